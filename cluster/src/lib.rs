@@ -1,0 +1,3 @@
+//! Internal to Ottla.
+
+pub mod settings;

@@ -1,0 +1,9 @@
+//! Kafka's wire format: frames, the request guard, record batches and their codecs.
+//!
+//! This crate is internal to Ottla. It knows no socket, file or clock.
+
+mod ids;
+mod time;
+
+pub use ids::{DirectoryId, IdError, LeaderEpoch, NodeId, Offset, PartitionId, ProducerId, TopicId};
+pub use time::{Now, Timestamp};
