@@ -1,0 +1,135 @@
+//! The cluster's metadata as of one entry of the log.
+//!
+//! A published image never changes, so it is read without a lock. The next one shares with it whatever
+//! stayed the same, and comes with a [`Delta`] that names the rest.
+
+mod broker;
+mod replay;
+mod sample;
+mod topic;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+use ottla_protocol::{NodeId, TopicId};
+
+pub use self::broker::{Broker, Endpoint};
+pub use self::replay::ReplayError;
+pub use self::topic::{Partition, Topic, TopicNameError, check_topic_name};
+
+type Overrides = std::collections::BTreeMap<String, String>;
+
+static NO_OVERRIDES: Overrides = Overrides::new();
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Image {
+    index: u64,
+    cluster_id: Arc<str>,
+    features: OrdMap<String, i16>,
+    brokers: OrdMap<NodeId, Arc<Broker>>,
+    /// The cluster's defaults are under `None`.
+    broker_settings: OrdMap<Option<NodeId>, Arc<Overrides>>,
+    topics: OrdMap<TopicId, Arc<Topic>>,
+    topic_names: OrdMap<Arc<str>, TopicId>,
+    /// The topics with a period in their names, by their names in metrics.
+    dotted_names: OrdMap<Arc<str>, TopicId>,
+    partition_count: usize,
+    next_producer_id: i64,
+}
+
+impl Image {
+    pub fn cluster_id(&self) -> &str {
+        &self.cluster_id
+    }
+
+    /// The index of the last entry applied.
+    pub fn index(&self) -> u64 {
+        self.index
+    }
+
+    pub fn topic(&self, name: &str) -> Option<&Arc<Topic>> {
+        self.topics.get(self.topic_names.get(name)?)
+    }
+
+    pub fn topic_by_id(&self, id: TopicId) -> Option<&Arc<Topic>> {
+        self.topics.get(&id)
+    }
+
+    /// Every topic, by name.
+    pub fn topics(&self) -> impl Iterator<Item = &Arc<Topic>> {
+        self.topic_names.values().filter_map(|id| self.topics.get(id))
+    }
+
+    /// The topic that metrics could not tell from one called `name`.
+    pub fn topic_colliding_with(&self, name: &str) -> Option<&Arc<Topic>> {
+        let name = name_in_metrics(name);
+        self.topic(&name).or_else(|| self.topics.get(self.dotted_names.get(name.as_str())?))
+    }
+
+    /// How many partitions all topics have together.
+    pub fn partition_count(&self) -> usize {
+        self.partition_count
+    }
+
+    pub fn broker(&self, id: NodeId) -> Option<&Broker> {
+        self.brokers.get(&id).map(Arc::as_ref)
+    }
+
+    /// Every registered broker, fenced or not, by id.
+    pub fn brokers(&self) -> impl Iterator<Item = &Broker> {
+        self.brokers.values().map(Arc::as_ref)
+    }
+
+    /// The dynamic defaults of all brokers.
+    pub fn cluster_settings(&self) -> &Overrides {
+        self.broker_settings.get(&None).map_or(&NO_OVERRIDES, Arc::as_ref)
+    }
+
+    /// One broker's own dynamic settings.
+    pub fn broker_settings(&self, id: NodeId) -> &Overrides {
+        self.broker_settings.get(&Some(id)).map_or(&NO_OVERRIDES, Arc::as_ref)
+    }
+
+    /// The finalized features, with their levels.
+    pub fn features(&self) -> impl Iterator<Item = (&str, i16)> {
+        self.features.iter().map(|(name, &level)| (name.as_str(), level))
+    }
+
+    /// Lets a client tell the newer of two answers about features. As in Kafka, it is the image's index.
+    pub fn features_epoch(&self) -> i64 {
+        self.index.cast_signed()
+    }
+}
+
+/// Kafka's metrics spell a period as an underscore.
+fn name_in_metrics(topic: &str) -> String {
+    topic.replace('.', "_")
+}
+
+/// What differs between an image and the one published before it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Delta {
+    /// Created, or with a partition or a setting changed. All of them are in the new image.
+    pub changed_topics: BTreeSet<TopicId>,
+    /// None of them is in the new image. One that lived only briefly is not in the old one either.
+    pub deleted_topics: BTreeSet<TopicId>,
+    /// The cluster's defaults or some broker's own dynamic settings changed.
+    pub broker_settings_changed: bool,
+}
+
+impl Delta {
+    /// Extends this delta over the one that followed it.
+    pub fn merge(&mut self, later: Delta) {
+        self.changed_topics.extend(later.changed_topics);
+        for id in later.deleted_topics {
+            self.delete_topic(id);
+        }
+        self.broker_settings_changed |= later.broker_settings_changed;
+    }
+
+    fn delete_topic(&mut self, id: TopicId) {
+        self.changed_topics.remove(&id);
+        self.deleted_topics.insert(id);
+    }
+}

@@ -1,0 +1,164 @@
+//! From records to an image, and back.
+
+use std::sync::Arc;
+
+use ottla_protocol::{NodeId, TopicId};
+
+use super::{Broker, Delta, Image, Partition, Topic, name_in_metrics};
+use crate::records::{BrokerSettings, FeatureLevel, Fencing, Id, Leadership, NewPartitions, Record};
+
+/// A record that does not fit the image that it follows.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReplayError {
+    #[error("it creates topic {0:?}, which exists")]
+    TopicExists(String),
+    #[error("it names topic {0}, which does not exist")]
+    UnknownTopic(TopicId),
+    #[error("it names partition {1} of topic {0}, which does not exist")]
+    UnknownPartition(TopicId, u32),
+    #[error("it names broker {0}, which is not registered")]
+    UnknownBroker(NodeId),
+    #[error("it holds an impossible {0}")]
+    OutOfRange(&'static str),
+}
+
+impl Image {
+    /// Applies the entry at `index`, and adds what it changed to `delta`. After an error the image is of no use.
+    pub(crate) fn replay(
+        &mut self,
+        index: u64,
+        records: &[Record],
+        delta: &mut Delta,
+    ) -> Result<(), ReplayError> {
+        self.index = index;
+        records.iter().try_for_each(|record| self.replay_record(record, delta))
+    }
+
+    /// The records that lead from an empty image to this one.
+    pub(crate) fn to_records(&self) -> Vec<Record> {
+        let mut records = vec![
+            Record::ClusterId(self.cluster_id.to_string()),
+            Record::NextProducerId(self.next_producer_id),
+        ];
+        for (name, level) in self.features() {
+            records.push(Record::FeatureLevel(FeatureLevel { name: name.to_owned(), level: level.into() }));
+        }
+        for broker in self.brokers() {
+            records.push(Record::Registration(broker.into()));
+            records.push(Record::Fencing(Fencing { broker: broker.id.0, fenced: broker.fenced }));
+        }
+        for (broker, settings) in &self.broker_settings {
+            let (broker, settings) = (broker.map(|id| id.0), settings.as_ref().clone());
+            records.push(Record::BrokerSettings(BrokerSettings { broker, settings }));
+        }
+        records.extend(self.topics.values().map(|topic| Record::NewTopic(topic.as_ref().into())));
+        records
+    }
+
+    fn replay_record(&mut self, record: &Record, delta: &mut Delta) -> Result<(), ReplayError> {
+        match record {
+            Record::ClusterId(id) => self.cluster_id = id.as_str().into(),
+            Record::FeatureLevel(feature) => self.set_feature(feature)?,
+            Record::Registration(registration) => self.register(registration.try_into()?),
+            Record::Fencing(fencing) => self.set_fenced(fencing)?,
+            Record::BrokerSettings(settings) => self.set_broker_settings(settings, delta),
+            Record::NewTopic(topic) => self.add_topic(topic.into(), delta)?,
+            Record::NewPartitions(partitions) => self.add_partitions(partitions, delta)?,
+            Record::TopicSettings(new) => {
+                self.change_topic(new.topic, delta)?.settings = new.settings.clone()
+            }
+            Record::RemovedTopic(id) => self.remove_topic(TopicId((*id).into()), delta)?,
+            Record::Leadership(leadership) => self.set_leadership(leadership, delta)?,
+            Record::NextProducerId(next) => self.next_producer_id = *next,
+        }
+        Ok(())
+    }
+
+    fn set_feature(&mut self, feature: &FeatureLevel) -> Result<(), ReplayError> {
+        let level = feature.level.try_into().map_err(|_| ReplayError::OutOfRange("feature level"))?;
+        self.features.insert(feature.name.clone(), level);
+        Ok(())
+    }
+
+    fn register(&mut self, broker: Broker) {
+        self.brokers.insert(broker.id, Arc::new(broker));
+    }
+
+    fn set_fenced(&mut self, fencing: &Fencing) -> Result<(), ReplayError> {
+        let id = NodeId(fencing.broker);
+        let broker = self.brokers.get_mut(&id).ok_or(ReplayError::UnknownBroker(id))?;
+        Arc::make_mut(broker).fenced = fencing.fenced;
+        Ok(())
+    }
+
+    fn set_broker_settings(&mut self, record: &BrokerSettings, delta: &mut Delta) {
+        let broker = record.broker.map(NodeId);
+        if record.settings.is_empty() {
+            self.broker_settings.remove(&broker);
+        } else {
+            self.broker_settings.insert(broker, Arc::new(record.settings.clone()));
+        }
+        delta.broker_settings_changed = true;
+    }
+
+    fn add_topic(&mut self, topic: Topic, delta: &mut Delta) -> Result<(), ReplayError> {
+        if self.topics.contains_key(&topic.id) || self.topic_names.contains_key(topic.name.as_str()) {
+            return Err(ReplayError::TopicExists(topic.name));
+        }
+        delta.changed_topics.insert(topic.id);
+        self.partition_count += topic.partitions.len();
+        if topic.name.contains('.') {
+            self.dotted_names.insert(name_in_metrics(&topic.name).into(), topic.id);
+        }
+        self.topic_names.insert(topic.name.as_str().into(), topic.id);
+        self.topics.insert(topic.id, Arc::new(topic));
+        Ok(())
+    }
+
+    fn remove_topic(&mut self, id: TopicId, delta: &mut Delta) -> Result<(), ReplayError> {
+        let topic = self.topics.remove(&id).ok_or(ReplayError::UnknownTopic(id))?;
+        delta.delete_topic(id);
+        self.partition_count -= topic.partitions.len();
+        if topic.name.contains('.') {
+            self.dotted_names.remove(name_in_metrics(&topic.name).as_str());
+        }
+        self.topic_names.remove(topic.name.as_str());
+        Ok(())
+    }
+
+    fn add_partitions(&mut self, new: &NewPartitions, delta: &mut Delta) -> Result<(), ReplayError> {
+        self.change_topic(new.topic, delta)?.partitions.extend(new.partitions.iter().map(Partition::from));
+        self.partition_count += new.partitions.len();
+        Ok(())
+    }
+
+    fn set_leadership(&mut self, leadership: &Leadership, delta: &mut Delta) -> Result<(), ReplayError> {
+        for listed in &leadership.topics {
+            let topic = self.change_topic(listed.topic, delta)?;
+            for &index in &listed.indexes {
+                let unknown = ReplayError::UnknownPartition(topic.id, index);
+                follow(topic.partitions.get_mut(index as usize).ok_or(unknown)?, leadership);
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies the topic first if another image shares it.
+    fn change_topic(&mut self, id: Id, delta: &mut Delta) -> Result<&mut Topic, ReplayError> {
+        let id = TopicId(id.into());
+        let topic = self.topics.get_mut(&id).ok_or(ReplayError::UnknownTopic(id))?;
+        delta.changed_topics.insert(id);
+        Ok(Arc::make_mut(topic))
+    }
+}
+
+fn follow(partition: &mut Partition, leadership: &Leadership) {
+    let leader = leadership.leader.map(NodeId);
+    if partition.leader != leader {
+        partition.leader = leader;
+        partition.leader_epoch.0 = partition.leader_epoch.0.saturating_add(1);
+    }
+    partition.in_sync.clear();
+    partition.in_sync.extend(leadership.in_sync.iter().copied().map(NodeId));
+    partition.partition_epoch = partition.partition_epoch.saturating_add(1);
+}

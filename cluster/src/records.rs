@@ -1,0 +1,177 @@
+//! The records of the metadata log. Replaying them is the only thing that changes an image.
+//!
+//! They are stored as Protocol Buffers, so a tag keeps its meaning for ever. A reader ignores a field
+//! that it does not know, but never a record: a change that must be understood needs a new record type.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+use uuid::Uuid;
+
+/// One change to the cluster's metadata.
+#[derive(Clone, PartialEq, prost::Oneof)]
+pub(crate) enum Record {
+    #[prost(string, tag = "1")]
+    ClusterId(String),
+    #[prost(message, tag = "2")]
+    FeatureLevel(FeatureLevel),
+    #[prost(message, tag = "3")]
+    Registration(Registration),
+    #[prost(message, tag = "4")]
+    Fencing(Fencing),
+    #[prost(message, tag = "5")]
+    BrokerSettings(BrokerSettings),
+    #[prost(message, tag = "6")]
+    NewTopic(NewTopic),
+    #[prost(message, tag = "7")]
+    NewPartitions(NewPartitions),
+    #[prost(message, tag = "8")]
+    TopicSettings(TopicSettings),
+    #[prost(message, tag = "9")]
+    RemovedTopic(Id),
+    #[prost(message, tag = "10")]
+    Leadership(Leadership),
+    /// Every producer id below this one has been given to a broker.
+    #[prost(int64, tag = "11")]
+    NextProducerId(i64),
+}
+
+/// A topic, directory or incarnation id. Two numbers, unlike a byte string, cannot have a wrong length.
+#[derive(Clone, Copy, PartialEq, Eq, Message)]
+pub(crate) struct Id {
+    #[prost(fixed64, tag = "1")]
+    high: u64,
+    #[prost(fixed64, tag = "2")]
+    low: u64,
+}
+
+impl From<Uuid> for Id {
+    fn from(uuid: Uuid) -> Self {
+        let (high, low) = uuid.as_u64_pair();
+        Self { high, low }
+    }
+}
+
+impl From<Id> for Uuid {
+    fn from(id: Id) -> Self {
+        Uuid::from_u64_pair(id.high, id.low)
+    }
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct FeatureLevel {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(int32, tag = "2")]
+    pub level: i32,
+}
+
+/// One life of a broker's process. It replaces the one before, and starts fenced.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Registration {
+    #[prost(int32, tag = "1")]
+    pub broker: i32,
+    #[prost(int64, tag = "2")]
+    pub epoch: i64,
+    #[prost(message, required, tag = "3")]
+    pub incarnation: Id,
+    #[prost(message, repeated, tag = "4")]
+    pub endpoints: Vec<Endpoint>,
+    #[prost(string, optional, tag = "5")]
+    pub rack: Option<String>,
+    #[prost(message, repeated, tag = "6")]
+    pub log_dirs: Vec<Id>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Endpoint {
+    #[prost(string, tag = "1")]
+    pub listener: String,
+    #[prost(string, tag = "2")]
+    pub host: String,
+    #[prost(uint32, tag = "3")]
+    pub port: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Fencing {
+    #[prost(int32, tag = "1")]
+    pub broker: i32,
+    #[prost(bool, tag = "2")]
+    pub fenced: bool,
+}
+
+/// Replaces all the dynamic settings of one broker or, with no broker, the cluster's defaults.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct BrokerSettings {
+    #[prost(int32, optional, tag = "1")]
+    pub broker: Option<i32>,
+    #[prost(btree_map = "string, string", tag = "2")]
+    pub settings: BTreeMap<String, String>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct NewTopic {
+    #[prost(message, required, tag = "1")]
+    pub id: Id,
+    #[prost(string, tag = "2")]
+    pub name: String,
+    #[prost(btree_map = "string, string", tag = "3")]
+    pub settings: BTreeMap<String, String>,
+    #[prost(message, repeated, tag = "4")]
+    pub partitions: Vec<PartitionState>,
+}
+
+/// Adds partitions after a topic's last.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct NewPartitions {
+    #[prost(message, required, tag = "1")]
+    pub topic: Id,
+    #[prost(message, repeated, tag = "2")]
+    pub partitions: Vec<PartitionState>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct PartitionState {
+    #[prost(int32, repeated, tag = "1")]
+    pub replicas: Vec<i32>,
+    #[prost(int32, repeated, tag = "2")]
+    pub in_sync: Vec<i32>,
+    #[prost(int32, optional, tag = "3")]
+    pub leader: Option<i32>,
+    #[prost(int32, tag = "4")]
+    pub leader_epoch: i32,
+    #[prost(int32, tag = "5")]
+    pub partition_epoch: i32,
+}
+
+/// Replaces all of a topic's own settings.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct TopicSettings {
+    #[prost(message, required, tag = "1")]
+    pub topic: Id,
+    #[prost(btree_map = "string, string", tag = "2")]
+    pub settings: BTreeMap<String, String>,
+}
+
+/// Gives many partitions the same leader and in-sync set.
+///
+/// A broker that comes or goes changes thousands of partitions in only a few different ways, so each
+/// costs a byte or two here. Replay raises the partition epoch, and the leader epoch if the leader changes.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Leadership {
+    #[prost(int32, optional, tag = "1")]
+    pub leader: Option<i32>,
+    #[prost(int32, repeated, tag = "2")]
+    pub in_sync: Vec<i32>,
+    #[prost(message, repeated, tag = "3")]
+    pub topics: Vec<TopicPartitions>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct TopicPartitions {
+    #[prost(message, required, tag = "1")]
+    pub topic: Id,
+    #[prost(uint32, repeated, tag = "2")]
+    pub indexes: Vec<u32>,
+}
