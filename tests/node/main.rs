@@ -1,1 +1,15 @@
-//! Black-box tests of the real binary.
+//! Black-box tests of the real binary, over loopback.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `OTTLA_TEST_BROKER=kafka` | Tests Apache Kafka instead (run `scripts/install-kafka` first), which shows that the tests expect the right thing |
+//! | `OTTLA_BIN` | Tests this binary instead of the one that Cargo built |
+//! | `OTTLA_TEST_KILL_ROUNDS` | How often the node is killed under load |
+
+#![allow(clippy::disallowed_methods, reason = "these tests are the outside world")]
+#![allow(clippy::unwrap_used, reason = "a panic in the fixture fails the test, as it should")]
+
+mod client;
+mod fixture;
+
+mod lifecycle;

@@ -1,0 +1,165 @@
+//! One blocking connection: frames, headers and correlation ids.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::marker::PhantomData;
+use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
+
+use bytes::{Buf, BufMut, Bytes};
+use kafka_protocol::messages::{RequestHeader, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
+
+use crate::fixture::PATIENCE;
+
+pub(crate) const CLIENT_ID: &str = "wire-tests";
+
+/// How long a request must go unanswered to count as waiting. A slow node can only make that check pass.
+const SILENCE: Duration = Duration::from_millis(150);
+
+pub(crate) struct Client {
+    socket: TcpStream,
+    last_correlation_id: i32,
+}
+
+/// A request that has been sent and whose response has not been read.
+#[must_use]
+pub(crate) struct Pending<R> {
+    correlation_id: i32,
+    version: i16,
+    request: PhantomData<R>,
+}
+
+impl Client {
+    pub(crate) fn connect(address: SocketAddr) -> io::Result<Self> {
+        let socket = TcpStream::connect(address)?;
+        socket.set_nodelay(true)?;
+        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.set_write_timeout(Some(PATIENCE))?;
+        Ok(Self { socket, last_correlation_id: 0 })
+    }
+
+    /// Calls in the newest version that the codec knows.
+    #[track_caller]
+    pub(crate) fn call<R: Request>(&mut self, request: &R) -> R::Response {
+        self.call_at(R::VERSIONS.max, request)
+    }
+
+    #[track_caller]
+    pub(crate) fn call_at<R: Request>(&mut self, version: i16, request: &R) -> R::Response {
+        let pending = self.send_at(version, request);
+        self.receive(pending)
+    }
+
+    /// For a node that may die meanwhile.
+    pub(crate) fn try_call<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
+        let pending = self.try_send_at(R::VERSIONS.max, request)?;
+        self.try_receive(pending)
+    }
+
+    #[track_caller]
+    pub(crate) fn send<R: Request>(&mut self, request: &R) -> Pending<R> {
+        self.send_at(R::VERSIONS.max, request)
+    }
+
+    #[track_caller]
+    pub(crate) fn send_at<R: Request>(&mut self, version: i16, request: &R) -> Pending<R> {
+        self.try_send_at(version, request).expect("the node takes the request")
+    }
+
+    pub(crate) fn try_send_at<R: Request>(&mut self, version: i16, request: &R) -> io::Result<Pending<R>> {
+        let (frame, pending) = self.frame(version, request);
+        self.socket.write_all(&frame)?;
+        Ok(pending)
+    }
+
+    /// The bytes of a request, for a test that sends them in its own way.
+    pub(crate) fn frame<R: Request>(&mut self, version: i16, request: &R) -> (Vec<u8>, Pending<R>) {
+        let frame = self.frame_of_body::<R>(version, &encode(version, request));
+        (frame, Pending { correlation_id: self.last_correlation_id, version, request: PhantomData })
+    }
+
+    /// Sends a body that the codec cannot or would not write.
+    pub(crate) fn send_body<R: Request>(&mut self, version: i16, body: &[u8]) {
+        let frame = self.frame_of_body::<R>(version, body);
+        self.send_bytes(&frame);
+    }
+
+    /// Returns the body of the response, which must have the short header.
+    #[track_caller]
+    pub(crate) fn call_with_body<R: Request>(&mut self, version: i16, body: &[u8]) -> Bytes {
+        self.send_body::<R>(version, body);
+        let mut frame = self.read_frame().expect("the node answers");
+        assert_eq!(frame.get_i32(), self.last_correlation_id);
+        frame
+    }
+
+    pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
+        self.socket.write_all(bytes).expect("the node takes the bytes");
+    }
+
+    #[track_caller]
+    pub(crate) fn receive<R: Request>(&mut self, pending: Pending<R>) -> R::Response {
+        self.try_receive(pending).expect("the node answers")
+    }
+
+    pub(crate) fn try_receive<R: Request>(&mut self, pending: Pending<R>) -> io::Result<R::Response> {
+        let mut frame = self.read_frame()?;
+        let header = ResponseHeader::decode(&mut frame, R::Response::header_version(pending.version));
+        assert_eq!(header.unwrap().correlation_id, pending.correlation_id, "responses come in order");
+        Ok(decode(pending.version, frame))
+    }
+
+    /// Whether the node holds its answer back.
+    pub(crate) fn is_kept_waiting(&mut self) -> bool {
+        self.socket.set_read_timeout(Some(SILENCE)).unwrap();
+        let peeked = self.socket.peek(&mut [0]);
+        self.socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+
+    /// Whether the node closes the connection rather than answers.
+    pub(crate) fn gets_closed(&mut self) -> bool {
+        match self.socket.peek(&mut [0]) {
+            Ok(bytes) => bytes == 0,
+            Err(error) => error.kind() == ErrorKind::ConnectionReset,
+        }
+    }
+
+    fn frame_of_body<R: Request>(&mut self, version: i16, body: &[u8]) -> Vec<u8> {
+        self.last_correlation_id += 1;
+        let header = RequestHeader::default()
+            .with_request_api_key(R::KEY)
+            .with_request_api_version(version)
+            .with_correlation_id(self.last_correlation_id)
+            .with_client_id(Some(CLIENT_ID.into()));
+        framed(&[&encode(R::header_version(version), &header), body].concat())
+    }
+
+    fn read_frame(&mut self) -> io::Result<Bytes> {
+        let mut length = [0; 4];
+        self.socket.read_exact(&mut length)?;
+        let mut frame = vec![0; u32::from_be_bytes(length) as usize];
+        self.socket.read_exact(&mut frame)?;
+        Ok(frame.into())
+    }
+}
+
+/// Puts the length in front.
+pub(crate) fn framed(content: &[u8]) -> Vec<u8> {
+    let mut frame = Vec::with_capacity(4 + content.len());
+    frame.put_u32(content.len() as u32);
+    frame.put_slice(content);
+    frame
+}
+
+pub(crate) fn encode(version: i16, message: &impl Encodable) -> Vec<u8> {
+    let mut bytes = bytes::BytesMut::new();
+    message.encode(&mut bytes, version).expect("the message fits its version");
+    bytes.into()
+}
+
+pub(crate) fn decode<M: Decodable>(version: i16, mut bytes: Bytes) -> M {
+    let message = M::decode(&mut bytes, version).expect("the response is well formed");
+    assert!(bytes.is_empty(), "{} bytes follow the response", bytes.len());
+    message
+}
