@@ -2,8 +2,10 @@
 //!
 //! This crate is internal to Ottla. It knows no socket, file or clock.
 
+pub mod batch;
 mod ids;
 mod time;
+mod varint;
 
 pub use ids::{DirectoryId, IdError, LeaderEpoch, NodeId, Offset, PartitionId, ProducerId, TopicId};
 pub use time::{Now, Timestamp};

@@ -1,0 +1,18 @@
+//! Record batches in message format 2: reading stored ones, checking produced ones, building our own.
+
+mod builder;
+mod check;
+mod compression;
+mod error;
+mod header;
+mod reader;
+mod record;
+mod stored;
+
+pub use builder::BatchBuilder;
+pub use check::{CheckedBatch, ProduceRules, check_produced, try_check_produced};
+pub use compression::{Codec, Compression};
+pub use error::BatchError;
+pub use header::{BatchHeader, HEADER_LEN};
+pub use record::{Header, Headers, Record};
+pub use stored::{Batch, batches};
