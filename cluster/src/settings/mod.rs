@@ -1,1 +1,29 @@
-//! Settings.
+//! A node's, a broker's and a topic's settings, under Kafka's names.
+//!
+//! One table describes every setting. [`NodeSettings::load`] checks the file against it, and [`alter`]
+//! the changes made at run time. [`Layers`] puts the two together: typed for the code, and described for
+//! clients.
+
+mod alter;
+mod broker;
+mod describe;
+mod error;
+mod given;
+mod layers;
+mod listeners;
+mod node;
+pub mod properties;
+mod setting;
+mod spelling;
+mod table;
+mod topic;
+
+pub use alter::{AlterError, Operation, Scope, alter};
+pub use broker::{BrokerSettings, GroupSettings};
+pub use describe::Described;
+pub use error::SettingsError;
+pub use layers::{Layers, Overrides, Source};
+pub use listeners::Listener;
+pub use node::NodeSettings;
+pub use setting::Kind;
+pub use topic::TopicSettings;

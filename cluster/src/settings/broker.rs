@@ -1,0 +1,122 @@
+//! A broker's settings as its code uses them.
+
+use std::time::Duration;
+
+use super::layers::{Layers, View};
+use super::table::node::*;
+use super::table::serving::*;
+
+/// The budget for requests when `queued.max.request.bytes` sets none, where Kafka has no bound.
+const DEFAULT_REQUEST_MEMORY_BYTES: usize = 256 << 20;
+
+/// `docs/settings.md` explains each of these, and [`Layers::broker_settings`] shows under which name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BrokerSettings {
+    pub network_threads: Option<usize>,
+    pub max_request_bytes: usize,
+    pub max_decoded_bytes: usize,
+    pub request_memory_bytes: usize,
+    pub listen_backlog: u32,
+    pub socket_send_buffer: Option<usize>,
+    pub socket_receive_buffer: Option<usize>,
+    pub max_connections: usize,
+    pub max_connections_per_ip: usize,
+    pub connection_idle: Option<Duration>,
+    pub auto_create_topics: bool,
+    pub delete_topics: bool,
+    pub default_partitions: i32,
+    pub default_replication_factor: i16,
+    pub max_partitions: usize,
+    pub max_fetch_bytes: usize,
+    pub max_fetch_sessions: usize,
+    pub max_described_partitions: usize,
+    pub max_inflated_bytes: usize,
+    pub min_free_bytes: u64,
+    pub retention_check_interval: Duration,
+    pub checkpoint_interval: Duration,
+    pub producer_expiration: Duration,
+    pub producer_expiration_check_interval: Duration,
+    pub heartbeat_interval: Duration,
+    pub session_timeout: Duration,
+    pub snapshot_after_bytes: u64,
+    pub groups: GroupSettings,
+}
+
+/// The group coordinator's part of [`BrokerSettings`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupSettings {
+    pub min_session_timeout: Duration,
+    pub max_session_timeout: Duration,
+    pub initial_rebalance_delay: Duration,
+    pub max_size: usize,
+    pub max_groups_per_partition: usize,
+    pub max_offset_metadata_bytes: usize,
+    pub offsets_retention: Duration,
+    pub offsets_retention_check_interval: Duration,
+    pub commit_timeout: Duration,
+    pub topic_partitions: i32,
+    pub topic_replication_factor: Option<i16>,
+    pub topic_segment_bytes: u64,
+}
+
+impl Layers<'_> {
+    pub fn broker_settings(&self) -> BrokerSettings {
+        let view = self.of_broker();
+        let size = |setting| view.optional(setting).filter(|&bytes: &usize| bytes > 0);
+        BrokerSettings {
+            network_threads: view.optional(&NUM_NETWORK_THREADS),
+            max_request_bytes: view.number(&SOCKET_REQUEST_MAX_BYTES),
+            max_decoded_bytes: view.number(&OTTLA_REQUEST_DECODED_MAX_BYTES),
+            request_memory_bytes: size(&QUEUED_MAX_REQUEST_BYTES).unwrap_or(DEFAULT_REQUEST_MEMORY_BYTES),
+            listen_backlog: view.number(&SOCKET_LISTEN_BACKLOG_SIZE),
+            socket_send_buffer: size(&SOCKET_SEND_BUFFER_BYTES),
+            socket_receive_buffer: size(&SOCKET_RECEIVE_BUFFER_BYTES),
+            max_connections: view.number(&MAX_CONNECTIONS),
+            max_connections_per_ip: view.number(&MAX_CONNECTIONS_PER_IP),
+            connection_idle: view.time_limit(&CONNECTIONS_MAX_IDLE_MS).filter(|idle| !idle.is_zero()),
+            auto_create_topics: view.flag(&AUTO_CREATE_TOPICS_ENABLE),
+            delete_topics: view.flag(&DELETE_TOPIC_ENABLE),
+            default_partitions: view.number(&NUM_PARTITIONS),
+            default_replication_factor: view.number(&DEFAULT_REPLICATION_FACTOR),
+            max_partitions: view.number(&OTTLA_MAX_PARTITIONS),
+            max_fetch_bytes: view.number(&FETCH_MAX_BYTES),
+            max_fetch_sessions: view.number(&MAX_FETCH_SESSIONS),
+            max_described_partitions: view.number(&MAX_REQUEST_PARTITION_SIZE_LIMIT),
+            max_inflated_bytes: view.number(&OTTLA_BATCH_INFLATED_MAX_BYTES),
+            min_free_bytes: view.number(&OTTLA_LOG_MIN_FREE_BYTES),
+            retention_check_interval: view.duration(&LOG_RETENTION_CHECK_INTERVAL_MS),
+            checkpoint_interval: view.duration(&LOG_CHECKPOINT_INTERVAL_MS),
+            producer_expiration: view.duration(&PRODUCER_ID_EXPIRATION_MS),
+            producer_expiration_check_interval: view.duration(&PRODUCER_ID_EXPIRATION_CHECK_INTERVAL_MS),
+            heartbeat_interval: view.duration(&BROKER_HEARTBEAT_INTERVAL_MS),
+            session_timeout: view.duration(&BROKER_SESSION_TIMEOUT_MS),
+            snapshot_after_bytes: view.number(&METADATA_SNAPSHOT_BYTES),
+            groups: GroupSettings::read(view),
+        }
+    }
+}
+
+impl GroupSettings {
+    fn read(view: View<'_>) -> Self {
+        Self {
+            min_session_timeout: view.duration(&GROUP_MIN_SESSION_TIMEOUT_MS),
+            max_session_timeout: view.duration(&GROUP_MAX_SESSION_TIMEOUT_MS),
+            initial_rebalance_delay: view.duration(&GROUP_INITIAL_REBALANCE_DELAY_MS),
+            max_size: view.number(&GROUP_MAX_SIZE),
+            max_groups_per_partition: view.number(&OTTLA_MAX_GROUPS_PER_PARTITION),
+            max_offset_metadata_bytes: view.number(&OFFSET_METADATA_MAX_BYTES),
+            offsets_retention: view.duration(&OFFSETS_RETENTION_MINUTES),
+            offsets_retention_check_interval: view.duration(&OFFSETS_RETENTION_CHECK_INTERVAL_MS),
+            commit_timeout: view.duration(&OFFSETS_COMMIT_TIMEOUT_MS),
+            topic_partitions: view.number(&OFFSETS_TOPIC_NUM_PARTITIONS),
+            topic_replication_factor: view.optional(&OFFSETS_TOPIC_REPLICATION_FACTOR),
+            topic_segment_bytes: view.number(&OFFSETS_TOPIC_SEGMENT_BYTES),
+        }
+    }
+}
+
+impl Default for GroupSettings {
+    fn default() -> Self {
+        Self::read(View::default())
+    }
+}

@@ -1,0 +1,194 @@
+//! The values that a node is started with, each checked by itself and with the place that it came from.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::error::{Excerpt, Mistake, Origin, SettingsError, ValueError};
+use super::properties::{self, SyntaxError};
+use super::setting::Setting;
+use super::{spelling, table};
+
+/// More warnings than this mean the wrong file, and would bury the error that says so.
+const MAX_WARNINGS: usize = 50;
+
+/// What stands in for a file: a node for one developer, whom nobody else can reach.
+const WITHOUT_A_FILE: [(&str, &str); 4] = [
+    ("process.roles", "broker,controller"),
+    ("node.id", "1"),
+    ("listeners", "PLAINTEXT://127.0.0.1:9092"),
+    ("controller.listener.names", "CONTROLLER"),
+];
+
+struct Entry {
+    key: String,
+    value: String,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Given {
+    file: Option<Arc<Path>>,
+    values: BTreeMap<&'static str, (String, Origin)>,
+}
+
+impl Given {
+    /// The values, and the warnings about them.
+    pub(super) fn read(
+        file: Option<(&Path, &[u8])>,
+        overrides: &[(String, String)],
+    ) -> Result<(Self, Vec<String>), SettingsError> {
+        let mut entries = match file {
+            Some((path, bytes)) => read_file(path.into(), bytes)?,
+            None => WITHOUT_A_FILE.map(|(key, value)| Entry::new(key, value, Origin::Default)).into(),
+        };
+        entries.extend(overrides.iter().map(|(key, value)| Entry::new(key, value, Origin::Override)));
+
+        let mut given = Self { file: file.map(|(path, _)| path.into()), values: BTreeMap::new() };
+        let mut notices = Notices::default();
+        let last: BTreeMap<&str, &Entry> = entries.iter().map(|entry| (&*entry.key, entry)).collect();
+        for entry in &entries {
+            let winner = last[&*entry.key];
+            if std::ptr::eq(entry, winner) {
+                given.admit(entry, &mut notices)?;
+            } else {
+                notices.note_repeat(entry, winner);
+            }
+        }
+        Ok((given, notices.into_lines()))
+    }
+
+    fn admit(&mut self, entry: &Entry, notices: &mut Notices) -> Result<(), SettingsError> {
+        if let Some(setting) = table::broker_setting(&entry.key) {
+            self.values.insert(setting.name, (entry.value_for(setting)?, entry.origin.clone()));
+            if !setting.has_effect {
+                notices.without_effect.push(entry.key.clone());
+            }
+        } else if let Some(setting) = for_one_listener(&entry.key) {
+            entry.value_for(setting)?;
+            notices.without_effect.push(entry.key.escape_debug().to_string());
+        } else {
+            notices.note_unknown(entry);
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_file(&self) -> bool {
+        self.file.is_some()
+    }
+
+    /// The value under exactly this setting's name.
+    pub(super) fn get(&self, setting: &Setting) -> Option<&str> {
+        self.values.get(setting.name).map(|(value, _)| value.as_str())
+    }
+
+    /// The value that counts: this setting's, a synonym's or the default.
+    pub(super) fn effective(&self, setting: &'static Setting) -> Option<&str> {
+        setting.synonyms().find_map(|synonym| self.get(synonym).or(synonym.default))
+    }
+
+    /// The name under which the value that counts was given, and where.
+    pub(super) fn origin(&self, setting: &'static Setting) -> (&'static str, Origin) {
+        let given = setting.synonyms().find_map(|synonym| self.values.get_key_value(synonym.name));
+        given.map_or((setting.name, Origin::Default), |(&name, (_, origin))| (name, origin.clone()))
+    }
+
+    pub(super) fn required(
+        &self,
+        setting: &'static Setting,
+        example: &'static str,
+    ) -> Result<&str, SettingsError> {
+        self.effective(setting).ok_or_else(|| self.missing(setting, example))
+    }
+
+    pub(super) fn missing(&self, setting: &Setting, example: &'static str) -> SettingsError {
+        let origin = self.file.clone().map_or(Origin::Override, Origin::File);
+        SettingsError { origin, mistake: Mistake::Missing { key: setting.name, example } }
+    }
+
+    /// Blames a setting for a problem, which is given with its remedy.
+    pub(super) fn unusable(&self, setting: &'static Setting, problem: impl Into<String>) -> SettingsError {
+        let (key, origin) = self.origin(setting);
+        let error = ValueError::Unusable(problem.into());
+        SettingsError { origin, mistake: Mistake::Value { key: key.to_owned(), error } }
+    }
+}
+
+fn read_file(path: Arc<Path>, bytes: &[u8]) -> Result<Vec<Entry>, SettingsError> {
+    let properties = properties::parse(bytes).map_err(|error| {
+        let origin = match error {
+            SyntaxError::Escape { line } => Origin::Line(path.clone(), line),
+            SyntaxError::TooLarge | SyntaxError::NotText => Origin::File(path.clone()),
+        };
+        SettingsError { origin, mistake: Mistake::Syntax(error) }
+    })?;
+    Ok(properties.iter().map(|p| Entry::new(&p.key, &p.value, Origin::Line(path.clone(), p.line))).collect())
+}
+
+/// The setting in `listener.name.<listener>.<setting>`, where a SASL mechanism may follow the listener.
+fn for_one_listener(key: &str) -> Option<&'static Setting> {
+    let (_listener, rest) = key.strip_prefix("listener.name.")?.split_once('.')?;
+    table::broker_setting(rest).or_else(|| table::broker_setting(rest.split_once('.')?.1))
+}
+
+impl Entry {
+    fn new(key: &str, value: &str, origin: Origin) -> Self {
+        Self { key: key.trim().to_owned(), value: value.to_owned(), origin }
+    }
+
+    fn value_for(&self, setting: &Setting) -> Result<String, SettingsError> {
+        setting.accept(&self.value).map_err(|error| SettingsError {
+            origin: self.origin.clone(),
+            mistake: Mistake::Value { key: self.key.escape_debug().to_string(), error },
+        })
+    }
+}
+
+#[derive(Default)]
+struct Notices {
+    warnings: Vec<String>,
+    unshown: usize,
+    without_effect: Vec<String>,
+}
+
+impl Notices {
+    fn warn(&mut self, warning: impl FnOnce() -> String) {
+        if self.warnings.len() < MAX_WARNINGS {
+            self.warnings.push(warning());
+        } else {
+            self.unshown += 1;
+        }
+    }
+
+    fn note_repeat(&mut self, earlier: &Entry, Entry { key, value, origin }: &Entry) {
+        if let Origin::Line(_, line) = origin
+            && *value != earlier.value
+            && table::broker_setting(key).is_some()
+        {
+            self.warn(|| format!("{}: {key} is set again on line {line}, which wins", earlier.origin));
+        }
+    }
+
+    fn note_unknown(&mut self, Entry { key, value, origin }: &Entry) {
+        self.warn(|| {
+            let nearest = spelling::nearest_broker_setting(key);
+            // A password or a private key that has slipped onto a line of its own reads as a key.
+            if nearest.is_none() && (value.is_empty() || !key.contains('.')) {
+                return format!("{origin}: this is not a setting, and is ignored. A comment starts with #");
+            }
+            let (key, suggestion) = (Excerpt::of(key), spelling::suggestion(nearest));
+            format!("{origin}: the unknown setting {key} is ignored. {suggestion}")
+        });
+    }
+
+    fn into_lines(self) -> Vec<String> {
+        let mut lines = self.warnings;
+        if self.unshown > 0 {
+            lines.push(format!("{} more lines are ignored", self.unshown));
+        }
+        if !self.without_effect.is_empty() {
+            lines.push(format!("These settings have no effect in Ottla: {}", self.without_effect.join(", ")));
+        }
+        lines
+    }
+}

@@ -1,0 +1,55 @@
+//! Every setting that Ottla or Kafka 4.3 knows. The file, DescribeConfigs, alterations and
+//! `docs/settings.md` all follow this table.
+
+mod lacking;
+pub(super) mod log;
+pub(super) mod node;
+mod notation;
+mod refused;
+pub(super) mod serving;
+pub(super) mod topic;
+mod tuning;
+
+use super::setting::Setting;
+
+/// The broker settings that Ottla acts on, under their headings in the reference.
+pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
+    ("Node", node::IDENTITY),
+    ("Folders", node::FOLDERS),
+    ("Network", node::NETWORK),
+    ("Topics, producers and consumers", serving::REQUESTS),
+    ("Consumer groups", serving::GROUPS),
+    ("Defaults for every topic", log::LOG_DEFAULTS),
+];
+
+/// The rest of Kafka's broker settings, in lists that each share a reason.
+pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
+    tuning::INTERNALS,
+    tuning::REPLICATION,
+    tuning::PLACEMENT,
+    tuning::QUOTAS,
+    tuning::METRICS,
+    lacking::COMPACTION,
+    lacking::TRANSACTIONS,
+    lacking::NEWER_GROUPS,
+    lacking::REMOTE_STORAGE,
+    lacking::SECURITY,
+    refused::REFUSED,
+];
+
+pub(super) fn broker_settings() -> impl Iterator<Item = &'static Setting> {
+    let lists = SECTIONS.iter().map(|(_, settings)| settings).chain(WITHOUT_EFFECT);
+    lists.flat_map(|settings| settings.iter().copied())
+}
+
+pub(super) fn topic_settings() -> impl Iterator<Item = &'static Setting> {
+    topic::ALL.iter().copied()
+}
+
+pub(super) fn broker_setting(name: &str) -> Option<&'static Setting> {
+    broker_settings().find(|setting| setting.name == name)
+}
+
+pub(super) fn topic_setting(name: &str) -> Option<&'static Setting> {
+    topic_settings().find(|setting| setting.name == name)
+}

@@ -1,0 +1,55 @@
+//! The settings of one topic.
+
+use super::log;
+use super::notation::*;
+use super::refused::NO_REMOTE_STORAGE;
+use crate::settings::setting::{Range, Setting};
+
+settings! {
+    ALL:
+    CLEANUP_POLICY = overriding(&log::LOG_CLEANUP_POLICY, "cleanup.policy");
+    RETENTION_MS = overriding(&log::LOG_RETENTION_MS, "retention.ms").between(-1, i64::MAX);
+    RETENTION_BYTES = overriding(&log::LOG_RETENTION_BYTES, "retention.bytes");
+    SEGMENT_BYTES = overriding(&log::LOG_SEGMENT_BYTES, "segment.bytes");
+    /// For tests: takes the place of `segment.bytes`, without its minimum.
+    INTERNAL_SEGMENT_BYTES = int("internal.segment.bytes").at_least(1);
+    SEGMENT_MS = overriding(&log::LOG_ROLL_MS, "segment.ms");
+    SEGMENT_JITTER_MS = overriding(&log::LOG_ROLL_JITTER_MS, "segment.jitter.ms");
+    INDEX_INTERVAL_BYTES = overriding(&log::LOG_INDEX_INTERVAL_BYTES, "index.interval.bytes");
+    SEGMENT_INDEX_BYTES = overriding(&log::LOG_INDEX_SIZE_MAX_BYTES, "segment.index.bytes");
+    FLUSH_MESSAGES = overriding(&log::LOG_FLUSH_INTERVAL_MESSAGES, "flush.messages");
+    FLUSH_MS = overriding(&log::LOG_FLUSH_INTERVAL_MS, "flush.ms");
+    MAX_MESSAGE_BYTES = overriding(&log::MESSAGE_MAX_BYTES, "max.message.bytes");
+    MIN_INSYNC_REPLICAS = overriding(&log::MIN_INSYNC_REPLICAS, "min.insync.replicas");
+    COMPRESSION_TYPE = overriding(&log::COMPRESSION_TYPE, "compression.type");
+    COMPRESSION_GZIP_LEVEL = overriding(&log::COMPRESSION_GZIP_LEVEL, "compression.gzip.level");
+    COMPRESSION_LZ4_LEVEL = overriding(&log::COMPRESSION_LZ4_LEVEL, "compression.lz4.level");
+    COMPRESSION_ZSTD_LEVEL = overriding(&log::COMPRESSION_ZSTD_LEVEL, "compression.zstd.level");
+    TIMESTAMP_TYPE = overriding(&log::LOG_TIMESTAMP_TYPE, "message.timestamp.type");
+    TIMESTAMP_BEFORE_MAX_MS =
+        overriding(&log::LOG_TIMESTAMP_BEFORE_MAX_MS, "message.timestamp.before.max.ms");
+    TIMESTAMP_AFTER_MAX_MS = overriding(&log::LOG_TIMESTAMP_AFTER_MAX_MS, "message.timestamp.after.max.ms");
+    UNCLEAN_ELECTION = overriding(&log::UNCLEAN_LEADER_ELECTION_ENABLE, "unclean.leader.election.enable");
+    /// No effect: a partition has one replica.
+    LEADER_THROTTLED_REPLICAS = list("leader.replication.throttled.replicas")
+        .within(Range::Replica).default("").without_effect();
+    /// No effect: a partition has one replica.
+    FOLLOWER_THROTTLED_REPLICAS = list("follower.replication.throttled.replicas")
+        .within(Range::Replica).default("").without_effect();
+    PREALLOCATE = overriding(&log::LOG_PREALLOCATE, "preallocate");
+    FILE_DELETE_DELAY_MS = overriding(&log::LOG_SEGMENT_DELETE_DELAY_MS, "file.delete.delay.ms");
+    DELETE_RETENTION_MS = overriding(&log::LOG_CLEANER_DELETE_RETENTION_MS, "delete.retention.ms");
+    MIN_COMPACTION_LAG_MS = overriding(&log::LOG_CLEANER_MIN_LAG_MS, "min.compaction.lag.ms");
+    MAX_COMPACTION_LAG_MS = overriding(&log::LOG_CLEANER_MAX_LAG_MS, "max.compaction.lag.ms");
+    MIN_CLEANABLE_DIRTY_RATIO =
+        overriding(&log::LOG_CLEANER_MIN_CLEANABLE_RATIO, "min.cleanable.dirty.ratio");
+    /// Always false: there is no remote storage.
+    REMOTE_STORAGE_ENABLE = boolean("remote.storage.enable")
+        .default("false").only(&["false"], NO_REMOTE_STORAGE);
+    LOCAL_RETENTION_MS = overriding(&log::LOG_LOCAL_RETENTION_MS, "local.retention.ms");
+    LOCAL_RETENTION_BYTES = overriding(&log::LOG_LOCAL_RETENTION_BYTES, "local.retention.bytes");
+    /// No effect: there is no remote storage.
+    REMOTE_LOG_COPY_DISABLE = boolean("remote.log.copy.disable").default("false").without_effect();
+    /// No effect: there is no remote storage.
+    REMOTE_LOG_DELETE_ON_DISABLE = boolean("remote.log.delete.on.disable").default("false").without_effect();
+}

@@ -1,0 +1,109 @@
+//! Kafka's settings that tune machinery which Ottla does not have.
+
+use super::notation::*;
+use crate::settings::setting::Setting;
+
+without_effect! {
+    /// No effect: there are no quotas.
+    QUOTAS = [
+        int("alter.log.dirs.replication.quota.window.num"),
+        int("alter.log.dirs.replication.quota.window.size.seconds"),
+        int("controller.quota.window.num"),
+        int("controller.quota.window.size.seconds"),
+        long("follower.replication.throttled.rate").dynamic(),
+        long("leader.replication.throttled.rate").dynamic(),
+        int("max.connection.creation.rate"),
+        string("max.connections.per.ip.overrides"),
+        int("quota.window.num"),
+        int("quota.window.size.seconds"),
+        long("replica.alter.log.dirs.io.max.bytes.per.second").dynamic(),
+        int("replication.quota.window.num"),
+        int("replication.quota.window.size.seconds"),
+    ];
+
+    /// No effect: there are no metrics reporters.
+    METRICS = [
+        long("controller.performance.always.log.threshold.ms"),
+        long("controller.performance.sample.period.ms"),
+        int("kafka.metrics.polling.interval.secs"),
+        list("kafka.metrics.reporters"),
+        list("metric.reporters"),
+        int("metrics.num.samples"),
+        string("metrics.recording.level"),
+        long("metrics.sample.window.ms"),
+        int("telemetry.max.bytes"),
+    ];
+
+    /// No effect: a cluster has one node.
+    REPLICATION = [
+        boolean("auto.leader.rebalance.enable"),
+        boolean("controlled.shutdown.enable"),
+        int("controller.quorum.append.linger.ms"),
+        boolean("controller.quorum.auto.join.enable"),
+        list("controller.quorum.bootstrap.servers"),
+        int("controller.quorum.election.backoff.max.ms"),
+        int("controller.quorum.election.timeout.ms"),
+        int("controller.quorum.fetch.max.bytes"),
+        int("controller.quorum.fetch.snapshot.max.bytes"),
+        int("controller.quorum.fetch.timeout.ms"),
+        int("controller.quorum.request.timeout.ms"),
+        int("controller.quorum.retry.backoff.ms"),
+        int("controller.socket.timeout.ms"),
+        int("initial.broker.registration.timeout.ms"),
+        string("inter.broker.listener.name"),
+        long("leader.imbalance.check.interval.seconds"),
+        int("num.replica.alter.log.dirs.threads"),
+        int("num.replica.fetchers").dynamic(),
+        int("replica.fetch.backoff.ms"),
+        int("replica.fetch.max.bytes"),
+        int("replica.fetch.min.bytes"),
+        int("replica.fetch.response.max.bytes"),
+        int("replica.fetch.wait.max.ms"),
+        long("replica.high.watermark.checkpoint.interval.ms"),
+        long("replica.lag.time.max.ms"),
+        string("replica.selector.class"),
+        int("replica.socket.receive.buffer.bytes"),
+        int("replica.socket.timeout.ms"),
+        int("request.timeout.ms"),
+        long("socket.connection.setup.timeout.max.ms"),
+        long("socket.connection.setup.timeout.ms"),
+        long("unclean.leader.election.interval.ms"),
+    ];
+
+    /// No effect: new partitions may go to any of `log.dirs`.
+    PLACEMENT = [
+        list("cordoned.log.dirs"),
+    ];
+
+    /// No effect: Ottla's threads, queues and internal logs are not built as Kafka's are.
+    INTERNALS = [
+        int("background.threads").dynamic(),
+        int("delete.records.purgatory.purge.interval.requests"),
+        int("fetch.purgatory.purge.interval.requests"),
+        int("group.coordinator.append.linger.ms"),
+        int("group.coordinator.background.threads"),
+        int("group.coordinator.cached.buffer.max.bytes"),
+        int("group.coordinator.threads"),
+        long("internal.metadata.delete.delay.millis"),
+        int("internal.metadata.log.segment.bytes"),
+        int("internal.metadata.max.batch.size.in.bytes"),
+        long("log.dir.failure.timeout.ms"),
+        int("log.flush.start.offset.checkpoint.interval.ms"),
+        long("log.initial.task.delay.ms"),
+        long("metadata.log.max.snapshot.interval.ms"),
+        int("metadata.log.segment.bytes"),
+        long("metadata.log.segment.ms"),
+        int("metadata.max.idle.interval.ms"),
+        long("metadata.max.retention.bytes"),
+        long("metadata.max.retention.ms"),
+        int("num.io.threads").dynamic(),
+        int("num.recovery.threads.per.data.dir").dynamic(),
+        int("offsets.load.buffer.size"),
+        int("offsets.topic.compression.codec"),
+        int("producer.purgatory.purge.interval.requests"),
+        int("queued.max.requests"),
+        long("server.max.startup.time.ms"),
+        boolean("unstable.api.versions.enable"),
+        boolean("unstable.feature.versions.enable"),
+    ];
+}

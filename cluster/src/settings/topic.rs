@@ -1,0 +1,71 @@
+//! A topic's settings as its partitions use them.
+
+use std::time::Duration;
+
+use ottla_protocol::batch::{Codec, Compression, ProduceRules};
+use ottla_storage::LogConfig;
+
+use super::layers::{Layers, Overrides, View};
+use super::setting::items;
+use super::table::serving::{OTTLA_BATCH_INFLATED_MAX_BYTES, OTTLA_MAX_PRODUCERS_PER_PARTITION};
+use super::table::topic::*;
+
+/// The one topic that may be marked `compact`. It holds state, so whatever its settings say, retention
+/// leaves it alone.
+pub(super) const OFFSETS_TOPIC: &str = "__consumer_offsets";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TopicSettings {
+    pub log: LogConfig,
+    pub produce: ProduceRules,
+    pub flush_messages: u64,
+    pub flush_interval: Option<Duration>,
+    pub min_in_sync_replicas: usize,
+}
+
+impl Layers<'_> {
+    /// Allocates nothing: it runs for every topic whenever a broker setting changes.
+    pub fn topic_settings(&self, topic: &str, own: &Overrides) -> TopicSettings {
+        let (view, broker) = (self.of_topic(own), self.of_broker());
+        let has_policy = |policy| items(view.text(&CLEANUP_POLICY)).any(|item| item == policy);
+        let expires = has_policy("delete") && topic != OFFSETS_TOPIC;
+        TopicSettings {
+            log: LogConfig {
+                segment_bytes: view
+                    .optional(&INTERNAL_SEGMENT_BYTES)
+                    .unwrap_or_else(|| view.number(&SEGMENT_BYTES)),
+                segment_age: view.duration(&SEGMENT_MS),
+                segment_jitter: view.duration(&SEGMENT_JITTER_MS),
+                index_interval_bytes: view.number(&INDEX_INTERVAL_BYTES),
+                max_index_bytes: view.number(&SEGMENT_INDEX_BYTES),
+                retention_age: view.time_limit(&RETENTION_MS).filter(|_| expires),
+                retention_bytes: view.optional(&RETENTION_BYTES).filter(|_| expires),
+                max_producers: broker.number(&OTTLA_MAX_PRODUCERS_PER_PARTITION),
+            },
+            produce: ProduceRules {
+                max_batch_bytes: view.number(&MAX_MESSAGE_BYTES),
+                max_inflated_bytes: broker.number(&OTTLA_BATCH_INFLATED_MAX_BYTES),
+                compression: compression(view),
+                log_append_time: view.text(&TIMESTAMP_TYPE) == "LogAppendTime",
+                max_timestamp_before: view.time_limit(&TIMESTAMP_BEFORE_MAX_MS),
+                max_timestamp_after: view.time_limit(&TIMESTAMP_AFTER_MAX_MS),
+                require_keys: has_policy("compact"),
+            },
+            flush_messages: view.number(&FLUSH_MESSAGES),
+            flush_interval: view.time_limit(&FLUSH_MS),
+            min_in_sync_replicas: view.number(&MIN_INSYNC_REPLICAS),
+        }
+    }
+}
+
+fn compression(view: View<'_>) -> Option<Compression> {
+    let (codec, level) = match view.text(&COMPRESSION_TYPE) {
+        "uncompressed" => (Codec::None, None),
+        "gzip" => (Codec::Gzip, view.optional(&COMPRESSION_GZIP_LEVEL).filter(|&level| level != -1)),
+        "snappy" => (Codec::Snappy, None),
+        "lz4" => (Codec::Lz4, None),
+        "zstd" => (Codec::Zstd, view.optional(&COMPRESSION_ZSTD_LEVEL)),
+        _ => return None,
+    };
+    Some(Compression { codec, level })
+}
