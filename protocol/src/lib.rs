@@ -6,6 +6,7 @@ pub mod batch;
 mod ids;
 mod time;
 mod varint;
+pub mod wire;
 
 pub use ids::{DirectoryId, IdError, LeaderEpoch, NodeId, Offset, PartitionId, ProducerId, TopicId};
 pub use time::{Now, Timestamp};

@@ -1,0 +1,98 @@
+//! The list of served APIs. To add one, add its line and run `scripts/generate-shapes`.
+
+use std::ops::RangeInclusive;
+
+use bytes::{Bytes, BytesMut};
+use kafka_protocol::messages::*;
+use kafka_protocol::protocol::{Decodable, Encodable, Request};
+
+use super::error::CodecError;
+use super::old_versions;
+use super::shape::{Shape, Shaped};
+
+/// A request that can be decoded safely, and answered, in each of its `VERSIONS`.
+pub trait Api: Sized + Send + 'static {
+    const KEY: ApiKey;
+    const VERSIONS: RangeInclusive<i16>;
+    type Response: Send + 'static;
+
+    #[doc(hidden)]
+    const CODEC: Codec<Self>;
+}
+
+/// How one API's bodies are read and written. Its fields are private, so nothing goes round the guard.
+pub struct Codec<R: Api> {
+    pub(super) shape: Shape,
+    pub(super) decode: fn(&mut Bytes, i16) -> Result<R, CodecError>,
+    pub(super) encode: fn(&R::Response, &mut BytesMut, i16) -> Result<(), CodecError>,
+}
+
+/// The bodies of an API whose versions the codec has all.
+mod current {
+    use super::*;
+
+    pub(super) fn decode<R: Decodable>(body: &mut Bytes, version: i16) -> Result<R, CodecError> {
+        Ok(R::decode(body, version)?)
+    }
+
+    pub(super) fn encode<R: Request>(
+        response: &R::Response,
+        out: &mut BytesMut,
+        version: i16,
+    ) -> Result<(), CodecError> {
+        Ok(response.encode(out, version)?)
+    }
+}
+
+macro_rules! apis {
+    ($($key:ident($request:ident): $versions:expr $(, with $adapter:ident)?;)*) => {
+        $(apis!(@one $key, $request, $versions, $($adapter)? current);)*
+
+        #[cfg(test)]
+        pub(super) fn for_each_api(visitor: &mut impl super::tests::Visitor) {
+            $(visitor.visit::<$request>();)*
+        }
+    };
+    (@one $key:ident, $request:ident, $versions:expr, $bodies:ident $($_default:ident)?) => {
+        impl Api for $request {
+            const KEY: ApiKey = ApiKey::$key;
+            const VERSIONS: RangeInclusive<i16> = $versions;
+            type Response = <Self as Request>::Response;
+            const CODEC: Codec<Self> =
+                Codec { shape: Self::SHAPE, decode: $bodies::decode::<Self>, encode: $bodies::encode::<Self> };
+        }
+    };
+}
+
+apis! {
+    Produce(ProduceRequest): 3..=13;
+    Fetch(FetchRequest): 4..=18;
+    ListOffsets(ListOffsetsRequest): 1..=10;
+    Metadata(MetadataRequest): 0..=13;
+    OffsetCommit(OffsetCommitRequest): 1..=9, with old_versions;
+    OffsetFetch(OffsetFetchRequest): 1..=9;
+    FindCoordinator(FindCoordinatorRequest): 0..=6;
+    JoinGroup(JoinGroupRequest): 0..=9;
+    Heartbeat(HeartbeatRequest): 0..=4;
+    LeaveGroup(LeaveGroupRequest): 0..=5;
+    SyncGroup(SyncGroupRequest): 0..=5;
+    DescribeGroups(DescribeGroupsRequest): 0..=6;
+    ListGroups(ListGroupsRequest): 0..=5;
+    ApiVersions(ApiVersionsRequest): 0..=4;
+    CreateTopics(CreateTopicsRequest): 0..=7, with old_versions;
+    DeleteTopics(DeleteTopicsRequest): 0..=6, with old_versions;
+    DeleteRecords(DeleteRecordsRequest): 0..=2;
+    InitProducerId(InitProducerIdRequest): 0..=5;
+    OffsetForLeaderEpoch(OffsetForLeaderEpochRequest): 2..=4;
+    DescribeConfigs(DescribeConfigsRequest): 0..=4, with old_versions;
+    AlterConfigs(AlterConfigsRequest): 0..=2;
+    DescribeLogDirs(DescribeLogDirsRequest): 0..=4, with old_versions;
+    CreatePartitions(CreatePartitionsRequest): 0..=3;
+    DeleteGroups(DeleteGroupsRequest): 0..=2;
+    IncrementalAlterConfigs(IncrementalAlterConfigsRequest): 0..=1;
+    ListPartitionReassignments(ListPartitionReassignmentsRequest): 0..=0;
+    OffsetDelete(OffsetDeleteRequest): 0..=0;
+    DescribeCluster(DescribeClusterRequest): 0..=2;
+    ListConfigResources(ListConfigResourcesRequest): 0..=1;
+    DescribeTopicPartitions(DescribeTopicPartitionsRequest): 0..=0;
+}

@@ -1,0 +1,23 @@
+//! Requests and responses as frames. The `kafka-protocol` crate is the codec; this module guards it, and
+//! adds what it lacks.
+
+mod api;
+mod error;
+mod fetch;
+mod guard;
+mod old_versions;
+mod read;
+mod request;
+mod response;
+mod shape;
+#[rustfmt::skip]
+mod shapes;
+mod subscription;
+mod write;
+
+pub use api::Api;
+pub use error::{Flaw, WireError};
+pub use fetch::encode_fetch;
+pub use request::{RequestHeader, decode, read_header};
+pub use response::encode;
+pub use subscription::subscribed_topics;
