@@ -1,0 +1,124 @@
+// One broker process, with its ports, folder and properties file.
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type node struct {
+	id                int
+	broker            broker
+	folder            string
+	address           string
+	controllerAddress string
+	output            *os.File
+
+	pid int
+	// kill returns once the process is gone. It does nothing to a node that is not running.
+	kill func()
+}
+
+func newNode(id int, b broker, parent string, output *os.File) (*node, error) {
+	addresses, err := freeLoopbackAddresses(2)
+	if err != nil {
+		return nil, err
+	}
+	n := &node{
+		id:                id,
+		broker:            b,
+		folder:            filepath.Join(parent, fmt.Sprintf("node-%d", id)),
+		address:           addresses[0],
+		controllerAddress: addresses[1],
+		output:            output,
+		kill:              func() {},
+	}
+	return n, os.Mkdir(n.folder, 0o755)
+}
+
+func freeLoopbackAddresses(count int) ([]string, error) {
+	var addresses []string
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		// Each stays open until all are chosen, so that they differ.
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
+}
+
+func (n *node) propertiesPath() string { return filepath.Join(n.folder, "server.properties") }
+
+func (n *node) logDir() string { return filepath.Join(n.folder, "logs") }
+
+func (n *node) properties(settings []string) string {
+	listeners := fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", n.address, n.controllerAddress)
+	lines := append([]string{
+		"process.roles=broker,controller",
+		fmt.Sprintf("node.id=%d", n.id),
+		"controller.quorum.bootstrap.servers=" + n.controllerAddress,
+		"listeners=" + listeners,
+		"advertised.listeners=" + listeners,
+		"controller.listener.names=CONTROLLER",
+		"log.dirs=" + n.logDir(),
+	}, settings...)
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func (n *node) formatStandalone(ctx context.Context, clusterID string, settings []string) error {
+	if err := os.WriteFile(n.propertiesPath(), []byte(n.properties(settings)), 0o644); err != nil {
+		return err
+	}
+	arguments := []string{"format", "--standalone", "-t", clusterID, "-c", n.propertiesPath()}
+	cmd := command(ctx, slices.Concat(n.broker.storageTool, arguments)...)
+	cmd.Stdout, cmd.Stderr = n.output, n.output
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("formatting node %d: %w", n.id, err)
+	}
+	return nil
+}
+
+// start calls died if the process ends of its own accord.
+func (n *node) start(ctx context.Context, died func(error)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	cmd := command(ctx, append(n.broker.server(n.folder), n.propertiesPath())...)
+	cmd.Stdout, cmd.Stderr = n.output, n.output
+	if err := cmd.Start(); err != nil {
+		cancel()
+		return fmt.Errorf("starting node %d: %w", n.id, err)
+	}
+
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		_ = cmd.Wait() // ProcessState tells how it ended.
+		if ctx.Err() == nil {
+			died(fmt.Errorf("node %d ended by itself (%v)", n.id, cmd.ProcessState))
+		}
+	}()
+	n.pid = cmd.Process.Pid
+	n.kill = func() {
+		cancel()
+		<-gone
+	}
+	return nil
+}
+
+func (n *node) awaitListening(ctx context.Context) error {
+	return eventually(ctx, fmt.Sprintf("waiting for node %d to listen", n.id), func(ctx context.Context) error {
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", n.address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
+}
