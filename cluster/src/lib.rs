@@ -2,6 +2,10 @@
 //!
 //! This crate is internal to Ottla. It knows no runtime, socket or clock.
 
+mod controller;
+pub mod features;
+pub mod folders;
 pub mod image;
+pub mod quorum;
 mod records;
 pub mod settings;

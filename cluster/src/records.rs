@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use prost::Message;
 use uuid::Uuid;
 
@@ -34,6 +35,37 @@ pub(crate) enum Record {
     /// Every producer id below this one has been given to a broker.
     #[prost(int64, tag = "11")]
     NextProducerId(i64),
+}
+
+/// The records of one entry or one snapshot.
+#[derive(Message)]
+struct Batch {
+    #[prost(message, repeated, tag = "1")]
+    slots: Vec<Slot>,
+}
+
+#[derive(Message)]
+struct Slot {
+    /// A type that this build does not know decodes as `None`. List each new tag here.
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11")]
+    record: Option<Record>,
+}
+
+/// Stored bytes that are not records of this build.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RecordError {
+    #[error("it holds a type of record that this version of Ottla does not know")]
+    UnknownType,
+    #[error("it does not parse: {0}")]
+    Malformed(#[from] prost::DecodeError),
+}
+
+pub(crate) fn encode(records: Vec<Record>) -> Vec<u8> {
+    Batch { slots: records.into_iter().map(|record| Slot { record: Some(record) }).collect() }.encode_to_vec()
+}
+
+pub(crate) fn decode(bytes: Bytes) -> Result<Vec<Record>, RecordError> {
+    Batch::decode(bytes)?.slots.into_iter().map(|slot| slot.record.ok_or(RecordError::UnknownType)).collect()
 }
 
 /// A topic, directory or incarnation id. Two numbers, unlike a byte string, cannot have a wrong length.

@@ -16,9 +16,9 @@ use ottla_protocol::{NodeId, TopicId};
 
 pub use self::broker::{Broker, Endpoint};
 pub use self::replay::ReplayError;
+pub(crate) use self::topic::{INTERNAL_TOPICS, OFFSETS_TOPIC};
 pub use self::topic::{Partition, Topic, TopicNameError, check_topic_name};
-
-type Overrides = std::collections::BTreeMap<String, String>;
+use crate::settings::{Layers, NodeSettings, Overrides};
 
 static NO_OVERRIDES: Overrides = Overrides::new();
 
@@ -91,6 +91,16 @@ impl Image {
         self.broker_settings.get(&Some(id)).map_or(&NO_OVERRIDES, Arc::as_ref)
     }
 
+    /// A node's own settings under the dynamic ones that apply to it.
+    pub fn layers<'a>(&'a self, node: &'a NodeSettings) -> Layers<'a> {
+        Layers { node, cluster: self.cluster_settings(), broker: self.broker_settings(node.node_id) }
+    }
+
+    /// The lowest producer id that no broker has been given.
+    pub(crate) fn next_producer_id(&self) -> i64 {
+        self.next_producer_id
+    }
+
     /// The finalized features, with their levels.
     pub fn features(&self) -> impl Iterator<Item = (&str, i16)> {
         self.features.iter().map(|(name, &level)| (name.as_str(), level))
@@ -103,7 +113,7 @@ impl Image {
 }
 
 /// Kafka's metrics spell a period as an underscore.
-fn name_in_metrics(topic: &str) -> String {
+pub(crate) fn name_in_metrics(topic: &str) -> String {
     topic.replace('.', "_")
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ottla_protocol::{NodeId, TopicId};
 
 use super::{Broker, Delta, Image, Partition, Topic, name_in_metrics};
+use crate::features;
 use crate::records::{BrokerSettings, FeatureLevel, Fencing, Id, Leadership, NewPartitions, Record};
 
 /// A record that does not fit the image that it follows.
@@ -18,6 +19,8 @@ pub enum ReplayError {
     UnknownPartition(TopicId, u32),
     #[error("it names broker {0}, which is not registered")]
     UnknownBroker(NodeId),
+    #[error("it sets {0:?} to level {1}, which this version of Ottla does not support")]
+    UnsupportedFeature(String, i32),
     #[error("it holds an impossible {0}")]
     OutOfRange(&'static str),
 }
@@ -75,7 +78,10 @@ impl Image {
     }
 
     fn set_feature(&mut self, feature: &FeatureLevel) -> Result<(), ReplayError> {
-        let level = feature.level.try_into().map_err(|_| ReplayError::OutOfRange("feature level"))?;
+        let level = i16::try_from(feature.level)
+            .ok()
+            .filter(|&level| features::is_supported(&feature.name, level))
+            .ok_or_else(|| ReplayError::UnsupportedFeature(feature.name.clone(), feature.level))?;
         self.features.insert(feature.name.clone(), level);
         Ok(())
     }

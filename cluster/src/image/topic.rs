@@ -8,7 +8,8 @@ use crate::records::{NewTopic, PartitionState};
 /// A partition's folder is `<name>-<index>`, which has to fit the 255 bytes that file systems allow.
 const MAX_NAME_LEN: usize = 249;
 
-const INTERNAL_TOPICS: [&str; 3] = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
+pub(crate) const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub(crate) const INTERNAL_TOPICS: [&str; 3] = [OFFSETS_TOPIC, "__transaction_state", "__share_group_state"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic {

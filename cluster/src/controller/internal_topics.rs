@@ -1,0 +1,79 @@
+//! The rules that keep a client from breaking the topics that coordinators depend on.
+//!
+//! Brokers create these topics with an ordinary CreateTopics, so the rules hold whoever asks.
+
+use kafka_protocol::ResponseError;
+
+use super::Controller;
+use super::refusal::Refusal;
+use crate::image::{INTERNAL_TOPICS, OFFSETS_TOPIC, Topic, name_in_metrics};
+use crate::settings::Overrides;
+
+/// The metadata log's folder is named as a partition of this topic would be.
+const METADATA_TOPIC: &str = "__cluster_metadata";
+
+/// Kafka's default for `offsets.topic.replication.factor`.
+const OFFSETS_REPLICATION_FACTOR: i16 = 3;
+
+/// Kafka's default for `max.message.bytes`. A group's state is one record, so less would fail large groups.
+const LEAST_MAX_MESSAGE_BYTES: u64 = 1_048_588;
+
+/// Of the reserved names only the offsets topic is in use. A look-alike would block the real one for good.
+pub(super) fn check_creatable(name: &str) -> Result<(), Refusal> {
+    let in_metrics = name_in_metrics(name);
+    match INTERNAL_TOPICS.into_iter().chain([METADATA_TOPIC]).find(|&reserved| reserved == in_metrics) {
+        Some(reserved) if reserved != name => Err(Refusal::new(
+            ResponseError::InvalidTopicException,
+            format!("Topic '{name}' collides with the internal topic '{reserved}'."),
+        )),
+        None | Some(OFFSETS_TOPIC) => Ok(()),
+        Some(_) => Err(Refusal::invalid_request(format!("The name '{name}' is reserved for internal use."))),
+    }
+}
+
+pub(super) fn check_deletable(topic: &Topic) -> Result<(), Refusal> {
+    refuse_if_internal(topic, "cannot be deleted. Delete groups or their offsets instead")
+}
+
+pub(super) fn check_growable(topic: &Topic) -> Result<(), Refusal> {
+    refuse_if_internal(topic, "cannot grow: its partition count decides where each group's state is found")
+}
+
+fn refuse_if_internal(topic: &Topic, reason: &str) -> Result<(), Refusal> {
+    if topic.is_internal() {
+        return Err(Refusal::invalid_request(format!("The internal topic '{}' {reason}.", topic.name)));
+    }
+    Ok(())
+}
+
+/// Completes the settings of the offsets topic, and refuses those that would lose or block commits.
+pub(super) fn guard_settings(topic: &str, mut settings: Overrides) -> Result<Overrides, Refusal> {
+    if topic != OFFSETS_TOPIC {
+        return Ok(settings);
+    }
+    let needs = |what: String| Refusal::new(ResponseError::InvalidConfig, format!("'{topic}' needs {what}."));
+    if settings.entry("cleanup.policy".into()).or_insert_with(|| "compact".into()) != "compact" {
+        return Err(needs("cleanup.policy=compact".into()));
+    }
+    let max_message_bytes = settings.get("max.message.bytes").and_then(|bytes| bytes.parse::<u64>().ok());
+    if max_message_bytes.is_some_and(|bytes| bytes < LEAST_MAX_MESSAGE_BYTES) {
+        return Err(needs(format!("max.message.bytes of at least {LEAST_MAX_MESSAGE_BYTES}")));
+    }
+    Ok(settings)
+}
+
+impl Controller {
+    pub(super) fn check_offsets_partitions(&self, count: usize) -> Result<(), Refusal> {
+        let expected = self.settings.groups.topic_partitions;
+        if usize::try_from(expected) == Ok(count) {
+            return Ok(());
+        }
+        let message = format!("'{OFFSETS_TOPIC}' needs offsets.topic.num.partitions={expected} partitions.");
+        Err(Refusal::new(ResponseError::InvalidPartitions, message))
+    }
+
+    pub(super) fn offsets_replication_factor(&self) -> i16 {
+        let unless_set = if self.image.brokers().count() == 1 { 1 } else { OFFSETS_REPLICATION_FACTOR };
+        self.settings.groups.topic_replication_factor.unwrap_or(unless_set)
+    }
+}

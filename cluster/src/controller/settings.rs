@@ -1,0 +1,179 @@
+//! AlterConfigs and IncrementalAlterConfigs, for topics, brokers and the cluster's defaults.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use kafka_protocol::messages::{
+    AlterConfigsRequest, AlterConfigsResponse, IncrementalAlterConfigsRequest,
+    IncrementalAlterConfigsResponse, alter_configs_response, incremental_alter_configs_response,
+};
+use ottla_protocol::NodeId;
+
+use super::command::{Decide, distinct};
+use super::refusal::{Refusal, code_and_message};
+use super::{Controller, internal_topics};
+use crate::image::check_topic_name;
+use crate::records::{BrokerSettings, Record, TopicSettings};
+use crate::settings::{self, Operation, Overrides, Scope};
+
+const TOPIC: i8 = 2;
+const BROKER: i8 = 4;
+
+const SET: i8 = 0;
+const DELETE: i8 = 1;
+const APPEND: i8 = 2;
+const SUBTRACT: i8 = 3;
+
+/// One resource of either request.
+struct Alteration<'a> {
+    kind: i8,
+    name: &'a str,
+    /// AlterConfigs drops the settings that it does not list.
+    replaces_all: bool,
+    /// A setting's name, an operation's code and a value.
+    changes: Vec<(&'a str, i8, Option<&'a str>)>,
+}
+
+type Change<'a> = (&'a str, Operation, Option<&'a str>);
+
+impl Decide for AlterConfigsRequest {
+    fn decide(&self, controller: &mut Controller, _: Instant) -> AlterConfigsResponse {
+        let alterations = self.resources.iter().map(|resource| Alteration {
+            kind: resource.resource_type,
+            name: &resource.resource_name,
+            replaces_all: true,
+            changes: resource
+                .configs
+                .iter()
+                .map(|set| (set.name.as_str(), SET, set.value.as_deref()))
+                .collect(),
+        });
+        let outcomes =
+            controller.alter_all(&alterations.collect::<Vec<_>>()).into_iter().map(code_and_message);
+        let responses = self.resources.iter().zip(outcomes).map(|(resource, (code, message))| {
+            alter_configs_response::AlterConfigsResourceResponse::default()
+                .with_resource_type(resource.resource_type)
+                .with_resource_name(resource.resource_name.clone())
+                .with_error_code(code)
+                .with_error_message(message)
+        });
+        AlterConfigsResponse::default().with_responses(responses.collect())
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.validate_only
+    }
+}
+
+impl Decide for IncrementalAlterConfigsRequest {
+    fn decide(&self, controller: &mut Controller, _: Instant) -> IncrementalAlterConfigsResponse {
+        let alterations = self.resources.iter().map(|resource| Alteration {
+            kind: resource.resource_type,
+            name: &resource.resource_name,
+            replaces_all: false,
+            changes: resource
+                .configs
+                .iter()
+                .map(|change| (change.name.as_str(), change.config_operation, change.value.as_deref()))
+                .collect(),
+        });
+        let outcomes =
+            controller.alter_all(&alterations.collect::<Vec<_>>()).into_iter().map(code_and_message);
+        let responses = self.resources.iter().zip(outcomes).map(|(resource, (code, message))| {
+            incremental_alter_configs_response::AlterConfigsResourceResponse::default()
+                .with_resource_type(resource.resource_type)
+                .with_resource_name(resource.resource_name.clone())
+                .with_error_code(code)
+                .with_error_message(message)
+        });
+        IncrementalAlterConfigsResponse::default().with_responses(responses.collect())
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.validate_only
+    }
+}
+
+impl Controller {
+    fn alter_all(&mut self, alterations: &[Alteration<'_>]) -> Vec<Result<(), Refusal>> {
+        let resources = alterations.iter().map(|alteration| (alteration.kind, alteration.name));
+        let repeated: BTreeSet<_> = distinct(resources, |&resource| resource)
+            .into_iter()
+            .filter_map(|(resource, repeated)| repeated.then_some(resource))
+            .collect();
+        let alter = |alteration: &Alteration<'_>| match alteration.kind {
+            kind if repeated.contains(&(kind, alteration.name)) => {
+                Err(Refusal::invalid_request("Duplicate resource: the request names it more than once."))
+            }
+            TOPIC => self.alter_topic(alteration),
+            BROKER => self.alter_broker(alteration),
+            kind => Err(Refusal::invalid_request(format!(
+                "Resource type {kind} is not supported: only topics and brokers have settings to alter."
+            ))),
+        };
+        alterations.iter().map(alter).collect()
+    }
+
+    fn alter_topic(&mut self, alteration: &Alteration<'_>) -> Result<(), Refusal> {
+        let name = alteration.name;
+        if name.is_empty() {
+            return Err(Refusal::invalid_request(
+                "Name a topic. Defaults for all topics are broker settings.",
+            ));
+        }
+        check_topic_name(name)?;
+        let topic = self.image.topic(name);
+        // Kafka reports a bad setting before an unknown topic.
+        let settings =
+            alteration.apply(Scope::Topic(name), topic.map_or(&Overrides::new(), |t| &t.settings))?;
+        let topic = topic.ok_or_else(|| Refusal::unknown_topic(name))?;
+        let settings = internal_topics::guard_settings(name, settings)?;
+        if settings == topic.settings {
+            return Ok(());
+        }
+        self.try_record(Record::TopicSettings(TopicSettings { topic: topic.id.0.into(), settings }))
+    }
+
+    fn alter_broker(&mut self, alteration: &Alteration<'_>) -> Result<(), Refusal> {
+        let broker = self.broker_named(alteration.name)?;
+        let (scope, current) = match broker {
+            Some(id) => (Scope::Broker, self.image.broker_settings(id)),
+            None => (Scope::Cluster, self.image.cluster_settings()),
+        };
+        let settings = alteration.apply(scope, current)?;
+        if settings == *current {
+            return Ok(());
+        }
+        self.try_record(Record::BrokerSettings(BrokerSettings { broker: broker.map(|id| id.0), settings }))
+    }
+
+    /// The empty name stands for all brokers.
+    fn broker_named(&self, name: &str) -> Result<Option<NodeId>, Refusal> {
+        match name.parse().map(NodeId) {
+            Ok(id) if self.image.broker(id).is_some() => Ok(Some(id)),
+            _ if name.is_empty() => Ok(None),
+            _ => Err(Refusal::invalid_request(format!("{name:?} is not the id of a registered broker."))),
+        }
+    }
+}
+
+impl Alteration<'_> {
+    fn apply(&self, scope: Scope<'_>, current: &Overrides) -> Result<Overrides, Refusal> {
+        let changes = self.changes.iter().copied().map(check_change).collect::<Result<Vec<_>, _>>()?;
+        let none = Overrides::new();
+        Ok(settings::alter(scope, if self.replaces_all { &none } else { current }, changes)?)
+    }
+}
+
+fn check_change<'a>((name, code, value): (&'a str, i8, Option<&'a str>)) -> Result<Change<'a>, Refusal> {
+    let invalid = |fault: &str| Err(Refusal::invalid_request(format!("Setting {name:?} {fault}.")));
+    let operation = match (code, value) {
+        (DELETE, _) => Operation::Delete,
+        (_, None) => return invalid("has a null value"),
+        (SET, _) => Operation::Set,
+        (APPEND, _) => Operation::Append,
+        (SUBTRACT, _) => Operation::Subtract,
+        _ => return invalid(&format!("has the unknown operation {code}")),
+    };
+    Ok((name, operation, value))
+}

@@ -1,0 +1,130 @@
+//! Formatting: the only thing that starts a cluster.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use fastrand::Rng;
+use ottla_protocol::DirectoryId;
+use ottla_storage::disk::Disk;
+
+use super::voters::{FirstVoter, InitialQuorum};
+use super::{FolderError, Identity, Lock, Survey, lock};
+use crate::records::{FeatureLevel, Record};
+use crate::settings::NodeSettings;
+use crate::{features, quorum};
+
+/// Kafka takes any text. The limit keeps every Metadata response encodable.
+pub(super) const MAX_CLUSTER_ID_BYTES: usize = 1024;
+
+/// The flags of `storage format`.
+#[derive(Clone, Debug, Default)]
+pub struct FormatOptions {
+    pub cluster_id: String,
+    pub ignore_formatted: bool,
+    pub quorum: Option<InitialQuorum>,
+    pub release_version: Option<String>,
+    pub features: Vec<(String, i16)>,
+}
+
+/// Formats the folders that are not formatted yet, and returns them.
+///
+/// A crash leaves each folder formatted or not, and a second run with `ignore_formatted` finishes the work.
+pub fn format(
+    disk: &dyn Disk,
+    settings: &NodeSettings,
+    options: &FormatOptions,
+    seed: u64,
+) -> Result<Vec<PathBuf>, FolderError> {
+    let records = first_records(options)?;
+    let voter = FirstVoter::choose(settings, options.quorum.as_ref())?;
+    let unformatted = plan(disk, settings, options)?.unformatted;
+    let _locks = unformatted.iter().map(|dir| create_and_lock(disk, dir)).collect::<Result<Vec<_>, _>>()?;
+    // Another process may have formatted a folder just before we locked it.
+    let Survey { formatted, unformatted } = plan(disk, settings, options)?;
+
+    let mut rng = Rng::with_seed(seed);
+    let mut taken: Vec<_> = formatted.iter().map(|(_, identity)| identity.directory).collect();
+    for &dir in &unformatted {
+        let mut directory = unused_id(&mut rng, &taken);
+        if dir == settings.metadata_dir {
+            directory = voter.directory.unwrap_or(directory);
+            quorum::bootstrap(disk, dir, voter.to_member(directory), records.clone())
+                .map_err(|error| FolderError::unwritable(dir, error))?;
+        }
+        Identity { cluster_id: options.cluster_id.clone(), node: settings.node_id, directory }
+            .write(disk, dir)?;
+        taken.push(directory);
+    }
+    Ok(unformatted.into_iter().map(Path::to_owned).collect())
+}
+
+fn first_records(options: &FormatOptions) -> Result<Vec<Record>, FolderError> {
+    let id = &options.cluster_id;
+    if !(1..=MAX_CLUSTER_ID_BYTES).contains(&id.len()) || !Identity::can_hold(id) {
+        return Err(FolderError::ClusterId(id.clone()));
+    }
+    let levels = features::initial_levels(options.release_version.as_deref(), &options.features)?
+        .into_iter()
+        .map(|(name, level)| Record::FeatureLevel(FeatureLevel { name: name.into(), level: level.into() }));
+    Ok([Record::ClusterId(id.clone())].into_iter().chain(levels).collect())
+}
+
+/// Finds the folders to format, and every reason not to.
+fn plan<'a>(
+    disk: &dyn Disk,
+    settings: &'a NodeSettings,
+    options: &FormatOptions,
+) -> Result<Survey<'a>, FolderError> {
+    let survey = Survey::take(disk, settings)?;
+    let metadata_dir = &settings.metadata_dir;
+    if let Some((path, identity)) = survey.formatted.first() {
+        identity.check_cluster(path, &options.cluster_id)?;
+        if !options.ignore_formatted {
+            return Err(FolderError::AlreadyFormatted(path.into()));
+        }
+        // The metadata folder is formatted first, so no crash explains this. A new quorum would disown
+        // the partitions in the other folders.
+        if path != metadata_dir {
+            return Err(FolderError::MetadataMissing(metadata_dir.clone()));
+        }
+    }
+    for &dir in &survey.unformatted {
+        if quorum::has_history(disk, dir).map_err(|error| FolderError::unreadable(dir, error))? {
+            return Err(FolderError::IdentityMissing(dir.to_owned()));
+        }
+    }
+    Ok(survey)
+}
+
+fn unused_id(rng: &mut Rng, taken: &[DirectoryId]) -> DirectoryId {
+    loop {
+        let id = DirectoryId::random(|| rng.u128(..));
+        if !taken.contains(&id) {
+            return id;
+        }
+    }
+}
+
+fn create_and_lock(disk: &dyn Disk, dir: &Path) -> Result<Lock, FolderError> {
+    create_durably(disk, dir).map_err(|error| FolderError::unwritable(dir, error))?;
+    lock(disk, dir)
+}
+
+fn create_durably(disk: &dyn Disk, dir: &Path) -> io::Result<()> {
+    let Some(parent) = dir.parent() else { return Ok(()) };
+    let holder = if parent.as_os_str().is_empty() { Path::new(".") } else { parent };
+    match disk.create_dir(dir) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            create_durably(disk, parent)?;
+            disk.create_dir(dir)?;
+        }
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            // A killed run may have left the name unsynced. But a mount point's parent is often one that
+            // we cannot sync, and then we did not make the folder either.
+            let _ = disk.sync_dir(holder);
+            return Ok(());
+        }
+        created => created?,
+    }
+    disk.sync_dir(holder)
+}
