@@ -16,6 +16,8 @@ pub mod properties;
 mod setting;
 mod spelling;
 mod table;
+#[cfg(test)]
+mod tests;
 mod topic;
 
 pub use alter::{AlterError, Operation, Scope, alter};
