@@ -16,3 +16,6 @@ pub use error::BatchError;
 pub use header::{BatchHeader, HEADER_LEN};
 pub use record::{Header, Headers, Record};
 pub use stored::{Batch, batches};
+
+#[cfg(test)]
+mod tests;

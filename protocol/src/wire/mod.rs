@@ -21,3 +21,6 @@ pub use fetch::encode_fetch;
 pub use request::{RequestHeader, decode, read_header};
 pub use response::encode;
 pub use subscription::subscribed_topics;
+
+#[cfg(test)]
+mod tests;
