@@ -164,8 +164,8 @@ fn check_protocols(
             Some(PLAINTEXT) => continue,
             None if map_is_default && controllers.contains(name) => continue,
             Some(protocol) => format!(
-                "the listener {name} uses {protocol}, and Ottla has neither TLS nor SASL yet. Use a PLAINTEXT \
-                 listener, on a network that you trust"
+                "the listener {name} uses {protocol}, and Ottla has neither TLS nor SASL yet. Use a \
+                 PLAINTEXT listener, on a network that you trust"
             ),
             None => format!(
                 "the listener {name} has no security protocol. Add {name}:PLAINTEXT to {}",

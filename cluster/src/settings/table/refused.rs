@@ -20,8 +20,10 @@ without_effect! {
         class("client.quota.callback.class").only(&[], NO_PLUG_INS),
         list("config.providers").only(&[], NO_PLUG_INS),
         class("create.topic.policy.class.name").only(&[], NO_PLUG_INS),
-        class("principal.builder.class")
-            .only(&["org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder"], NO_PLUG_INS),
+        class("principal.builder.class").only(
+            &["org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder"],
+            NO_PLUG_INS,
+        ),
         class("sasl.client.callback.handler.class").only(&[], NO_PLUG_INS),
         class("sasl.login.callback.handler.class").only(&[], NO_PLUG_INS),
         class("sasl.login.class").only(&[], NO_PLUG_INS),
