@@ -1,1 +1,26 @@
-//! Internal to Ottla.
+//! Consumer groups and their offsets, as a state machine for one partition of `__consumer_offsets`.
+//!
+//! A [`GroupShard`] never waits. Each call is a [`Step`]: it takes a request or the time, and leaves
+//! records to append and replies to send once those are committed.
+//!
+//! - `shard` finds a request's group, and keeps what concerns all groups: limits, timers and expiry.
+//! - `classic` is one group's membership under the JoinGroup and SyncGroup protocol.
+//! - `offsets` is one group's committed offsets, whatever its protocol.
+//! - `records` is how both are stored, in Kafka's formats.
+//!
+//! This crate is internal to Ottla. It knows no runtime, socket, file or clock.
+
+mod batching;
+mod classic;
+mod offsets;
+mod placement;
+mod records;
+mod shard;
+mod step;
+mod text;
+mod timers;
+
+pub use placement::{OFFSETS_TOPIC, shard_of};
+pub use records::RecordError;
+pub use shard::GroupShard;
+pub use step::{Caller, Parked, StateRecord, Step, Token};

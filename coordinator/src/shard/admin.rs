@@ -1,0 +1,62 @@
+//! DescribeGroups, ListGroups and DeleteGroups.
+
+use std::collections::BTreeMap;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::describe_groups_response::DescribedGroup;
+use kafka_protocol::messages::list_groups_response::ListedGroup;
+use kafka_protocol::messages::{GroupId, ListGroupsRequest};
+use kafka_protocol::protocol::StrBytes;
+
+use super::GroupShard;
+use crate::classic::ClassicGroup;
+use crate::records::Record;
+use crate::{Caller, Step};
+
+/// The DescribeGroups version from which a missing group is an error, and not only "Dead".
+const GROUP_NOT_FOUND_VERSION: i16 = 6;
+
+impl GroupShard {
+    pub fn describe(&self, caller: Caller, group_id: &GroupId) -> DescribedGroup {
+        if let Some(group) = self.groups.get(group_id.as_str()) {
+            return group.membership.described();
+        }
+        let dead = DescribedGroup::default().with_group_id(group_id.clone()).with_group_state("Dead".into());
+        if caller.version < GROUP_NOT_FOUND_VERSION {
+            return dead;
+        }
+        dead.with_error_code(ResponseError::GroupIdNotFound.code())
+            .with_error_message(Some(format!("Group {} not found.", group_id.as_str()).into()))
+    }
+
+    pub fn list(&self, request: &ListGroupsRequest) -> Vec<ListedGroup> {
+        if !passes(&request.types_filter, ClassicGroup::TYPE) {
+            return Vec::new();
+        }
+        // The filter may be long, so it is read once for each state and not for each group.
+        let mut verdicts = BTreeMap::new();
+        let mut is_wanted =
+            |state| *verdicts.entry(state).or_insert_with(|| passes(&request.states_filter, state));
+        let groups = self.groups.values().map(|group| &group.membership);
+        groups.filter(|group| is_wanted(group.state_name())).map(ClassicGroup::listed).collect()
+    }
+
+    /// Deletes an empty group with its offsets.
+    pub fn delete(&mut self, step: &mut Step, group_id: &GroupId) -> Result<(), ResponseError> {
+        let id = group_id.as_str();
+        let group = self.groups.get(id).ok_or(ResponseError::GroupIdNotFound)?;
+        if !group.membership.is_empty() {
+            return Err(ResponseError::NonEmptyGroup);
+        }
+        // The group goes last, so that a crash between two batches leaves something to delete again.
+        let mut tombstones = group.offsets.delete_all(id);
+        tombstones.push(Record::Group(id, None).encode());
+        self.write_tombstones(step, tombstones);
+        tracing::info!("Deleted the group {id:?}");
+        Ok(())
+    }
+}
+
+fn passes(filter: &[StrBytes], name: &str) -> bool {
+    filter.is_empty() || filter.iter().any(|wanted| wanted.trim().eq_ignore_ascii_case(name))
+}

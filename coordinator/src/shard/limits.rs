@@ -1,0 +1,69 @@
+//! Refusals at a limit. Their responses have no room for a message, so the log names the setting.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use kafka_protocol::ResponseError;
+
+use super::GroupShard;
+use crate::text::is_storable;
+use crate::{OFFSETS_TOPIC, Step};
+
+/// A refused client tries again at once, and must not fill the log.
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Limit {
+    Groups,
+    Members,
+    BatchBytes,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Refusals {
+    quiet_until: BTreeMap<Limit, Instant>,
+}
+
+impl Refusals {
+    pub(super) fn warn(&mut self, step: &Step, group_id: &str, limit: Limit) {
+        if self.quiet_until.get(&limit).is_some_and(|&until| step.now.instant < until) {
+            return;
+        }
+        self.quiet_until.insert(limit, step.now.instant + WARNING_INTERVAL);
+        match limit {
+            Limit::Groups => tracing::warn!(
+                "Refused to create the group {group_id:?}: its partition of {OFFSETS_TOPIC} has reached {} groups; \
+                 delete unused groups or raise ottla.max.groups.per.partition",
+                step.settings.max_groups_per_partition,
+            ),
+            Limit::Members => tracing::warn!(
+                "Refused a member of the group {group_id:?}: too many have joined or are joining; run fewer or \
+                 raise group.max.size, which is {}",
+                step.settings.max_size,
+            ),
+            Limit::BatchBytes => tracing::warn!(
+                "Refused a request of the group {group_id:?}: its records take more than {} bytes; raise \
+                 max.message.bytes on {OFFSETS_TOPIC}",
+                step.max_batch_bytes,
+            ),
+        }
+    }
+}
+
+impl GroupShard {
+    pub(super) fn admit_new_group(&mut self, step: &Step, group_id: &str) -> Result<(), ResponseError> {
+        if !is_storable(group_id) {
+            return Err(ResponseError::InvalidGroupId);
+        }
+        if self.groups.len() >= step.settings.max_groups_per_partition {
+            self.refusals.warn(step, group_id, Limit::Groups);
+            return Err(ResponseError::PolicyViolation);
+        }
+        Ok(())
+    }
+}
+
+/// The empty id may hold offsets, for the sake of old clients that have it as their default, but no members.
+pub(super) fn check_named(group_id: &str) -> Result<(), ResponseError> {
+    if group_id.is_empty() { Err(ResponseError::InvalidGroupId) } else { Ok(()) }
+}

@@ -1,0 +1,147 @@
+//! The groups of one partition of `__consumer_offsets`: loading them, changing them by records, and their timers.
+
+mod admin;
+mod cleanup;
+mod limits;
+mod membership;
+mod offsets;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use fastrand::Rng;
+
+use self::limits::Refusals;
+use crate::classic::ClassicGroup;
+use crate::offsets::Offsets;
+use crate::records::{Record, RecordError};
+use crate::timers::Timers;
+use crate::{StateRecord, Step, batching};
+
+/// To load one, [`replay`](Self::replay) its whole partition and then [`finish_loading`](Self::finish_loading).
+/// Any step may move [`next_deadline`](Self::next_deadline), to an earlier time too.
+#[derive(Debug)]
+pub struct GroupShard {
+    groups: BTreeMap<Arc<str>, Group>,
+    /// The earliest deadline of each group that has one.
+    timers: Timers<Arc<str>>,
+    /// None while there is no group.
+    next_expiry: Option<Instant>,
+    refusals: Refusals,
+    random: Rng,
+}
+
+#[derive(Debug)]
+struct Group {
+    membership: ClassicGroup,
+    offsets: Offsets,
+}
+
+impl GroupShard {
+    /// Member ids are drawn from `seed`, so each load needs a new one.
+    pub fn new(seed: u64) -> Self {
+        Self {
+            groups: BTreeMap::new(),
+            timers: Timers::default(),
+            next_expiry: None,
+            refusals: Refusals::default(),
+            random: Rng::with_seed(seed),
+        }
+    }
+
+    pub fn replay(&mut self, key: &[u8], value: Option<&[u8]>) -> Result<(), RecordError> {
+        match Record::decode(key, value)? {
+            Record::Offset(key, Some(offset)) => {
+                self.create_or_change(key.group, |group| {
+                    group.offsets.insert(key.topic, key.partition, offset)
+                });
+            }
+            Record::Offset(key, None) => {
+                if let Some(group) = self.groups.get_mut(key.group) {
+                    group.offsets.remove(key.topic, key.partition);
+                }
+            }
+            Record::Group(id, Some(stored)) => {
+                self.create_or_change(id, |group| group.membership.restore(&stored))
+            }
+            Record::Group(id, None) => {
+                self.groups.remove(id);
+                self.timers.cancel(id);
+            }
+        }
+        Ok(())
+    }
+
+    fn create_or_change(&mut self, id: &str, change: impl FnOnce(&mut Group)) {
+        if let Some(group) = self.groups.get_mut(id) {
+            return change(group);
+        }
+        let id = Arc::<str>::from(id);
+        let group = Group { membership: ClassicGroup::new(id.clone()), offsets: Offsets::default() };
+        change(self.groups.entry(id).or_insert(group));
+    }
+
+    /// Starts the timers, and drops the offsets of topics that were deleted while nobody held this shard.
+    pub fn finish_loading(&mut self, step: &mut Step) {
+        for group in self.groups.values_mut() {
+            group.membership.resume(step);
+            schedule(&mut self.timers, &group.membership);
+        }
+        self.on_topics_deleted(step);
+        self.schedule_expiry(step);
+    }
+
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.timers.earliest().into_iter().chain(self.next_expiry).min()
+    }
+
+    /// Does all that is due. It is harmless to call this early.
+    pub fn on_deadline(&mut self, step: &mut Step) {
+        while let Some(id) = self.timers.pop_due(step.now.instant) {
+            self.with_membership(&id, |group| group.on_deadline(step));
+        }
+        if self.next_expiry.take_if(|due| *due <= step.now.instant).is_some() {
+            self.expire(step);
+            self.schedule_expiry(step);
+        }
+    }
+
+    /// Lets a group act, if it exists, and follows its deadline afterwards.
+    fn with_membership<T>(&mut self, id: &str, act: impl FnOnce(&mut ClassicGroup) -> T) -> Option<T> {
+        let group = &mut self.groups.get_mut(id)?.membership;
+        let result = act(group);
+        schedule(&mut self.timers, group);
+        Some(result)
+    }
+
+    fn schedule_expiry(&mut self, step: &Step) {
+        let due =
+            self.next_expiry.unwrap_or(step.now.instant + step.settings.offsets_retention_check_interval);
+        self.next_expiry = (!self.groups.is_empty()).then_some(due);
+    }
+
+    /// Replays the very bytes that go to the log, so that a load cannot arrive at another state.
+    fn write(&mut self, step: &mut Step, batch: Vec<StateRecord>) {
+        for record in &batch {
+            self.replay(&record.key, record.value.as_deref())
+                .expect("a record that was just encoded decodes");
+        }
+        step.batches.push(batch);
+        self.schedule_expiry(step);
+    }
+
+    fn write_tombstones(&mut self, step: &mut Step, tombstones: Vec<StateRecord>) {
+        for batch in batching::split(tombstones, step.max_batch_bytes) {
+            self.write(step, batch);
+        }
+    }
+}
+
+fn schedule(timers: &mut Timers<Arc<str>>, group: &ClassicGroup) {
+    if let Some(deadline) = group.next_deadline() {
+        timers.set(group.id(), deadline);
+    } else {
+        timers.cancel(group.id());
+    }
+}
