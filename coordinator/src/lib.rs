@@ -17,6 +17,8 @@ mod placement;
 mod records;
 mod shard;
 mod step;
+#[cfg(test)]
+mod tests;
 mod text;
 mod timers;
 

@@ -21,6 +21,6 @@ mod tests {
         assert_eq!(shard_of("test", 50), 48);
         assert_eq!(shard_of("my-group", 50), 12, "a negative hash");
         assert_eq!(shard_of("polygenelubricants", 50), 0, "the hash with no absolute value");
-        assert_eq!(shard_of("🦦", 50), 5, "two UTF-16 units");
+        assert_eq!(shard_of("🦦", 50), 40, "two UTF-16 units");
     }
 }

@@ -95,7 +95,7 @@ impl Members {
         Some(member)
     }
 
-    /// The successor inherits the instance id, the assignment and the lead. Returns the member that it replaced.
+    /// The successor inherits the instance id, the assignment and the lead. Returns its predecessor.
     pub(super) fn replace(&mut self, id: &str, mut successor: Member) -> Member {
         if self.is_leader(id) {
             self.leader = Some(successor.id.clone());

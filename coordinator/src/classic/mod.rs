@@ -9,7 +9,7 @@
 //!     nobody is left                            a member comes, changes, leaves or times out
 //! ```
 //!
-//! Only Stable and Empty are stored. A rebalance that a restart interrupts begins again from the last of those.
+//! Only Stable and Empty are stored. After a restart, a group goes on from the last of those.
 
 mod describe;
 mod join;

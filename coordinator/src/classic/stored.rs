@@ -28,8 +28,8 @@ impl ClassicGroup {
         let record = Record::Group(&self.id, Some(stored)).encode();
         let batch = batching::together([record], step.max_batch_bytes).inspect_err(|_| {
             tracing::warn!(
-                "Group {:?} cannot be stored: its {} members with their subscriptions and assignments take more \
-                 than {} bytes; raise max.message.bytes on {OFFSETS_TOPIC}",
+                "Group {:?} cannot be stored: its {} members with their subscriptions and assignments \
+                 take more than {} bytes; raise max.message.bytes on {OFFSETS_TOPIC}",
                 self.id,
                 self.members.len(),
                 step.max_batch_bytes,

@@ -69,7 +69,7 @@ impl<'a> Commit<'a> {
         Record::Offset(key, Some(offset)).encode()
     }
 
-    /// As in Kafka, an unknown partition is reported ahead of the group's refusal, and long metadata after it.
+    /// As in Kafka, an unknown partition outranks the group's refusal, which outranks long metadata.
     pub(crate) fn response(self, outcome: Result<(), ResponseError>) -> OffsetCommitResponse {
         let mut errors = self.verdicts.into_iter().map(|verdict| match verdict {
             Err(unknown @ ResponseError::UnknownTopicOrPartition) => Some(unknown),

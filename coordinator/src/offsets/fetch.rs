@@ -1,4 +1,4 @@
-//! OffsetFetch. Having no offset is no error, whether it is the group, the topic or the commit that is missing.
+//! OffsetFetch. Having no offset is no error, even if the group or the topic is unknown.
 
 use kafka_protocol::messages::TopicName;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestTopics;

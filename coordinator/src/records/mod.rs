@@ -5,6 +5,8 @@
 mod fields;
 mod group;
 mod offset;
+#[cfg(test)]
+mod tests;
 
 use self::fields::{Reader, Writer};
 pub(crate) use self::group::{StoredGroup, StoredMember};

@@ -32,13 +32,13 @@ impl Refusals {
         self.quiet_until.insert(limit, step.now.instant + WARNING_INTERVAL);
         match limit {
             Limit::Groups => tracing::warn!(
-                "Refused to create the group {group_id:?}: its partition of {OFFSETS_TOPIC} has reached {} groups; \
-                 delete unused groups or raise ottla.max.groups.per.partition",
+                "Refused to create the group {group_id:?}: its partition of {OFFSETS_TOPIC} has reached {} \
+                 groups; delete unused groups or raise ottla.max.groups.per.partition",
                 step.settings.max_groups_per_partition,
             ),
             Limit::Members => tracing::warn!(
-                "Refused a member of the group {group_id:?}: too many have joined or are joining; run fewer or \
-                 raise group.max.size, which is {}",
+                "Refused a member of the group {group_id:?}: too many have joined or are joining; \
+                 run fewer or raise group.max.size, which is {}",
                 step.settings.max_size,
             ),
             Limit::BatchBytes => tracing::warn!(

@@ -1,4 +1,4 @@
-//! The groups of one partition of `__consumer_offsets`: loading them, changing them by records, and their timers.
+//! The groups of one partition of `__consumer_offsets`: their loading, their records and their timers.
 
 mod admin;
 mod cleanup;
@@ -19,7 +19,7 @@ use crate::records::{Record, RecordError};
 use crate::timers::Timers;
 use crate::{StateRecord, Step, batching};
 
-/// To load one, [`replay`](Self::replay) its whole partition and then [`finish_loading`](Self::finish_loading).
+/// To load one, [`replay`](Self::replay) its partition and then [`finish_loading`](Self::finish_loading).
 /// Any step may move [`next_deadline`](Self::next_deadline), to an earlier time too.
 #[derive(Debug)]
 pub struct GroupShard {

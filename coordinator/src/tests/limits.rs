@@ -1,0 +1,159 @@
+//! Too many groups and members, and records or strings that are too large.
+
+use insta::assert_snapshot;
+use kafka_protocol::ResponseError;
+
+use super::stage::{DAY, Stage};
+use crate::GroupShard;
+use crate::text::{MAX_STRING_BYTES, to_wire};
+
+fn long(len: usize) -> &'static str {
+    "x".repeat(len).leak()
+}
+
+/// Sends a JoinGroup, and returns what the transcript says of its answer.
+fn join_answer(stage: &mut Stage, name: &'static str) -> String {
+    stage.join(name);
+    stage.transcript().rsplit_once("< ").unwrap().1.trim_end().to_owned()
+}
+
+#[test]
+fn a_full_group_refuses_newcomers_but_not_a_static_members_new_client() {
+    let mut stage = Stage::new();
+    stage.settings.max_size = 2;
+    stage.client("bob").instance_id = Some("west");
+    stage.settle(&["alice", "bob"]);
+    stage.arrive("carol");
+    stage.arrive("bob");
+    stage.heartbeat("alice");
+    assert_snapshot!(stage.transcript());
+}
+
+#[test]
+fn ids_are_given_out_only_so_fast_as_they_are_used_or_lapse() {
+    let mut stage = Stage::new();
+    stage.settings.max_size = 2;
+    for _ in 0..1000 {
+        stage.client("alice").forget();
+        assert!(join_answer(&mut stage, "alice").contains("MemberIdRequired"));
+    }
+    assert_eq!(join_answer(&mut stage, "bob"), "JoinGroup GroupMaxSizeReached for no id");
+    stage.wait(45);
+    assert!(join_answer(&mut stage, "bob").contains("MemberIdRequired"));
+}
+
+#[test]
+fn a_full_shard_refuses_new_groups_until_one_is_deleted() {
+    let mut stage = Stage::new();
+    stage.settings.max_groups_per_partition = 1;
+    stage.client("bob").group = "audit";
+    stage.commit("alice", &[("orders", 0, 1)]);
+    stage.commit("bob", &[("orders", 0, 1)]);
+    stage.join("bob");
+    stage.commit("alice", &[("orders", 0, 2)]);
+    stage.delete("alice");
+    stage.join("bob");
+    assert_snapshot!(stage.transcript());
+}
+
+#[test]
+fn an_assignment_too_large_to_store_is_refused_and_the_group_rebalances() {
+    let mut stage = Stage::new();
+    stage.max_batch_bytes = 1000;
+    stage.settle(&["alice", "bob"]);
+    stage.join("alice");
+    stage.join("bob");
+    stage.sync("bob");
+    stage.assign("alice", &[("bob", long(1000))]);
+    stage.heartbeat("bob");
+    assert_snapshot!(stage.transcript());
+}
+
+#[test]
+fn a_static_member_stays_if_its_successor_is_too_large_to_store() {
+    let mut stage = Stage::new();
+    stage.max_batch_bytes = 1000;
+    stage.client("alice").instance_id = Some("east");
+    stage.settle(&["alice"]);
+    stage.client("bob").instance_id = Some("east");
+    stage.client("bob").subscribe("orders", long(1000));
+    stage.join("bob");
+    stage.heartbeat("alice");
+    stage.describe("admin");
+    assert_snapshot!(stage.transcript());
+}
+
+#[test]
+fn a_commit_too_large_for_one_batch_stores_nothing() {
+    let mut stage = Stage::new();
+    stage.max_batch_bytes = 150;
+    let errors = stage.commit("alice", &[("orders", 0, 1), ("orders", 1, 1)]);
+    assert_eq!(errors, [ResponseError::InvalidCommitOffsetSize; 2]);
+    assert_eq!(stage.fetch("alice", &[]), "[]");
+    assert_eq!(stage.commit("alice", &[("orders", 0, 1)]), []);
+}
+
+#[test]
+fn long_metadata_fails_only_its_own_partition() {
+    let mut stage = Stage::new();
+    let mut request = stage.client("alice").commit_request(&[("orders", 0, 1), ("orders", 1, 1)]);
+    request.topics[0].partitions[0].committed_metadata = Some(to_wire(long(4097)));
+    request.topics[1].partitions[0].committed_metadata = Some(to_wire(&"é".repeat(4096)));
+    assert_eq!(stage.send_commit("alice", &request), [ResponseError::OffsetMetadataTooLarge]);
+    assert_eq!(stage.fetch("alice", &[]), "[orders-1 at 1 with 8192 bytes]");
+
+    stage.settings.max_offset_metadata_bytes = usize::MAX;
+    request.topics[0].partitions[0].committed_metadata = Some(to_wire(long(MAX_STRING_BYTES + 1)));
+    assert_eq!(stage.send_commit("alice", &request), [ResponseError::OffsetMetadataTooLarge]);
+}
+
+#[test]
+fn names_that_no_record_could_hold_are_refused() {
+    let mut stage = Stage::new();
+    let too_long = long(MAX_STRING_BYTES + 1);
+    stage.client("alice").group = too_long;
+    stage.client("bob").instance_id = Some(too_long);
+    stage.client("carol").protocol_type = too_long;
+    stage.client("dave").protocols.push(too_long);
+
+    assert_eq!(stage.commit("alice", &[("orders", 0, 1)]), [ResponseError::InvalidGroupId]);
+    assert_eq!(join_answer(&mut stage, "alice"), "JoinGroup InvalidGroupId for no id");
+    for name in ["bob", "carol", "dave"] {
+        assert_eq!(join_answer(&mut stage, name), "JoinGroup InvalidRequest for no id");
+    }
+    assert!(stage.log.is_empty());
+}
+
+#[test]
+fn the_longest_client_id_still_gives_a_member_id_that_can_be_stored() {
+    let mut stage = Stage::new();
+    let name = "é".repeat(MAX_STRING_BYTES).leak();
+    stage.client(name).version = 4;
+    stage.settle(&[name]);
+    stage.restart();
+    assert_eq!(stage.heartbeat(name), None);
+}
+
+#[test]
+fn bulk_removals_are_split_into_batches_that_fit() {
+    let removals: [fn(&mut Stage); 3] = [
+        |stage| stage.delete("admin"),
+        |stage| stage.wait(8 * DAY),
+        |stage| {
+            stage.recreate_topic("wide");
+            stage.step(GroupShard::on_topics_deleted);
+        },
+    ];
+    for remove in removals {
+        let mut stage = Stage::new();
+        stage.image = stage.image.clone().with_topic("wide", 500);
+        stage.commit("alice", &(0..500).map(|index| ("wide", index, 1)).collect::<Vec<_>>());
+        stage.max_batch_bytes = 4000;
+        remove(&mut stage);
+
+        let removed = stage.log[1..].iter().map(Vec::len).collect::<Vec<_>>();
+        assert!(removed.len() == 4 && removed.iter().sum::<usize>() >= 500, "{removed:?}");
+        stage.restart();
+        assert_eq!(stage.fetch("alice", &[]), "[]");
+    }
+}
