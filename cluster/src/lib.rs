@@ -4,6 +4,8 @@
 
 mod controller;
 pub mod features;
+#[cfg(test)]
+mod fixture;
 pub mod folders;
 pub mod image;
 pub mod quorum;

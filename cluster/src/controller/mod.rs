@@ -17,7 +17,7 @@ mod refusal;
 mod sessions;
 mod settings;
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;
 
 use std::mem;
 use std::sync::Arc;

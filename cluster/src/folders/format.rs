@@ -1,6 +1,6 @@
 //! Formatting: the only thing that starts a cluster.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
@@ -8,7 +8,7 @@ use ottla_protocol::DirectoryId;
 use ottla_storage::disk::Disk;
 
 use super::voters::{FirstVoter, InitialQuorum};
-use super::{FolderError, Identity, Lock, Survey, lock};
+use super::{FolderError, Identity, Lock, Survey, exists, lock};
 use crate::records::{FeatureLevel, Record};
 use crate::settings::NodeSettings;
 use crate::{features, quorum};
@@ -41,6 +41,10 @@ pub fn format(
     let _locks = unformatted.iter().map(|dir| create_and_lock(disk, dir)).collect::<Result<Vec<_>, _>>()?;
     // Another process may have formatted a folder just before we locked it.
     let Survey { formatted, unformatted } = plan(disk, settings, options)?;
+    for (dir, _) in &formatted {
+        // A run that was killed may have written this folder's identity without making it durable.
+        disk.sync_dir(dir).map_err(|error| FolderError::unwritable(dir, error))?;
+    }
 
     let mut rng = Rng::with_seed(seed);
     let mut taken: Vec<_> = formatted.iter().map(|(_, identity)| identity.directory).collect();
@@ -110,21 +114,17 @@ fn create_and_lock(disk: &dyn Disk, dir: &Path) -> Result<Lock, FolderError> {
     lock(disk, dir)
 }
 
+/// Creates a folder and its parents, syncing each name before the next. A killed run can then leave only
+/// the deepest one that exists unsynced.
 fn create_durably(disk: &dyn Disk, dir: &Path) -> io::Result<()> {
     let Some(parent) = dir.parent() else { return Ok(()) };
     let holder = if parent.as_os_str().is_empty() { Path::new(".") } else { parent };
-    match disk.create_dir(dir) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            create_durably(disk, parent)?;
-            disk.create_dir(dir)?;
-        }
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            // A killed run may have left the name unsynced. But a mount point's parent is often one that
-            // we cannot sync, and then we did not make the folder either.
-            let _ = disk.sync_dir(holder);
-            return Ok(());
-        }
-        created => created?,
+    if exists(disk, dir) {
+        // We may be unable to sync a mount point's parent, but then we did not make the folder either.
+        let _ = disk.sync_dir(holder);
+        return Ok(());
     }
+    create_durably(disk, parent)?;
+    disk.create_dir_all(dir)?;
     disk.sync_dir(holder)
 }

@@ -1,12 +1,11 @@
 //! The report of `storage info`. It takes no lock, so it works beside a running node.
 
 use std::fmt;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use ottla_storage::disk::Disk;
 
-use super::{Identity, Survey, paths};
+use super::{Identity, Survey, exists, paths};
 use crate::settings::NodeSettings;
 
 /// The state of a node's folders. It displays in the layout of `kafka-storage info`.
@@ -23,7 +22,7 @@ pub fn inspect(disk: &dyn Disk, settings: &NodeSettings) -> Inspection {
     let mut survey = Survey::default();
     let mut is_any_refused = false;
     for path in paths(settings) {
-        let exists = !disk.list(path).is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        let exists = exists(disk, path);
         found.extend(exists.then(|| path.to_owned()));
         let visit = survey.visit(disk, path, settings.node_id);
         is_any_refused |= visit.is_err();
@@ -48,11 +47,6 @@ impl Inspection {
     /// Whether no folder has been formatted, by Ottla or by anything else.
     pub fn is_unformatted(&self) -> bool {
         self.is_unformatted
-    }
-
-    /// The cluster that the formatted folders belong to.
-    pub fn cluster_id(&self) -> Option<&str> {
-        self.identity.as_ref().map(|identity| identity.cluster_id.as_str())
     }
 }
 

@@ -69,6 +69,11 @@ fn paths(settings: &NodeSettings) -> impl Iterator<Item = &Path> {
     [&settings.metadata_dir].into_iter().chain(others).map(PathBuf::as_path)
 }
 
+/// A folder that cannot be listed counts as existing: using it then tells the cause.
+fn exists(disk: &dyn Disk, dir: &Path) -> bool {
+    !disk.list(dir).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
 /// What a node's folders say of themselves. The formatted ones agree with each other and with the settings.
 #[derive(Default)]
 struct Survey<'a> {

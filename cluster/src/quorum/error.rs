@@ -39,10 +39,10 @@ pub enum QuorumError {
     )]
     Misplaced(PathBuf),
     #[error(
-        "node {0} is named as a voter, but this version of Ottla supports only a quorum whose one voter is \
-         this node. Take the others out of controller.quorum.voters"
+        "the metadata log {path} has node {node} as another voter, and this version of Ottla supports only one. \
+         Run the version that wrote it"
     )]
-    OtherVoter(NodeId),
+    OtherVoter { path: PathBuf, node: NodeId },
 }
 
 impl QuorumError {

@@ -202,7 +202,6 @@ fn check_standing(
     if image.cluster_id() != claim.cluster_id || !voters.iter().any(is_this_node) {
         return Err(QuorumError::Misplaced(log.path()));
     }
-    let stored = voters.iter().map(|voter| NodeId(voter.node));
-    let mut named = stored.chain(settings.static_voters.iter().map(|&(node, ..)| node));
-    named.find(|&node| node != settings.node_id).map_or(Ok(()), |other| Err(QuorumError::OtherVoter(other)))
+    let other = voters.iter().find(|voter| !is_this_node(voter));
+    other.map_or(Ok(()), |voter| Err(QuorumError::OtherVoter { path: log.path(), node: NodeId(voter.node) }))
 }

@@ -1,0 +1,81 @@
+//! Responses as lines of a transcript.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::{
+    AllocateProducerIdsResponse, AlterConfigsResponse, BrokerHeartbeatResponse, BrokerRegistrationResponse,
+    CreatePartitionsResponse, CreateTopicsResponse, DeleteTopicsResponse, IncrementalAlterConfigsResponse,
+};
+use kafka_protocol::protocol::StrBytes;
+
+pub(super) trait Answer {
+    fn lines(&self) -> Vec<String>;
+}
+
+fn line(subject: &str, code: i16, message: &Option<StrBytes>) -> String {
+    match (ResponseError::try_from_code(code), message.as_deref()) {
+        (None, None) => format!("{subject:?} ok"),
+        (Some(error), Some(message)) => format!("{subject:?} {error:?}: {message}"),
+        mismatch => panic!("errors and only errors have a message: {mismatch:?}"),
+    }
+}
+
+fn unless_refused(code: i16, success: String) -> Vec<String> {
+    vec![ResponseError::try_from_code(code).map_or(success, |error| format!("{error:?}"))]
+}
+
+impl Answer for CreateTopicsResponse {
+    fn lines(&self) -> Vec<String> {
+        self.topics.iter().map(|it| line(&it.name, it.error_code, &it.error_message)).collect()
+    }
+}
+
+impl Answer for DeleteTopicsResponse {
+    fn lines(&self) -> Vec<String> {
+        let lines = self.responses.iter().map(|it| {
+            line(it.name.as_ref().map_or("(no name)", |name| name), it.error_code, &it.error_message)
+        });
+        lines.collect()
+    }
+}
+
+impl Answer for CreatePartitionsResponse {
+    fn lines(&self) -> Vec<String> {
+        self.results.iter().map(|it| line(&it.name, it.error_code, &it.error_message)).collect()
+    }
+}
+
+impl Answer for AlterConfigsResponse {
+    fn lines(&self) -> Vec<String> {
+        self.responses.iter().map(|it| line(&it.resource_name, it.error_code, &it.error_message)).collect()
+    }
+}
+
+impl Answer for IncrementalAlterConfigsResponse {
+    fn lines(&self) -> Vec<String> {
+        self.responses.iter().map(|it| line(&it.resource_name, it.error_code, &it.error_message)).collect()
+    }
+}
+
+impl Answer for BrokerRegistrationResponse {
+    fn lines(&self) -> Vec<String> {
+        unless_refused(self.error_code, format!("epoch {}", self.broker_epoch))
+    }
+}
+
+impl Answer for BrokerHeartbeatResponse {
+    fn lines(&self) -> Vec<String> {
+        let Self { is_caught_up, is_fenced, should_shut_down, .. } = self;
+        let standing =
+            format!("caught up: {is_caught_up}, fenced: {is_fenced}, may stop: {should_shut_down}");
+        unless_refused(self.error_code, standing)
+    }
+}
+
+impl Answer for AllocateProducerIdsResponse {
+    fn lines(&self) -> Vec<String> {
+        unless_refused(
+            self.error_code,
+            format!("{} ids from {}", self.producer_id_len, self.producer_id_start.0),
+        )
+    }
+}
