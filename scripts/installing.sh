@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Sourced by the scripts that install things in .cache/. They run in the repository's root.
+
+# need PROGRAM REMEDY: ends the script if PROGRAM is missing.
+need() {
+  if ! command -v "$1" >/dev/null; then
+    echo "${0##*/}: $1 is not on PATH. $2" >&2
+    exit 1
+  fi
+}
+
+# python_environment FOLDER REQUIREMENTS: makes FOLDER a virtual environment with those packages.
+python_environment() {
+  local folder=$1 requirements=$2
+  # The copy is made last, so it is there only after a whole installation.
+  if cmp -s "$requirements" "$folder/requirements.txt"; then
+    return
+  fi
+  need python3 "Install Python 3.11 or newer, with its venv module."
+  if ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    echo "${0##*/}: python3 is older than 3.11 or lacks its venv module (Debian: python3-venv)." >&2
+    exit 1
+  fi
+  echo "Installing $requirements in $folder" >&2
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+  cp "$requirements" "$folder/requirements.txt"
+}

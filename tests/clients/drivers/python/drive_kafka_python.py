@@ -1,0 +1,113 @@
+"""Drives kafka-python. The interface is in ../README.md."""
+
+import logging
+from contextlib import closing
+
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+
+from interface import input_records, report, report_partitions, run, until_input_ends
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaAdminClient,
+    KafkaConsumer,
+    KafkaProducer,
+    TopicPartition,
+)
+
+
+def create(options):
+    with new_admin(options) as admin:
+        admin.create_topics({options.topic: {"num_partitions": options.partitions}})
+
+
+def describe(options):
+    with new_admin(options) as admin:
+        (topic,) = admin.describe_topics([options.topic])
+        report("described", partitions=len(topic["partitions"]))
+
+
+def delete(options):
+    with new_admin(options) as admin:
+        admin.delete_topics([options.topic])
+
+
+def produce(options):
+    codec = None if options.codec == "none" else options.codec
+    producer = KafkaProducer(bootstrap_servers=options.bootstrap, compression_type=codec)
+    with closing(producer):
+        futures = [
+            producer.send(
+                options.topic,
+                partition=record.partition,
+                timestamp_ms=record.timestamp,
+                key=record.key,
+                value=record.value,
+                headers=record.headers,
+            )
+            for record in input_records()
+        ]
+        for future in futures:
+            ack = future.get()
+            report("acked", partition=ack.partition, offset=ack.offset)
+
+
+def consume(options):
+    group = {
+        "group_id": options.group,
+        "group_instance_id": options.instance,
+        "auto_offset_reset": "earliest",
+        "auto_commit_interval_ms": 100,
+        "heartbeat_interval_ms": 100,
+    }
+    if options.cooperative:
+        group["partition_assignment_strategy"] = [CooperativeStickyAssignor]
+    with new_consumer(options, **group) as consumer:
+        consumer.subscribe([options.topic], listener=RebalanceReporter())
+        report_records(consumer)
+
+
+def replay(options):
+    partition = TopicPartition(options.topic, 0)
+    with new_consumer(options) as consumer:
+        found = consumer.offsets_for_times({partition: options.time})
+        consumer.assign([partition])
+        consumer.seek(partition, found[partition].offset)
+        report_records(consumer)
+
+
+class RebalanceReporter(ConsumerRebalanceListener):
+    def on_partitions_assigned(self, assigned):
+        report_partitions("assigned", assigned)
+
+    def on_partitions_revoked(self, revoked):
+        report_partitions("revoked", revoked)
+
+
+def new_admin(options):
+    return closing(KafkaAdminClient(bootstrap_servers=options.bootstrap))
+
+
+def new_consumer(options, **group):
+    return closing(
+        KafkaConsumer(bootstrap_servers=options.bootstrap, fetch_max_wait_ms=100, **group)
+    )
+
+
+def report_records(consumer):
+    for _ in until_input_ends():
+        for records in consumer.poll(timeout_ms=50).values():
+            for record in records:
+                report(
+                    "record",
+                    offset=record.offset,
+                    partition=record.partition,
+                    timestamp=record.timestamp,
+                    key=record.key,
+                    value=record.value,
+                    headers=record.headers,
+                )
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.WARNING)
+    run(create, describe, delete, produce, consume, replay)

@@ -1,0 +1,101 @@
+"""One node of the broker under test, which keeps its folder and ports across restarts."""
+
+import socket
+from contextlib import contextmanager
+
+STARTED = "Kafka Server started"
+CLUSTER_ID = "5L6g3nShT-eMCtK--X86sw"
+
+
+class ReservedPort:
+    """A free loopback port that the system gives to nobody else, even while the node is down.
+
+    A socket that is bound but does not listen holds the port, and a server can still listen there.
+    """
+
+    def __init__(self):
+        self._socket = socket.socket()
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._socket.bind(("127.0.0.1", 0))
+        self.number = self._socket.getsockname()[1]
+        self.address = f"127.0.0.1:{self.number}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._socket.close()
+
+
+class Node:
+    """A broker and controller in one. `settings` may be changed before `format` or any `start`."""
+
+    def __init__(self, broker, processes, client_port, controller_port, node_id=1):
+        self.id = node_id
+        self.address = client_port.address
+        self.log_dir = processes.folder / f"node-{node_id}"
+        self.settings = {
+            "process.roles": "broker,controller",
+            "node.id": node_id,
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller_port.address}",
+            "controller.listener.names": "CONTROLLER",
+            "controller.quorum.bootstrap.servers": controller_port.address,
+            "log.dirs": self.log_dir,
+            "offsets.topic.replication.factor": 1,
+            "group.initial.rebalance.delay.ms": 0,
+        }
+        self._broker = broker
+        self._processes = processes
+        self._runs = []
+
+    @property
+    def is_running(self):
+        return any(run.is_running for run in self._runs)
+
+    @property
+    def log(self):
+        """The lines that it has printed, over all its runs."""
+        return [line for run in self._runs for line in run.output]
+
+    def format(self, *flags):
+        arguments = ["format", "-t", CLUSTER_ID, "-c", self._write_settings(), *flags]
+        self._processes.run("storage", self._broker.storage_command + arguments)
+
+    def start(self):
+        self.launch()
+        self.wait_until_serving()
+
+    def launch(self):
+        command = [*self._broker.start_command, self._write_settings()]
+        self._runs.append(self._processes.start(f"{self._broker.name}-{self.id}", command))
+
+    def wait_until_serving(self):
+        run = self._runs[-1]
+        run.wait_for(lambda: any(STARTED in line for line in run.output), "its start")
+
+    def stop(self):
+        self._runs[-1].terminate(self._broker.status_after_sigterm)
+
+    def kill(self):
+        assert self.is_running, "the node had exited by itself"
+        self._runs[-1].kill()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def partition_files(self, topic, suffix, partition=0):
+        return sorted((self.log_dir / f"{topic}-{partition}").glob(f"*{suffix}"))
+
+    def _write_settings(self):
+        file = self.log_dir.with_suffix(".properties")
+        file.write_text("".join(f"{key}={value}\n" for key, value in self.settings.items()))
+        return file

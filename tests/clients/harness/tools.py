@@ -1,0 +1,46 @@
+"""Apache Kafka's command-line tools, under the names of their scripts."""
+
+import shlex
+
+from harness.installed import java
+
+MAIN_CLASSES = {
+    "broker-api-versions": "org.apache.kafka.tools.BrokerApiVersionsCommand",
+    "cluster": "org.apache.kafka.tools.ClusterTool",
+    "configs": "kafka.admin.ConfigCommand",
+    "console-consumer": "org.apache.kafka.tools.consumer.ConsoleConsumer",
+    "console-producer": "org.apache.kafka.tools.ConsoleProducer",
+    "consumer-groups": "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+    "delete-records": "org.apache.kafka.tools.DeleteRecordsCommand",
+    "dump-log": "org.apache.kafka.tools.DumpLogSegments",
+    "features": "org.apache.kafka.tools.FeatureCommand",
+    "get-offsets": "org.apache.kafka.tools.GetOffsetShell",
+    "log-dirs": "org.apache.kafka.tools.LogDirsCommand",
+    "topics": "org.apache.kafka.tools.TopicCommand",
+}
+
+
+class Tools:
+    def __init__(self, processes, bootstrap):
+        self._processes = processes
+        self._bootstrap = bootstrap
+
+    def __call__(self, command_line, **options):
+        """Runs a line such as `topics --list` against the node, and returns what it printed."""
+        tool, *arguments = shlex.split(command_line)
+        server = ["--bootstrap-server", self._bootstrap]
+        # kafka-cluster alone wants its subcommand first.
+        arguments = arguments + server if tool == "cluster" else server + arguments
+        return "\n".join(
+            self._processes.run(tool, tool_command(tool) + arguments, **options).output
+        )
+
+
+def tool_command(tool):
+    return java(MAIN_CLASSES[tool])
+
+
+def table(output):
+    """The rows of a table with a line of headings and no space inside a cell."""
+    headings, *rows = (line.split() for line in output.splitlines() if line.strip())
+    return [dict(zip(headings, row, strict=True)) for row in rows]
