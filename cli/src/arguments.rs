@@ -1,0 +1,92 @@
+//! The command line. The doc comments here are its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// A log broker that speaks Apache Kafka's protocol
+#[derive(Parser)]
+#[command(name = "ottla", version)]
+#[command(after_help = "To try it, run `ottla dev` and point a Kafka client at localhost:9092.")]
+pub(crate) enum Command {
+    /// Run a node for development, on 127.0.0.1:9092, with no file and no formatting
+    Dev(Dev),
+    /// Run a node from a properties file, until SIGTERM or Ctrl-C
+    Start(Start),
+    /// Prepare and inspect a node's folders, as kafka-storage does
+    #[command(subcommand)]
+    Storage(Storage),
+}
+
+#[derive(Args)]
+pub(crate) struct Dev {
+    /// Where the data is kept between runs [default: ottla/dev in $XDG_DATA_HOME or ~/.local/share]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) data_dir: Option<String>,
+    /// Change a setting, as in listeners=PLAINTEXT://127.0.0.1:19092 (repeatable)
+    #[arg(long = "override", value_name = "KEY=VALUE")]
+    pub(crate) overrides: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Start {
+    /// The node's settings, such as config/server.properties
+    pub(crate) file: PathBuf,
+    /// Use this value in place of the file's (repeatable)
+    #[arg(long = "override", value_name = "KEY=VALUE")]
+    pub(crate) overrides: Vec<String>,
+    /// Log to this file in place of standard output. It rotates at 10 MiB, and four older files are kept
+    #[arg(long, value_name = "PATH")]
+    pub(crate) log_file: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Storage {
+    /// Print a new cluster id
+    RandomUuid,
+    /// Make a node's folders ready for its first start
+    Format(Format),
+    /// Show what a node's folders hold, and exit with 1 if something is wrong with them
+    Info {
+        /// The node's properties file
+        #[arg(short, long, value_name = "FILE")]
+        config: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Format {
+    /// The node's properties file
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) config: PathBuf,
+    /// The cluster's id, from `ottla storage random-uuid`
+    #[arg(short = 't', long, value_name = "ID")]
+    pub(crate) cluster_id: String,
+    /// Make this node the only voter of a new quorum
+    #[arg(short, long, group = "quorum")]
+    pub(crate) standalone: bool,
+    /// The first voters of a new quorum. For now, this node alone
+    #[arg(short = 'I', long, group = "quorum", value_name = "ID@HOST:PORT:DIRECTORY,...")]
+    pub(crate) initial_controllers: Option<String>,
+    /// Join a quorum that exists. Not supported yet
+    #[arg(short = 'N', long, group = "quorum")]
+    pub(crate) no_initial_controllers: bool,
+    /// Leave formatted folders as they are, and succeed
+    #[arg(short = 'g', long)]
+    pub(crate) ignore_formatted: bool,
+    /// The Kafka release whose feature levels the cluster starts with, such as 4.3
+    #[arg(short, long, value_name = "VERSION")]
+    pub(crate) release_version: Option<String>,
+    /// One feature's first level (repeatable)
+    #[arg(short, long = "feature", value_name = "NAME=LEVEL", value_parser = feature_level)]
+    pub(crate) features: Vec<(String, i16)>,
+    /// Add a SCRAM user. Not supported yet
+    #[arg(short = 'S', long, value_name = "CREDENTIAL")]
+    pub(crate) add_scram: Vec<String>,
+}
+
+fn feature_level(text: &str) -> Result<(String, i16), &'static str> {
+    text.split_once('=')
+        .and_then(|(name, level)| Some((name.trim().to_owned(), level.trim().parse().ok()?)))
+        .ok_or("use a feature's name and a number, as in metadata.version=30")
+}

@@ -1,0 +1,39 @@
+//! Why a command fails.
+
+use std::io;
+use std::path::PathBuf;
+
+use ottla_broker::NodeError;
+use ottla_cluster::folders::FolderError;
+use ottla_cluster::settings::SettingsError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("cannot read {path}: {cause}. Give the path of a properties file, such as server.properties")]
+    SettingsFile { path: PathBuf, cause: io::Error },
+    /// Named by its position, since its text may hold a password.
+    #[error("--override number {position} is not KEY=VALUE. Write it as in --override num.partitions=3")]
+    Override { position: usize },
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error("cannot find the working directory: {0}. Change to a folder that exists")]
+    WorkingDirectory(io::Error),
+    #[error("there is no home folder to keep the data in. Choose a folder with --data-dir")]
+    NoHome,
+    #[error("{0:?} cannot hold the data. Choose a path that is not empty and has no comma with --data-dir")]
+    DataDirName(String),
+    #[error("{dir} holds other folders, such as {entry:?}. Choose an empty or new one with --data-dir")]
+    DataDirInUse { dir: PathBuf, entry: String },
+    #[error("cannot write the log to {path}: {cause}. Give --log-file a path that this user may write")]
+    LogFile { path: PathBuf, cause: io::Error },
+    #[error("Ottla has no SASL yet, so a SCRAM user would protect nothing. Leave out --add-scram")]
+    Scram,
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    #[error("the folders are not ready for a start. The report above says why")]
+    Inspection,
+    #[error("cannot write to standard output: {0}")]
+    Output(io::Error),
+    #[error(transparent)]
+    Node(#[from] NodeError),
+}
