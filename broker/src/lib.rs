@@ -1,1 +1,20 @@
-//! Internal to Ottla.
+//! The running node: listeners, one file an API, and the tasks that drive logs, metadata and coordinators.
+//!
+//! This crate is internal to Ottla. To follow a record, read `network/connection.rs`, `api/produce.rs`,
+//! `partition/append.rs`, `api/fetch.rs` and `network/replies.rs`.
+
+mod api;
+mod fetch;
+mod groups;
+mod logs;
+mod metadata;
+mod network;
+mod node;
+mod partition;
+mod process;
+mod throttle;
+mod world;
+
+pub use node::NodeError;
+pub use process::run;
+pub use world::os::{random_bits, random_seed};

@@ -34,7 +34,7 @@ fn text_of(disk: &FakeDisk, path: &str) -> String {
 
 fn start(disk: &FakeDisk, settings: &Arc<NodeSettings>) {
     let claim = claim(disk, settings).unwrap();
-    let mut quorum = Quorum::open(Arc::new(disk.clone()), settings.clone(), &claim, 0, some_time()).unwrap();
+    let mut quorum = Quorum::open(Arc::new(disk.clone()), settings.clone(), &claim, 0).unwrap();
     assert_eq!(quorum.drive(some_time()).unwrap().unwrap().image.cluster_id(), claim.cluster_id);
 }
 

@@ -82,7 +82,6 @@ impl Quorum {
         settings: Arc<NodeSettings>,
         claim: &Claim,
         seed: u64,
-        _now: Now,
     ) -> Result<Self, QuorumError> {
         let log = MetadataLog::open(disk, &settings.metadata_dir)?;
         let index = log.contents().snapshot.index;

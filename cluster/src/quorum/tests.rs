@@ -46,7 +46,7 @@ struct Process {
 impl Process {
     fn open(disk: &FakeDisk) -> Result<Quorum, Stopped> {
         let claim = folders::claim(disk, &settings())?;
-        Ok(Quorum::open(Arc::new(disk.clone()), settings(), &claim, 0, some_time())?)
+        Ok(Quorum::open(Arc::new(disk.clone()), settings(), &claim, 0)?)
     }
 
     fn start(disk: &FakeDisk) -> Result<Self, Stopped> {

@@ -1,0 +1,15 @@
+//! LeaveGroup: removes members, so that the rest rebalance at once.
+
+use kafka_protocol::messages::{LeaveGroupRequest, LeaveGroupResponse};
+
+use super::{Answer, Call};
+use crate::network::Hangup;
+
+impl Answer for LeaveGroupRequest {
+    async fn answer(self, call: &Call<'_>) -> Result<LeaveGroupResponse, Hangup> {
+        let left = call
+            .ask_coordinator(&self.group_id, |groups, step| groups.leave(step, call.caller(), &self))
+            .await;
+        Ok(left.unwrap_or_else(|error| LeaveGroupResponse::default().with_error_code(error.code())))
+    }
+}

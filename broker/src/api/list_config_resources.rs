@@ -1,0 +1,36 @@
+//! ListConfigResources: the topics and brokers that have settings.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::list_config_resources_response::ConfigResource;
+use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
+
+use super::describe_configs::{BROKER, TOPIC};
+use super::{Answer, Call};
+use crate::network::Hangup;
+
+/// Kafka's other types, of which this node has no resources: broker loggers, client metrics and groups.
+const EMPTY_TYPES: [i8; 3] = [8, 16, 32];
+
+impl Answer for ListConfigResourcesRequest {
+    async fn answer(self, call: &Call<'_>) -> Result<ListConfigResourcesResponse, Hangup> {
+        let (types, mut response) = (self.resource_types, ListConfigResourcesResponse::default());
+        if !types.iter().all(|kind| [TOPIC, BROKER].contains(kind) || EMPTY_TYPES.contains(kind)) {
+            return Ok(response.with_error_code(ResponseError::UnsupportedVersion.code()));
+        }
+        // Version 0 asks for client metrics alone.
+        let is_wanted = |kind| call.version() > 0 && (types.is_empty() || types.contains(&kind));
+        let resource = |kind, name: String| {
+            ConfigResource::default().with_resource_type(kind).with_resource_name(name.into())
+        };
+        let image = &call.node.view().image;
+        if is_wanted(BROKER) {
+            response
+                .config_resources
+                .extend(image.brokers().map(|broker| resource(BROKER, broker.id.to_string())));
+        }
+        if is_wanted(TOPIC) {
+            response.config_resources.extend(image.topics().map(|topic| resource(TOPIC, topic.name.clone())));
+        }
+        Ok(response)
+    }
+}

@@ -1,0 +1,119 @@
+//! Metadata: the brokers, and who leads what. Topics that are asked after may be created first.
+
+use std::collections::BTreeMap;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
+use kafka_protocol::messages::metadata_response::{
+    MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
+};
+use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse, TopicName};
+use ottla_cluster::image::{Image, Partition, Topic, check_topic_name};
+use ottla_protocol::{NodeId, TopicId};
+
+use super::{Answer, Call, distinct, operations};
+use crate::metadata::topics;
+use crate::network::Hangup;
+
+type Failures = BTreeMap<TopicName, ResponseError>;
+
+impl Answer for MetadataRequest {
+    async fn answer(self, call: &Call<'_>) -> Result<MetadataResponse, Hangup> {
+        // Version 0 has no null, and asks for all topics with an empty list.
+        let wanted = self.topics.filter(|topics| call.version() > 0 || !topics.is_empty());
+        let wanted = wanted.map(|topics| distinct(topics, |topic| (topic.name.clone(), topic.topic_id)));
+        let failures = match &wanted {
+            Some(wanted) if self.allow_auto_topic_creation => create_missing(call, wanted).await,
+            _ => Failures::new(),
+        };
+
+        let view = call.node.view();
+        let image = &*view.image;
+        let mut topics: Vec<_> = match wanted {
+            Some(wanted) => wanted.into_iter().map(|wanted| look_up(wanted, image, &failures)).collect(),
+            None => image.topics().map(|topic| describe(topic, image)).collect(),
+        };
+        let on_topics = operations::if_asked(self.include_topic_authorized_operations, operations::ON_TOPIC);
+        topics.iter_mut().for_each(|topic| topic.topic_authorized_operations = on_topics);
+        let brokers = view.live_brokers(&call.peer.listener).map(|(broker, endpoint)| {
+            MetadataResponseBroker::default()
+                .with_node_id(broker.id.0.into())
+                .with_host(endpoint.host.clone().into())
+                .with_port(endpoint.port.into())
+                .with_rack(broker.rack.clone().map(Into::into))
+        });
+        let on_cluster =
+            operations::if_asked(self.include_cluster_authorized_operations, operations::ON_CLUSTER);
+        Ok(MetadataResponse::default()
+            .with_cluster_id(Some(image.cluster_id().to_owned().into()))
+            // Clients send their admin requests to this id, and any broker takes those.
+            .with_controller_id(call.node.id().0.into())
+            .with_brokers(brokers.collect())
+            .with_topics(topics)
+            .with_cluster_authorized_operations(on_cluster))
+    }
+}
+
+async fn create_missing(call: &Call<'_>, wanted: &[MetadataRequestTopic]) -> Failures {
+    let view = call.node.view_owned();
+    let names = wanted.iter().filter(|topic| topic.topic_id.is_nil()).filter_map(|topic| topic.name.as_ref());
+    let missing = names.filter(|name| view.image.topic(name).is_none() && check_topic_name(name).is_ok());
+    let missing: Vec<_> = missing.cloned().collect();
+    if missing.is_empty() || !view.settings.auto_create_topics {
+        return Failures::new();
+    }
+    topics::create(call.node, missing).await.into_iter().collect()
+}
+
+fn look_up(wanted: MetadataRequestTopic, image: &Image, failures: &Failures) -> MetadataResponseTopic {
+    let name = wanted.name.unwrap_or_default();
+    let by_id = !wanted.topic_id.is_nil();
+    if let Some(topic) = if by_id { image.topic_by_id(TopicId(wanted.topic_id)) } else { image.topic(&name) }
+    {
+        return describe(topic, image);
+    }
+    let error = match failures.get(&name) {
+        _ if by_id => ResponseError::UnknownTopicId,
+        Some(&failure) => failure,
+        None if check_topic_name(&name).is_err() => ResponseError::InvalidTopicException,
+        None => ResponseError::UnknownTopicOrPartition,
+    };
+    MetadataResponseTopic::default()
+        .with_error_code(error.code())
+        .with_name((!by_id).then_some(name))
+        .with_topic_id(wanted.topic_id)
+}
+
+fn describe(topic: &Topic, image: &Image) -> MetadataResponseTopic {
+    let partitions = (0..).zip(&topic.partitions).map(|(index, partition)| {
+        MetadataResponsePartition::default()
+            .with_error_code(if partition.leader.is_some() {
+                0
+            } else {
+                ResponseError::LeaderNotAvailable.code()
+            })
+            .with_partition_index(index)
+            .with_leader_id(leader(partition))
+            .with_leader_epoch(partition.leader_epoch.0)
+            .with_replica_nodes(broker_ids(&partition.replicas))
+            .with_isr_nodes(broker_ids(&partition.in_sync))
+            .with_offline_replicas(offline_replicas(partition, image))
+    });
+    MetadataResponseTopic::default()
+        .with_name(Some(TopicName(topic.name.clone().into())))
+        .with_topic_id(topic.id.0)
+        .with_is_internal(topic.is_internal())
+        .with_partitions(partitions.collect())
+}
+
+pub(super) fn leader(partition: &Partition) -> BrokerId {
+    BrokerId(partition.leader.unwrap_or(NodeId::NONE).0)
+}
+
+pub(super) fn broker_ids<'a>(nodes: impl IntoIterator<Item = &'a NodeId>) -> Vec<BrokerId> {
+    nodes.into_iter().map(|node| BrokerId(node.0)).collect()
+}
+
+pub(super) fn offline_replicas(partition: &Partition, image: &Image) -> Vec<BrokerId> {
+    broker_ids(partition.replicas.iter().filter(|&&id| image.broker(id).is_none_or(|broker| broker.fenced)))
+}

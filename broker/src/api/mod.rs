@@ -1,0 +1,191 @@
+//! The list of APIs, and the way from a frame to the file that handles it.
+
+mod api_versions;
+mod controller;
+mod delete_groups;
+mod delete_records;
+mod describe_cluster;
+mod describe_configs;
+mod describe_groups;
+mod describe_log_dirs;
+mod describe_topic_partitions;
+mod fetch;
+mod find_coordinator;
+mod heartbeat;
+mod init_producer_id;
+mod join_group;
+mod leave_group;
+mod list_config_resources;
+mod list_groups;
+mod list_offsets;
+mod list_partition_reassignments;
+mod metadata;
+mod offset_commit;
+mod offset_delete;
+mod offset_fetch;
+mod offset_for_leader_epoch;
+mod operations;
+mod produce;
+mod sync_group;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::*;
+use ottla_coordinator::{Caller, GroupShard, Step};
+use ottla_protocol::wire::{self, Api, RequestHeader};
+
+pub(crate) use self::produce::PendingProduce;
+use crate::network::Audience::{Clients, Controllers};
+use crate::network::{Audience, Hangup, Link, Peer, Replies};
+use crate::node::Node;
+
+/// Makes the table of what is advertised, and the dispatch, from one list.
+macro_rules! apis {
+    ($($request:ty => [$($audience:ident),+],)+) => {
+        const APIS: &[Listed] = &[$(Listed {
+            key: <$request>::KEY,
+            versions: <$request>::VERSIONS,
+            audiences: &[$($audience),+],
+        }),+];
+
+        /// Handles one request, and queues its reply.
+        pub(crate) async fn serve(
+            call: &Call<'_>,
+            header: RequestHeader,
+            rest: Bytes,
+            replies: &mut Replies<'_>,
+        ) -> Result<(), Hangup> {
+            $(if header.api_key == <$request>::KEY as i16 && matches!(call.peer.audience, $($audience)|+) {
+                return serve_as::<$request>(call, header, rest, replies).await;
+            })+
+            Err(Hangup::UnknownApi(header.api_key))
+        }
+    };
+}
+
+apis! {
+    ProduceRequest => [Clients],
+    FetchRequest => [Clients],
+    ListOffsetsRequest => [Clients],
+    MetadataRequest => [Clients],
+    OffsetCommitRequest => [Clients],
+    OffsetFetchRequest => [Clients],
+    FindCoordinatorRequest => [Clients],
+    JoinGroupRequest => [Clients],
+    HeartbeatRequest => [Clients],
+    LeaveGroupRequest => [Clients],
+    SyncGroupRequest => [Clients],
+    DescribeGroupsRequest => [Clients],
+    ListGroupsRequest => [Clients],
+    ApiVersionsRequest => [Clients, Controllers],
+    CreateTopicsRequest => [Clients],
+    DeleteTopicsRequest => [Clients],
+    DeleteRecordsRequest => [Clients],
+    InitProducerIdRequest => [Clients],
+    OffsetForLeaderEpochRequest => [Clients],
+    DescribeConfigsRequest => [Clients],
+    AlterConfigsRequest => [Clients],
+    DescribeLogDirsRequest => [Clients],
+    CreatePartitionsRequest => [Clients],
+    DeleteGroupsRequest => [Clients],
+    IncrementalAlterConfigsRequest => [Clients],
+    ListPartitionReassignmentsRequest => [Clients],
+    OffsetDeleteRequest => [Clients],
+    DescribeClusterRequest => [Clients],
+    ListConfigResourcesRequest => [Clients],
+    DescribeTopicPartitionsRequest => [Clients],
+}
+
+struct Listed {
+    key: ApiKey,
+    versions: RangeInclusive<i16>,
+    audiences: &'static [Audience],
+}
+
+/// The circumstances of one request.
+pub(crate) struct Call<'a> {
+    pub node: &'a Arc<Node>,
+    pub peer: &'a Peer,
+    pub link: &'a Link,
+    pub to: ReplyTo,
+}
+
+/// What a reply needs of its request's header.
+#[derive(Clone, Copy)]
+pub(crate) struct ReplyTo {
+    pub correlation_id: i32,
+    pub version: i16,
+}
+
+/// An API that queues its own reply.
+trait Serve: Api {
+    async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup>;
+}
+
+/// An API that starts when the requests before it are answered, and returns a response.
+trait Answer: Api {
+    async fn answer(self, call: &Call<'_>) -> Result<Self::Response, Hangup>;
+}
+
+impl<R: Answer> Serve for R {
+    async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
+        replies.finish().await?;
+        // Boxed, or every connection's task would be as large as the largest handler.
+        let response = Box::pin(self.answer(call)).await?;
+        replies.push::<R>(call.to, &response)
+    }
+}
+
+async fn serve_as<R: Serve>(
+    call: &Call<'_>,
+    header: RequestHeader,
+    rest: Bytes,
+    replies: &mut Replies<'_>,
+) -> Result<(), Hangup> {
+    let (version, (oldest, newest)) = (header.version, R::VERSIONS.into_inner());
+    if !R::VERSIONS.contains(&version) {
+        return match R::KEY {
+            ApiKey::ApiVersions => api_versions::refuse_version(call, replies).await,
+            ApiKey::Produce if version < oldest => Err(Hangup::OldProduce(version)),
+            api => Err(Hangup::UnknownVersion { api, version, oldest, newest }),
+        };
+    }
+    let request = wire::decode::<R>(&header, rest, call.node.view().settings.max_decoded_bytes)?;
+    // It is a slice of the frame, whose memory should be free as soon as the handler is done with the request.
+    drop(header);
+    request.serve(call, replies).await
+}
+
+impl Call<'_> {
+    fn version(&self) -> i16 {
+        self.to.version
+    }
+
+    fn caller(&self) -> Caller<'_> {
+        Caller { client_id: &self.peer.client_id, host: self.peer.address.ip(), version: self.version() }
+    }
+
+    /// Has a group's coordinator take a step, if that is this node.
+    async fn ask_coordinator<T>(
+        &self,
+        group_id: &str,
+        decide: impl FnOnce(&mut GroupShard, &mut Step) -> T,
+    ) -> Result<T, ResponseError> {
+        let shard = self.node.view().groups.of(group_id)?;
+        shard.ask(self.node, decide).await
+    }
+}
+
+fn error_code<T>(outcome: &Result<T, ResponseError>) -> i16 {
+    outcome.as_ref().map_or_else(|error| error.code(), |_| 0)
+}
+
+/// Keeps the first of the items with each key, so that a short request cannot ask for one large answer many times.
+fn distinct<T, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.retain(|item| seen.insert(key(item)));
+    items
+}

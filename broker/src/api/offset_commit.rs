@@ -1,0 +1,33 @@
+//! OffsetCommit: stores how far a group has read.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::offset_commit_response::{
+    OffsetCommitResponsePartition, OffsetCommitResponseTopic,
+};
+use kafka_protocol::messages::{OffsetCommitRequest, OffsetCommitResponse};
+
+use super::{Answer, Call};
+use crate::network::Hangup;
+
+impl Answer for OffsetCommitRequest {
+    async fn answer(self, call: &Call<'_>) -> Result<OffsetCommitResponse, Hangup> {
+        let committed = call.ask_coordinator(&self.group_id, |groups, step| {
+            groups.commit_offsets(step, call.caller(), &self)
+        });
+        Ok(committed.await.unwrap_or_else(|error| refuse(&self, error)))
+    }
+}
+
+fn refuse(request: &OffsetCommitRequest, error: ResponseError) -> OffsetCommitResponse {
+    let topics = request.topics.iter().map(|topic| {
+        let partitions = topic.partitions.iter().map(|partition| {
+            OffsetCommitResponsePartition::default()
+                .with_partition_index(partition.partition_index)
+                .with_error_code(error.code())
+        });
+        OffsetCommitResponseTopic::default()
+            .with_name(topic.name.clone())
+            .with_partitions(partitions.collect())
+    });
+    OffsetCommitResponse::default().with_topics(topics.collect())
+}

@@ -1,0 +1,234 @@
+//! Produce: checks each batch, appends it, and leaves the reply to wait for the commit.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::produce_response::{
+    BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
+};
+use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
+use ottla_protocol::batch::{self, BatchError, BatchHeader, CheckedBatch, Codec, ProduceRules};
+use ottla_protocol::{LeaderEpoch, Timestamp};
+
+use super::{Call, ReplyTo, Serve};
+use crate::metadata::{TopicKey, View};
+use crate::network::{Hangup, Replies};
+use crate::partition::{AppendFailure, Commit, Written};
+use crate::world::{clock, tasks};
+
+const FIRST_WITH_ZSTD: i16 = 7;
+const FIRST_WITH_TOPIC_IDS: i16 = 13;
+/// About a millisecond's decompression, which is what a network thread may spend on one batch.
+const INLINE_INFLATED_BYTES: usize = 1 << 20;
+/// A larger compressed batch would most likely use that up in vain.
+const INLINE_COMPRESSED_BYTES: usize = 128 << 10;
+
+impl Serve for ProduceRequest {
+    async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
+        let view = call.node.view_owned();
+        let producing = Producing { call, view: &view, acks: self.acks, now: clock::wall() };
+        let (mut response, mut waits) = (ProduceResponse::default(), Vec::new());
+        for topic in self.topic_data {
+            let key = TopicKey::new(call.version() >= FIRST_WITH_TOPIC_IDS, topic.name, topic.topic_id);
+            let mut results = Vec::with_capacity(topic.partition_data.len());
+            for data in topic.partition_data {
+                let result = match producing.append(&key, data.index, data.records.unwrap_or_default()).await
+                {
+                    Ok((result, None)) => result,
+                    Ok((result, Some(commit))) => {
+                        waits.push(Wait {
+                            topic: response.responses.len(),
+                            partition: results.len(),
+                            commit,
+                        });
+                        result
+                    }
+                    Err(refusal) if self.acks == 0 => {
+                        return Err(Hangup::UnacknowledgedProduce(refusal.code()));
+                    }
+                    Err(refusal) => refusal.into_result(),
+                };
+                results.push(result.with_index(data.index));
+            }
+            let (name, id) = key.detached(&view).into_fields();
+            let topic = TopicProduceResponse::default().with_name(name).with_topic_id(id);
+            response.responses.push(topic.with_partition_responses(results));
+        }
+        if self.acks == 0 {
+            return Ok(());
+        }
+        let deadline = (!waits.is_empty()).then(|| clock::instant() + clock::millis(self.timeout_ms));
+        replies.push_produce(PendingProduce { to: call.to, response, waits, deadline })
+    }
+}
+
+struct Producing<'a> {
+    call: &'a Call<'a>,
+    view: &'a View,
+    acks: i16,
+    now: Timestamp,
+}
+
+impl Producing<'_> {
+    /// The result as it will be once the commit, if there is one to wait for, has come.
+    async fn append(
+        &self,
+        topic: &TopicKey,
+        index: i32,
+        records: Bytes,
+    ) -> Result<(PartitionProduceResponse, Option<Commit>), Refusal> {
+        let topic = self.view.find(topic)?;
+        let partition = topic.partition(index)?;
+        if !(-1..=1).contains(&self.acks) {
+            return Err(ResponseError::InvalidRequiredAcks.into());
+        }
+        if topic.is_internal {
+            return Err(Refusal::Internal);
+        }
+        let batch = self.check(records, &topic.settings.produce).await?;
+        let has_log_append_time = batch.header().has_log_append_time();
+        if !partition.directory.take_room(batch.header().size(), self.view.settings.min_free_bytes) {
+            return Err(Refusal::DiskFull);
+        }
+        self.call.node.room_for_open_files().await;
+        let Written { appended, log_start, commit } = partition.append(batch, LeaderEpoch::NONE, self.now)?;
+        let append_time = if has_log_append_time { appended.max_timestamp } else { Timestamp::NONE };
+        let result = PartitionProduceResponse::default()
+            .with_base_offset(appended.base_offset.0)
+            .with_log_append_time_ms(append_time.0)
+            .with_log_start_offset(log_start.0);
+        Ok((result, commit))
+    }
+
+    async fn check(&self, records: Bytes, rules: &ProduceRules) -> Result<CheckedBatch, Refusal> {
+        if let Ok(header) = BatchHeader::parse(&records) {
+            if header.is_transactional() {
+                return Err(Refusal::Transactional);
+            }
+            if header.codec() == Codec::Zstd && self.call.version() < FIRST_WITH_ZSTD {
+                return Err(ResponseError::UnsupportedCompressionType.into());
+            }
+        }
+        let checked = self.check_where_cheapest(records, rules).await;
+        if let Err(error @ BatchError::OldFormat { .. }) = &checked {
+            self.call
+                .node
+                .client_warnings
+                .warn(format_args!("Refusing a produce from {}: {error}", self.call.peer));
+        }
+        Ok(checked?)
+    }
+
+    async fn check_where_cheapest(
+        &self,
+        records: Bytes,
+        rules: &ProduceRules,
+    ) -> Result<CheckedBatch, BatchError> {
+        // One request may hold thousands of batches.
+        tokio::task::coop::consume_budget().await;
+        let effort_bytes = if records.len() <= INLINE_COMPRESSED_BYTES { INLINE_INFLATED_BYTES } else { 0 };
+        if let Some(batch) = batch::try_check_produced(records.clone(), rules, self.now, effort_bytes)? {
+            return Ok(batch);
+        }
+        let _turn = self.call.node.inflating.acquire().await;
+        let (rules, now) = (*rules, self.now);
+        tasks::blocking(move || batch::check_produced(records, &rules, now)).await
+    }
+}
+
+/// Why a batch was not appended. The words go to the client.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error(transparent)]
+    Batch(#[from] BatchError),
+    #[error(transparent)]
+    Append(#[from] AppendFailure),
+    #[error("Clients cannot write to an internal topic")]
+    Internal,
+    #[error("This broker has no transactions yet; produce without a transactional.id")]
+    Transactional,
+    #[error(
+        "The broker's disk is nearly full (see ottla.log.min.free.bytes); producing resumes when there is room"
+    )]
+    DiskFull,
+}
+
+impl From<ResponseError> for Refusal {
+    fn from(code: ResponseError) -> Self {
+        Self::Append(code.into())
+    }
+}
+
+impl Refusal {
+    fn code(&self) -> ResponseError {
+        match self {
+            Self::Batch(error) => error.code(),
+            Self::Append(failure) => failure.code(),
+            Self::Internal => ResponseError::InvalidTopicException,
+            Self::Transactional => ResponseError::InvalidTxnState,
+            Self::DiskFull => ResponseError::KafkaStorageError,
+        }
+    }
+
+    fn into_result(self) -> PartitionProduceResponse {
+        let mut result = failed(self.code());
+        if !matches!(&self, Self::Append(failure) if failure.is_told_by_code()) {
+            result.error_message = Some(self.to_string().into());
+        }
+        if let Self::Batch(error) = &self
+            && let Some(index) = error.record_index()
+        {
+            let culprit = BatchIndexAndErrorMessage::default().with_batch_index(index);
+            result.record_errors.push(culprit.with_batch_index_error_message(result.error_message.clone()));
+        }
+        result
+    }
+}
+
+fn failed(error: ResponseError) -> PartitionProduceResponse {
+    PartitionProduceResponse::default().with_error_code(error.code()).with_base_offset(-1)
+}
+
+/// A reply, and the commits that it still waits for. It holds no part of its request's frame.
+pub(crate) struct PendingProduce {
+    pub to: ReplyTo,
+    pub response: ProduceResponse,
+    waits: Vec<Wait>,
+    deadline: Option<Instant>,
+}
+
+/// A commit, and the place of its result in the response.
+struct Wait {
+    topic: usize,
+    partition: usize,
+    commit: Commit,
+}
+
+impl PendingProduce {
+    pub(crate) fn is_settled(&mut self) -> bool {
+        while let Some(outcome) = self.waits.last_mut().and_then(|wait| wait.commit.outcome()) {
+            self.settle_last(outcome);
+        }
+        self.waits.is_empty()
+    }
+
+    /// Waits for every commit, or the time-out. Dropping the future loses nothing.
+    pub(crate) async fn settled(&mut self) {
+        while let Some(wait) = self.waits.last_mut() {
+            let outcome = tokio::select! {
+                biased;
+                outcome = wait.commit.wait() => outcome,
+                () = clock::sleep_until(self.deadline) => Err(ResponseError::RequestTimedOut),
+            };
+            self.settle_last(outcome);
+        }
+    }
+
+    fn settle_last(&mut self, outcome: Result<(), ResponseError>) {
+        if let (Some(wait), Err(error)) = (self.waits.pop(), outcome) {
+            let result = &mut self.response.responses[wait.topic].partition_responses[wait.partition];
+            *result = failed(error).with_index(result.index);
+        }
+    }
+}

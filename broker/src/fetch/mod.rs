@@ -1,0 +1,9 @@
+//! What a fetch is made of: the session that says where to look, and the reads that follow.
+
+mod cache;
+mod reads;
+mod session;
+
+pub(crate) use cache::{Resumed, SessionCache};
+pub(crate) use reads::read;
+pub(crate) use session::{Position, Report, Session, Sighting};

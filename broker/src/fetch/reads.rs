@@ -1,0 +1,80 @@
+//! Turns a fetch's read plans into records, within its limits.
+
+use kafka_protocol::ResponseError;
+use ottla_storage::{FileSlice, ReadPlan};
+
+use super::Sighting;
+use crate::network::Records;
+use crate::partition::Partition;
+use crate::world::net::Outgoing;
+use crate::world::{self, tasks};
+
+/// Below this, one more system call and packet cost more than a copy.
+const MIN_SENT_FILE_BYTES: usize = 16 << 10;
+/// A reply holds its files open until it is sent.
+const MAX_SENT_FILES: usize = 32;
+/// A reply takes no more partitions once it has copied this much. The rest come first in the next.
+const MAX_COPIED_BYTES: usize = 8 << 20;
+/// More reads than this would keep a network thread from its other connections.
+const MAX_INLINE_READS: usize = 128;
+
+/// Reads what each sighting found, in order, until `max_bytes` is reached. The first batch comes in any case.
+pub(crate) async fn read(sightings: Vec<Sighting>, max_bytes: usize) -> Vec<(Sighting, Records)> {
+    let mut plans = sightings.iter().filter_map(|sighting| sighting.unread.as_ref());
+    let inline = plans.clone().count() <= MAX_INLINE_READS && plans.all(|(_, plan)| plan.is_hot());
+    let read_all = move || {
+        let mut reply = Reply { left_bytes: max_bytes, is_empty: true, sent_files: 0, copied_bytes: 0 };
+        sightings.into_iter().map(|sighting| reply.add(sighting)).collect()
+    };
+    if inline { read_all() } else { tasks::blocking(read_all).await }
+}
+
+struct Reply {
+    left_bytes: usize,
+    is_empty: bool,
+    sent_files: usize,
+    copied_bytes: usize,
+}
+
+impl Reply {
+    fn add(&mut self, mut sighting: Sighting) -> (Sighting, Records) {
+        let Some((partition, plan)) = sighting.unread.take().filter(|_| self.has_room()) else {
+            return (sighting, Records::NONE);
+        };
+        let records = self.read(&partition, plan, sighting.max_bytes).unwrap_or_else(|error| {
+            sighting.watermarks = Err(error);
+            Records::NONE
+        });
+        self.left_bytes = self.left_bytes.saturating_sub(records.len());
+        self.is_empty &= records.is_empty();
+        (sighting, records)
+    }
+
+    fn has_room(&self) -> bool {
+        self.is_empty || self.left_bytes > 0 && self.copied_bytes < MAX_COPIED_BYTES
+    }
+
+    fn read(
+        &mut self,
+        partition: &Partition,
+        plan: ReadPlan,
+        max_bytes: usize,
+    ) -> Result<Records, ResponseError> {
+        let is_hot = plan.is_hot();
+        let slice = plan.resolve(max_bytes.min(self.left_bytes), self.is_empty);
+        let slice = slice.map_err(|error| partition.directory.report(&error))?;
+        if !self.should_send(&slice) {
+            self.copied_bytes += slice.len;
+            return partition.copy(&slice).map(|bytes| Records::Memory(bytes.into()));
+        }
+        if !is_hot {
+            world::warm(&slice);
+        }
+        self.sent_files += 1;
+        Ok(Records::File(slice))
+    }
+
+    fn should_send(&self, slice: &FileSlice) -> bool {
+        slice.len >= MIN_SENT_FILE_BYTES && self.sent_files < MAX_SENT_FILES && Outgoing::can_send(slice)
+    }
+}

@@ -1,0 +1,7 @@
+//! The log directories, and the care that their logs need.
+
+mod directory;
+mod upkeep;
+
+pub(crate) use directory::Directory;
+pub(crate) use upkeep::{close, keep, write_checkpoints};

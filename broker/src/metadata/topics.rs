@@ -1,0 +1,52 @@
+//! Topics that the node creates by itself: those that a client asks after, and the coordinators' own.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
+use kafka_protocol::messages::{CreateTopicsRequest, TopicName};
+use kafka_protocol::protocol::StrBytes;
+use ottla_coordinator::OFFSETS_TOPIC;
+
+use super::View;
+use crate::node::Node;
+
+/// Leaves a count to the controller, which knows the defaults of internal topics too.
+const DEFAULT: i16 = -1;
+
+/// Creates topics with default settings, and returns once the node's view has them. Tells of those that failed.
+pub(crate) async fn create(node: &Node, names: Vec<TopicName>) -> Vec<(TopicName, ResponseError)> {
+    let view = node.view_owned();
+    let topics = names.iter().map(|name| creatable(name.clone(), &view)).collect();
+    let Some(created) = node.decide(CreateTopicsRequest::default().with_topics(topics)).await else {
+        return names.into_iter().map(|name| (name, ResponseError::LeaderNotAvailable)).collect();
+    };
+    let mut failures = Vec::new();
+    for topic in created.topics {
+        match ResponseError::try_from_code(topic.error_code) {
+            None | Some(ResponseError::TopicAlreadyExists) => {}
+            Some(error) => {
+                let cause = topic.error_message.unwrap_or_default();
+                node.client_warnings
+                    .warn(format_args!("Cannot create topic {:?}: {:?}", &**topic.name, &*cause));
+                failures.push((topic.name, error));
+            }
+        }
+    }
+    failures
+}
+
+fn creatable(name: TopicName, view: &View) -> CreatableTopic {
+    let mut topic =
+        CreatableTopic::default().with_num_partitions(DEFAULT.into()).with_replication_factor(DEFAULT);
+    if name.as_str() == OFFSETS_TOPIC {
+        let segment_bytes = view.settings.groups.topic_segment_bytes.to_string();
+        topic.configs = vec![
+            setting("compression.type", "producer".into()),
+            setting("segment.bytes", segment_bytes.into()),
+        ];
+    }
+    topic.with_name(name)
+}
+
+fn setting(name: &'static str, value: StrBytes) -> CreatableTopicConfig {
+    CreatableTopicConfig::default().with_name(name.into()).with_value(Some(value))
+}

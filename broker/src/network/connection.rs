@@ -1,0 +1,112 @@
+//! One connection's task, which reads, handles and answers its requests on one thread.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use ottla_protocol::wire;
+
+use super::frames::Frames;
+use super::{Audience, Hangup, Link, Replies};
+use crate::api::{self, Call, ReplyTo};
+use crate::node::Node;
+use crate::world::net::{Incoming, Outgoing};
+
+/// A client id may have 32,767 bytes, which is too many for a log line.
+const MAX_LOGGED_CHARS: usize = 200;
+
+/// Who is at the other end.
+pub(crate) struct Peer {
+    pub address: SocketAddr,
+    pub listener: Arc<str>,
+    pub audience: Audience,
+    /// From the latest request.
+    pub client_id: String,
+}
+
+impl Peer {
+    pub(super) fn new(address: SocketAddr, listener: Arc<str>, audience: Audience) -> Self {
+        Self { address, listener, audience, client_id: String::new() }
+    }
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.address)?;
+        if !self.client_id.is_empty() {
+            write!(
+                f,
+                " (client id {:?})",
+                self.client_id.chars().take(MAX_LOGGED_CHARS).collect::<String>()
+            )?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn serve(node: Arc<Node>, mut peer: Peer, incoming: Incoming, outgoing: Outgoing) {
+    // The socket stays open until the cause is in the log.
+    let link = Link::new(outgoing);
+    let Err(hangup) = admit_and_serve(&node, &mut peer, incoming, &link).await;
+    if hangup.is_routine() {
+        tracing::debug!("The connection from {peer} ended: {hangup}");
+    } else {
+        node.client_warnings.warn(format_args!("Closing the connection from {peer}: {hangup}"));
+    }
+}
+
+async fn admit_and_serve(
+    node: &Arc<Node>,
+    peer: &mut Peer,
+    incoming: Incoming,
+    link: &Link,
+) -> Result<Infallible, Hangup> {
+    let settings = node.view().settings.clone();
+    let _admitted = node.admission.admit(peer.address.ip(), &settings)?;
+    let mut frames = Frames::new(incoming, node.request_memory.clone());
+    let mut replies = Replies::new(link);
+    let serving = async {
+        let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies).await;
+        drop(frames);
+        if !matches!(hangup, Hangup::Socket(_)) {
+            // A bad request does not cost the good ones before it their answers.
+            replies.finish().await?;
+        }
+        Err(hangup)
+    };
+    tokio::select! {
+        biased;
+        ended = serving => ended,
+        () = link.idle(settings.connection_idle) => Err(Hangup::Idle),
+    }
+}
+
+async fn serve_requests(
+    node: &Arc<Node>,
+    peer: &mut Peer,
+    link: &Link,
+    frames: &mut Frames,
+    replies: &mut Replies<'_>,
+) -> Result<Infallible, Hangup> {
+    loop {
+        while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes)? {
+            let header = wire::read_header(&mut frame)?;
+            header.client_id.as_str().clone_into(&mut peer.client_id);
+            let to = ReplyTo { correlation_id: header.correlation_id, version: header.version };
+            api::serve(&Call { node, peer, link, to }, header, frame, replies).await?;
+            if replies.is_full() {
+                replies.finish().await?;
+            }
+        }
+        replies.send().await?;
+        tokio::select! {
+            biased;
+            () = replies.settled() => {}
+            read = frames.read() => {
+                read?;
+                link.note_progress();
+            }
+        }
+    }
+}

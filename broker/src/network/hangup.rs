@@ -1,0 +1,55 @@
+//! Why a connection ends.
+
+use std::io;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::ApiKey;
+use ottla_protocol::wire::WireError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Hangup {
+    #[error("{0}")]
+    Socket(#[from] io::Error),
+    #[error("it was idle for longer than connections.max.idle.ms")]
+    Idle,
+    #[error("the node has as many connections as max.connections allows ({0})")]
+    TooManyConnections(usize),
+    #[error("its address has as many connections as max.connections.per.ip allows ({0})")]
+    TooManyFromAddress(usize),
+    #[error("the node's limit on open files leaves room for {0} connections; raise it with `ulimit -n`")]
+    TooFewDescriptors(usize),
+    #[error("it speaks HTTP, and this port speaks Kafka's protocol")]
+    Http,
+    #[error(
+        "it began a TLS handshake on a plaintext listener; set the client's security.protocol to PLAINTEXT"
+    )]
+    Tls,
+    #[error("it announced a request of {claimed} bytes, and socket.request.max.bytes allows 0 to {limit}")]
+    FrameSize { claimed: i32, limit: usize },
+    #[error("it stalled in the middle of a request while others waited for queued.max.request.bytes")]
+    Stalled,
+    #[error(transparent)]
+    Wire(#[from] WireError),
+    #[error("it sent a request with API key {0}, which this listener does not serve")]
+    UnknownApi(i16),
+    #[error(
+        "it sent {api:?} version {version}, and versions {oldest} to {newest} are served; change the client's version"
+    )]
+    UnknownVersion { api: ApiKey, version: i16, oldest: i16, newest: i16 },
+    #[error(
+        "it sent Produce version {0}, whose message format is no longer supported; upgrade the client, or set it to \
+         Kafka 0.11 or later"
+    )]
+    OldProduce(i16),
+    #[error("a produce with acks=0 failed with {0:?}, and there is no other way to tell the client")]
+    UnacknowledgedProduce(ResponseError),
+    #[error("the controller did not answer its request")]
+    NoController,
+}
+
+impl Hangup {
+    /// Whether connections end like this all day, so that an operator need not hear of it.
+    pub(super) fn is_routine(&self) -> bool {
+        matches!(self, Self::Socket(_) | Self::Idle)
+    }
+}

@@ -1,0 +1,175 @@
+//! The budget for the memory of large requests, and the buffers that hold them.
+//!
+//! A frame takes from the budget as its bytes arrive, and gives back when the last slice of it is dropped. Many
+//! half-read frames could then wait for each other for ever, so one at a time may finish beyond the budget.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::buf::Limit;
+use bytes::{BufMut, Bytes};
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// The least that a frame reserves at a time. From there it reserves as much again as has arrived.
+const MIN_STEP_BYTES: usize = 64 << 10;
+/// Holds a request of the size that producers send by default. Untouched pages cost nothing.
+const SPARE_BYTES: usize = 2 << 20;
+/// A reused buffer needs no page faults, and is often still in the processor's cache.
+const MAX_SPARES: usize = 8;
+
+pub(crate) struct RequestMemory {
+    budget: Arc<Semaphore>,
+    overdraft: Arc<Semaphore>,
+    waiting: AtomicUsize,
+    spares: Mutex<Vec<Vec<u8>>>,
+}
+
+impl RequestMemory {
+    pub(crate) fn new(budget_bytes: usize) -> Arc<Self> {
+        Arc::new(Self {
+            budget: Arc::new(Semaphore::new(budget_bytes.min(Semaphore::MAX_PERMITS))),
+            overdraft: Arc::new(Semaphore::new(1)),
+            waiting: AtomicUsize::new(0),
+            spares: Mutex::default(),
+        })
+    }
+
+    /// Whether some frame is waiting for memory that others hold.
+    pub(super) fn is_contended(&self) -> bool {
+        self.waiting.load(Ordering::Relaxed) > 0
+    }
+
+    /// Begins a frame of `len` bytes with those that have arrived.
+    pub(super) fn begin(self: &Arc<Self>, len: usize, arrived: &[u8]) -> LargeFrame {
+        let mut bytes = self.spares.lock().pop().unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES));
+        bytes.extend_from_slice(arrived);
+        LargeFrame { memory: self.clone(), len, allowed: bytes.len(), bytes, permits: Vec::new() }
+    }
+}
+
+/// A frame that does not fit its connection's own buffer.
+pub(super) struct LargeFrame {
+    memory: Arc<RequestMemory>,
+    len: usize,
+    /// How far `bytes` may grow on the permits that are held.
+    allowed: usize,
+    bytes: Vec<u8>,
+    permits: Vec<OwnedSemaphorePermit>,
+}
+
+impl LargeFrame {
+    pub(super) fn is_whole(&self) -> bool {
+        self.bytes.len() == self.len
+    }
+
+    /// Where the next bytes go. Waits while the budget is spent.
+    pub(super) async fn room(&mut self) -> Limit<&mut Vec<u8>> {
+        let arrived = self.bytes.len();
+        let step = arrived.max(MIN_STEP_BYTES).min(self.len - arrived);
+        if self.allowed == arrived {
+            self.reserve(step).await;
+        }
+        let room = step.min(self.allowed - arrived);
+        if self.bytes.capacity() == arrived {
+            self.bytes.reserve_exact(room);
+        }
+        (&mut self.bytes).limit(room)
+    }
+
+    async fn reserve(&mut self, bytes: usize) {
+        let _waiting = Waiting::on(&self.memory);
+        let count = u32::try_from(bytes).expect("a frame's length fits 31 bits");
+        let (permit, allowed) = tokio::select! {
+            biased;
+            permit = self.memory.budget.clone().acquire_many_owned(count) => (permit, self.allowed + bytes),
+            permit = self.memory.overdraft.clone().acquire_owned() => (permit, self.len),
+        };
+        self.permits.push(permit.expect("the semaphores are never closed"));
+        self.allowed = allowed;
+    }
+
+    pub(super) fn into_bytes(self) -> Bytes {
+        Bytes::from_owner(self)
+    }
+}
+
+impl AsRef<[u8]> for LargeFrame {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for LargeFrame {
+    fn drop(&mut self) {
+        let mut spares = self.memory.spares.lock();
+        if self.bytes.capacity() == SPARE_BYTES && spares.len() < MAX_SPARES {
+            self.bytes.clear();
+            spares.push(std::mem::take(&mut self.bytes));
+        }
+    }
+}
+
+struct Waiting<'a>(&'a AtomicUsize);
+
+impl<'a> Waiting<'a> {
+    fn on(memory: &'a RequestMemory) -> Self {
+        memory.waiting.fetch_add(1, Ordering::Relaxed);
+        Self(&memory.waiting)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::task::{Context, Poll, Waker};
+
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    /// Feeds a frame until it holds `bytes` or has to wait, and tells how much it then holds.
+    fn feed(frame: &mut LargeFrame, bytes: usize) -> usize {
+        while frame.bytes.len() < bytes {
+            let Poll::Ready(mut room) = pin!(frame.room()).poll(&mut Context::from_waker(Waker::noop()))
+            else {
+                break;
+            };
+            room.put_bytes(0, room.remaining_mut());
+        }
+        frame.bytes.len()
+    }
+
+    #[test]
+    fn a_claimed_length_reserves_next_to_nothing() {
+        let memory = RequestMemory::new(MIB);
+        let mut frame = memory.begin(100 * MIB, b"");
+
+        feed(&mut frame, 1);
+
+        assert_eq!(memory.budget.available_permits(), MIB - MIN_STEP_BYTES);
+    }
+
+    #[test]
+    fn with_the_budget_spent_frames_finish_one_at_a_time() {
+        let memory = RequestMemory::new(MIB);
+        let [mut first, mut second] = [(); 2].map(|()| memory.begin(4 * MIB, b""));
+        feed(&mut first, MIB / 2);
+        feed(&mut second, MIB / 2);
+
+        assert_eq!(feed(&mut first, 4 * MIB), 4 * MIB);
+        let slice = first.into_bytes().slice(..1);
+        assert_eq!(feed(&mut second, 4 * MIB), MIB / 2);
+
+        drop(slice);
+        assert_eq!(feed(&mut second, 4 * MIB), 4 * MIB);
+        drop(second);
+        assert_eq!(memory.budget.available_permits(), MIB);
+    }
+}

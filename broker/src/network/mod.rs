@@ -1,0 +1,18 @@
+//! From sockets to requests, and from replies back to sockets.
+
+mod admission;
+mod connection;
+mod frames;
+mod hangup;
+mod link;
+mod listener;
+mod memory;
+mod replies;
+
+pub(crate) use admission::Admission;
+pub(crate) use connection::Peer;
+pub(crate) use hangup::Hangup;
+pub(crate) use link::Link;
+pub(crate) use listener::{Audience, Listener};
+pub(crate) use memory::RequestMemory;
+pub(crate) use replies::{Records, Replies};

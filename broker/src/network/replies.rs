@@ -1,0 +1,144 @@
+//! A connection's replies, which leave in the order of their requests and several to a write.
+
+use std::collections::VecDeque;
+use std::io::IoSlice;
+
+use bytes::{Bytes, BytesMut};
+use kafka_protocol::messages::{FetchResponse, ProduceRequest};
+use ottla_protocol::wire::{self, Api};
+use ottla_storage::FileSlice;
+
+use super::{Hangup, Link};
+
+use crate::api::{PendingProduce, ReplyTo};
+
+/// Produces of one connection that may wait for their commits at once. Clients send five.
+const MAX_PENDING: usize = 64;
+/// Encoded replies beyond this are sent before another request is taken, and a larger buffer is not kept.
+const MAX_BUFFERED_BYTES: usize = 64 << 10;
+
+/// One partition's records in a reply.
+pub(crate) enum Records {
+    Memory(Bytes),
+    File(FileSlice),
+}
+
+impl Records {
+    pub(crate) const NONE: Self = Self::Memory(Bytes::new());
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Memory(bytes) => bytes.len(),
+            Self::File(slice) => slice.len,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+pub(crate) struct Replies<'a> {
+    link: &'a Link,
+    encoded: BytesMut,
+    /// Records, each with the position in `encoded` where it belongs.
+    records: Vec<(usize, Records)>,
+    /// These come after everything that is encoded.
+    pending: VecDeque<PendingProduce>,
+}
+
+impl<'a> Replies<'a> {
+    pub(super) fn new(link: &'a Link) -> Self {
+        Self { link, encoded: BytesMut::new(), records: Vec::new(), pending: VecDeque::new() }
+    }
+
+    /// Queues the reply to a request that began after [`finish`](Self::finish).
+    pub(crate) fn push<R: Api>(&mut self, to: ReplyTo, response: &R::Response) -> Result<(), Hangup> {
+        Ok(wire::encode::<R>(&mut self.encoded, to.correlation_id, to.version, response)?)
+    }
+
+    /// As `push`, with the records of each of the response's partitions.
+    pub(crate) fn push_fetch(
+        &mut self,
+        to: ReplyTo,
+        response: &FetchResponse,
+        records: Vec<Records>,
+    ) -> Result<(), Hangup> {
+        let lens: Vec<usize> = records.iter().map(Records::len).collect();
+        let holes = wire::encode_fetch(&mut self.encoded, to.correlation_id, to.version, response, &lens)?;
+        self.records.extend(holes.into_iter().zip(records).filter(|(_, records)| !records.is_empty()));
+        Ok(())
+    }
+
+    /// Queues a reply that may have to wait for its commits, and for the replies before it.
+    pub(crate) fn push_produce(&mut self, mut produce: PendingProduce) -> Result<(), Hangup> {
+        if self.pending.is_empty() && produce.is_settled() {
+            return self.push::<ProduceRequest>(produce.to, &produce.response);
+        }
+        self.pending.push_back(produce);
+        Ok(())
+    }
+
+    /// Whether replies must leave before another request is taken.
+    pub(super) fn is_full(&self) -> bool {
+        self.pending.len() >= MAX_PENDING || self.encoded.len() >= MAX_BUFFERED_BYTES
+    }
+
+    /// Waits until the oldest pending produce can be answered. Dropping the future loses nothing.
+    pub(super) async fn settled(&mut self) {
+        match self.pending.front_mut() {
+            Some(produce) => produce.settled().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Answers every request so far.
+    pub(crate) async fn finish(&mut self) -> Result<(), Hangup> {
+        self.send().await?;
+        while !self.pending.is_empty() {
+            self.settled().await;
+            self.send().await?;
+        }
+        Ok(())
+    }
+
+    /// Sends the replies that need not wait.
+    pub(super) async fn send(&mut self) -> Result<(), Hangup> {
+        while let Some(produce) = self.pending.pop_front_if(PendingProduce::is_settled) {
+            self.push::<ProduceRequest>(produce.to, &produce.response)?;
+        }
+        if self.encoded.is_empty() {
+            return Ok(());
+        }
+        if self.records.is_empty() {
+            self.link.send_all(&mut [IoSlice::new(&self.encoded)], false).await?;
+        } else {
+            self.send_with_records().await?;
+        }
+        self.encoded.clear();
+        if self.encoded.capacity() > MAX_BUFFERED_BYTES {
+            self.encoded = BytesMut::new();
+        }
+        Ok(())
+    }
+
+    async fn send_with_records(&mut self) -> Result<(), Hangup> {
+        let records = std::mem::take(&mut self.records);
+        let mut parts = Vec::with_capacity(2 * records.len() + 1);
+        let mut done = 0;
+        for (position, records) in &records {
+            parts.push(IoSlice::new(&self.encoded[done..*position]));
+            done = *position;
+            match records {
+                Records::Memory(bytes) => parts.push(IoSlice::new(bytes)),
+                Records::File(slice) => {
+                    self.link.send_all(&mut parts, true).await?;
+                    parts.clear();
+                    self.link.send_slice(slice).await?;
+                }
+            }
+        }
+        parts.push(IoSlice::new(&self.encoded[done..]));
+        Ok(self.link.send_all(&mut parts, false).await?)
+    }
+}

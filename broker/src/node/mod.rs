@@ -1,0 +1,122 @@
+//! What all of a node's tasks share.
+
+mod error;
+mod life;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+
+use arc_swap::{ArcSwap, Guard};
+use ottla_cluster::image::{Broker, Image};
+use ottla_cluster::quorum::Command;
+use ottla_cluster::settings::NodeSettings;
+use ottla_protocol::NodeId;
+use ottla_storage::FileCache;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore, mpsc, watch};
+use uuid::Uuid;
+
+pub use self::error::NodeError;
+pub(crate) use self::life::{Machine, Running};
+use crate::fetch::SessionCache;
+use crate::logs::Directory;
+use crate::metadata::{Controller, ProducerIds, View};
+use crate::network::{Admission, RequestMemory};
+use crate::throttle::LogThrottle;
+use crate::world::tasks;
+
+pub(crate) struct Node {
+    pub settings: Arc<NodeSettings>,
+    /// Tells this process from earlier ones with the same node id.
+    pub incarnation: Uuid,
+    pub broker_epoch: AtomicI64,
+    pub controller: Controller,
+    pub producer_ids: ProducerIds,
+    pub directories: Vec<Arc<Directory>>,
+    pub fetch_sessions: SessionCache,
+    pub admission: Arc<Admission>,
+    pub request_memory: Arc<RequestMemory>,
+    /// Bounds the decompressions that run off the network threads, and so the memory for their windows.
+    pub inflating: Semaphore,
+    pub client_warnings: LogThrottle,
+    files: Arc<FileCache>,
+    trim_turn: tokio::sync::Mutex<()>,
+    random: Mutex<fastrand::Rng>,
+    view: ArcSwap<View>,
+    view_published: Notify,
+    stop: watch::Sender<bool>,
+    failures: mpsc::Sender<NodeError>,
+}
+
+impl Node {
+    pub(crate) fn id(&self) -> NodeId {
+        self.settings.node_id
+    }
+
+    /// The current view, for a moment.
+    pub(crate) fn view(&self) -> Guard<Arc<View>> {
+        self.view.load()
+    }
+
+    /// The current view, to keep across a wait.
+    pub(crate) fn view_owned(&self) -> Arc<View> {
+        self.view.load_full()
+    }
+
+    /// Waits until the current view meets a condition.
+    pub(crate) async fn view_where(&self, condition: impl Fn(&View) -> bool) {
+        loop {
+            let published = self.view_published.notified();
+            if condition(&self.view()) {
+                return;
+            }
+            published.await;
+        }
+    }
+
+    pub(crate) fn publish(&self, view: View) {
+        self.view.store(Arc::new(view));
+        self.view_published.notify_waiters();
+    }
+
+    /// Has the controller decide a command, and answers once this node's view and partitions show the result.
+    pub(crate) async fn decide<C: Command>(&self, command: C) -> Option<C::Response> {
+        let decided = self.controller.call(command).await?;
+        let index = decided.index;
+        self.view_where(|view| view.image.index() >= index).await;
+        Some(decided.response)
+    }
+
+    /// This process's own registration, if the image has it yet.
+    pub(crate) fn registration<'a>(&self, image: &'a Image) -> Option<&'a Broker> {
+        image.broker(self.id()).filter(|broker| broker.incarnation == self.incarnation)
+    }
+
+    /// Waits while so many files are written that some must be synced and closed first.
+    pub(crate) async fn room_for_open_files(&self) {
+        if self.files.needs_trim() {
+            let _turn = self.trim_turn.lock().await;
+            if self.files.needs_trim() {
+                let files = self.files.clone();
+                tasks::blocking(move || files.trim()).await;
+            }
+        }
+    }
+
+    pub(crate) fn random(&self) -> u64 {
+        self.random.lock().u64(..)
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        *self.stop.borrow()
+    }
+
+    pub(crate) async fn stopping(&self) {
+        _ = self.stop.subscribe().wait_for(|stopping| *stopping).await;
+    }
+
+    /// Ends the node without a clean stop. The first cause is the one reported.
+    pub(crate) fn fail(&self, error: NodeError) {
+        _ = self.failures.try_send(error);
+    }
+}

@@ -1,0 +1,77 @@
+//! Writing to a partition as its leader.
+
+use std::sync::Arc;
+
+use kafka_protocol::ResponseError;
+use ottla_protocol::batch::CheckedBatch;
+use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
+use ottla_storage::{AppendError, Appended};
+
+use super::{Commit, Partition, Replica};
+
+pub(crate) struct Written {
+    pub appended: Appended,
+    pub log_start: Offset,
+    /// `None` if the batch is committed already.
+    pub commit: Option<Commit>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AppendFailure {
+    #[error(transparent)]
+    Unavailable(#[from] ResponseError),
+    #[error(transparent)]
+    Refused(#[from] AppendError),
+}
+
+impl AppendFailure {
+    pub(crate) fn code(&self) -> ResponseError {
+        match self {
+            Self::Unavailable(code) => *code,
+            Self::Refused(error) => error.code(),
+        }
+    }
+
+    /// Whether the code is all that a client should hear. The broker's paths are no business of its.
+    pub(crate) fn is_told_by_code(&self) -> bool {
+        matches!(self, Self::Unavailable(_) | Self::Refused(AppendError::Storage(_)))
+    }
+}
+
+impl Partition {
+    /// Appends a batch, or finds where the same batch went before. `expected` may be `LeaderEpoch::NONE`.
+    pub(crate) fn append(
+        self: &Arc<Self>,
+        mut batch: CheckedBatch,
+        expected: LeaderEpoch,
+        now: Timestamp,
+    ) -> Result<Written, AppendFailure> {
+        let written = self.change(|replica| {
+            let epoch = replica.lead(expected)?;
+            let appended = replica.log.append(&mut batch, epoch, now)?;
+            replica.flushing.note_append(&appended);
+            self.schedule_flushes(replica);
+            let commit = replica.commit_of(appended.next_offset);
+            Ok(Written { appended, log_start: replica.log.start_offset(), commit })
+        });
+        if let Err(AppendFailure::Refused(AppendError::Storage(error))) = &written {
+            self.directory.report(error);
+        }
+        written
+    }
+
+    /// The wait for all that has been appended so far, unless it is committed already.
+    pub(crate) fn commit_so_far(&self, expected: LeaderEpoch) -> Result<Option<Commit>, ResponseError> {
+        self.change(|replica| {
+            replica.lead(expected)?;
+            Ok(replica.commit_of(replica.log.end_offset()))
+        })
+    }
+}
+
+impl Replica {
+    fn commit_of(&mut self, next_offset: Offset) -> Option<Commit> {
+        self.advance_high_watermark();
+        (next_offset > self.high_watermark).then(|| self.waiters.add_commit(next_offset))
+    }
+}

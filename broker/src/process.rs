@@ -1,0 +1,88 @@
+//! A node as an operating system's process: its threads, limits and signals.
+
+use std::io;
+use std::sync::Arc;
+
+use ottla_cluster::settings::NodeSettings;
+use ottla_storage::disk::OsDisk;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::metadata::View;
+use crate::node::{Machine, NodeError, Running};
+use crate::world::os;
+
+/// Threads for fsyncs and for reads from disk. They are started on demand, and end when idle.
+const MAX_BLOCKING_THREADS: usize = 64;
+
+/// Runs a node until SIGTERM or Ctrl-C, and stops it cleanly.
+pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
+    let machine = Machine {
+        disk: Arc::new(OsDisk),
+        seed: os::random_seed(),
+        host_name: os::host_name(),
+        cores: os::cores(),
+        descriptors: os::raise_descriptor_limit(),
+    };
+    // No network thread ever waits, so more of them than cores would only take turns.
+    let threads = View::empty(&settings).settings.network_threads.unwrap_or(usize::MAX).min(machine.cores);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .max_blocking_threads(MAX_BLOCKING_THREADS)
+        .thread_name("ottla")
+        .enable_all()
+        .build()
+        .map_err(NodeError::Threads)?;
+    let outcome = runtime.block_on(serve(settings, machine));
+    // After a failure, a thread may be stuck on the very disk that failed.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(settings: NodeSettings, machine: Machine) -> Result<(), NodeError> {
+    let mut asked_to_stop = Box::pin(stop_signal().map_err(NodeError::Threads)?);
+    announce(&settings);
+    let mut running = tokio::select! {
+        biased;
+        // A start can be interrupted anywhere, as a crash would.
+        () = &mut asked_to_stop => return Ok(()),
+        started = Running::start(settings, machine) => started?,
+    };
+    // Scripts and test containers wait for these words.
+    tracing::info!("Kafka Server started");
+    running.unless_failed(asked_to_stop).await?;
+    tracing::info!("Stopping");
+    running.stop().await?;
+    tracing::info!("Stopped cleanly");
+    Ok(())
+}
+
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            biased;
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+fn announce(settings: &NodeSettings) {
+    tracing::info!("Starting Ottla {} as node {}", env!("CARGO_PKG_VERSION"), settings.node_id);
+    for notice in &settings.notices {
+        tracing::warn!("{notice}");
+    }
+    let metadata_apart =
+        (!settings.log_dirs.contains(&settings.metadata_dir)).then_some(&settings.metadata_dir);
+    let logs = settings.log_dirs.iter().map(|path| ("data", "log.dirs", path));
+    for (what, key, path) in logs.chain(metadata_apart.map(|path| ("metadata", "metadata.log.dir", path))) {
+        let shown = os::real_path(path);
+        tracing::info!("Storing {what} in {}", shown.display());
+        if os::is_temporary(path) {
+            tracing::warn!(
+                "{} is in a temporary folder, which the system may empty. Set {key} to keep your data",
+                shown.display()
+            );
+        }
+    }
+}

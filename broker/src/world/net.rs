@@ -1,0 +1,133 @@
+//! TCP.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::AsFd;
+
+use bytes::BufMut;
+use ottla_cluster::settings::BrokerSettings;
+use ottla_storage::FileSlice;
+use rustix::io::Errno;
+use rustix::net::{SendAncillaryBuffer, SendFlags, sockopt};
+use tokio::io::{AsyncReadExt, Interest};
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+
+use super::zero_copy::{MORE_FOLLOWS, SENDS_FILES, send_file};
+
+/// The most parts that one vectored write may have.
+const MAX_PARTS: usize = 1024;
+
+/// A listening socket.
+pub(crate) struct Acceptor(TcpListener);
+
+impl Acceptor {
+    /// An empty host means every interface.
+    pub(crate) async fn bind(host: &str, port: u16, settings: &BrokerSettings) -> io::Result<Self> {
+        if host.is_empty() {
+            return match Self::bind_address((Ipv6Addr::UNSPECIFIED, port).into(), settings) {
+                Err(error) if lacks_ipv6(&error) => {
+                    Self::bind_address((Ipv4Addr::UNSPECIFIED, port).into(), settings)
+                }
+                bound => bound,
+            };
+        }
+        // Where a name has both kinds of address, Java prefers IPv4, and so do most clients.
+        let address = tokio::net::lookup_host((host, port)).await?.min_by_key(SocketAddr::is_ipv6);
+        Self::bind_address(address.ok_or(ErrorKind::AddrNotAvailable)?, settings)
+    }
+
+    fn bind_address(address: SocketAddr, settings: &BrokerSettings) -> io::Result<Self> {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        if address.is_ipv6() {
+            sockopt::set_ipv6_v6only(&socket, false)?;
+        }
+        socket.set_reuseaddr(true)?;
+        // Accepted sockets inherit these sizes.
+        if let Some(bytes) = settings.socket_send_buffer {
+            sockopt::set_socket_send_buffer_size(&socket, bytes)?;
+        }
+        if let Some(bytes) = settings.socket_receive_buffer {
+            sockopt::set_socket_recv_buffer_size(&socket, bytes)?;
+        }
+        socket.bind(address)?;
+        socket.listen(settings.listen_backlog).map(Self)
+    }
+
+    pub(crate) fn port(&self) -> io::Result<u16> {
+        Ok(self.0.local_addr()?.port())
+    }
+
+    pub(crate) async fn accept(&self) -> io::Result<(Incoming, Outgoing, SocketAddr)> {
+        let (stream, mut peer) = self.0.accept().await?;
+        peer.set_ip(peer.ip().to_canonical());
+        stream.set_nodelay(true)?;
+        sockopt::set_socket_keepalive(&stream, true)?;
+        let (incoming, outgoing) = stream.into_split();
+        Ok((Incoming(incoming), Outgoing(outgoing), peer))
+    }
+}
+
+fn lacks_ipv6(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::AFNOSUPPORT | Errno::ADDRNOTAVAIL))
+}
+
+/// The receiving half of a connection.
+pub(crate) struct Incoming(OwnedReadHalf);
+
+impl Incoming {
+    /// Reads at least one byte. The end of the stream is an error.
+    pub(crate) async fn read(&mut self, buffer: &mut impl BufMut) -> io::Result<()> {
+        match self.0.read_buf(buffer).await? {
+            0 => Err(ErrorKind::UnexpectedEof.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The sending half of a connection.
+pub(crate) struct Outgoing(OwnedWriteHalf);
+
+impl Outgoing {
+    /// Whether a slice can go to a socket without being read into memory.
+    pub(crate) fn can_send(slice: &FileSlice) -> bool {
+        SENDS_FILES && slice.file.descriptor().is_some()
+    }
+
+    /// Sends some of the parts, and tells how many bytes. `more_follows` holds back a packet that is not full.
+    pub(crate) async fn send(&self, parts: &[IoSlice<'_>], more_follows: bool) -> io::Result<usize> {
+        let flags = if more_follows { MORE_FOLLOWS } else { SendFlags::empty() };
+        let stream = self.stream();
+        let send = || match parts {
+            [only] => rustix::net::send(stream, only, flags),
+            _ => {
+                let parts = &parts[..parts.len().min(MAX_PARTS)];
+                rustix::net::sendmsg(stream, parts, &mut SendAncillaryBuffer::default(), flags)
+            }
+        };
+        stream.async_io(Interest::WRITABLE, || Ok(send()?)).await
+    }
+
+    /// Sends a slice from `skip` bytes on, or some of that, and tells how many bytes.
+    pub(crate) async fn send_slice(&self, slice: &FileSlice, skip: usize) -> io::Result<usize> {
+        let file = slice.file.descriptor().ok_or(ErrorKind::Unsupported)?;
+        let stream = self.stream();
+        let send = || send_file(stream.as_fd(), file, slice.position + skip as u64, slice.len - skip);
+        match stream.async_io(Interest::WRITABLE, send).await? {
+            // The log was truncated meanwhile, and the reply's length can no longer be kept.
+            0 => Err(ErrorKind::WriteZero.into()),
+            sent => Ok(sent),
+        }
+    }
+
+    /// Ends when the peer has gone, unless it left another request to be read first.
+    pub(crate) async fn closed(&self) {
+        if let Ok(1) = self.stream().peek(&mut [0]).await {
+            std::future::pending().await
+        }
+    }
+
+    fn stream(&self) -> &TcpStream {
+        self.0.as_ref()
+    }
+}

@@ -1,0 +1,33 @@
+//! Work that must not run on a network thread.
+
+use std::io;
+
+use tokio::runtime::Builder;
+use tokio::task::JoinHandle;
+
+/// Runs work that waits for the disk or computes for long. It finishes even if the caller gives up.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    joined(tokio::task::spawn_blocking(work)).await
+}
+
+/// Runs a future to its end even if the caller gives up.
+pub(crate) async fn uninterrupted<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+    joined(tokio::spawn(future)).await
+}
+
+/// Waits for a task that nothing aborts.
+pub(crate) async fn joined<T>(task: JoinHandle<T>) -> T {
+    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(output) => output,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop the caller too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+/// Gives a future a thread of its own, where it may block and no load can delay it.
+pub(crate) fn dedicated(name: &str, future: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_time().build()?;
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(future))?;
+    Ok(())
+}
