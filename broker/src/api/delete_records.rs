@@ -1,6 +1,6 @@
 //! DeleteRecords: moves partitions' starts forward, and answers once that is durable.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
@@ -32,8 +32,8 @@ impl Answer for DeleteRecordsRequest {
         // One checkpoint serves all of a directory's partitions.
         let mut checkpoints = BTreeMap::new();
         for (directory, _) in advanced.iter().flatten() {
-            if !checkpoints.contains_key(&directory.id) {
-                checkpoints.insert(directory.id, logs::write_checkpoints(call.node, directory).await);
+            if let Entry::Vacant(unwritten) = checkpoints.entry(directory.id) {
+                unwritten.insert(logs::write_checkpoints(call.node, directory).await);
             }
         }
         let mut starts = advanced.into_iter().map(|advanced| {

@@ -155,7 +155,9 @@ impl Shard {
             return Err(ResponseError::NotCoordinator);
         }
         for (token, reply) in step.replies {
-            _ = serving.parked.remove(&token).map(|waiting| waiting.send(reply));
+            if let Some(waiting) = serving.parked.remove(&token) {
+                _ = waiting.send(reply);
+            }
         }
         if serving.groups.next_deadline().is_some_and(|next| serving.alarm.is_none_or(|alarm| next < alarm)) {
             self.disturbed.notify_one();
