@@ -12,4 +12,5 @@
 mod client;
 mod fixture;
 
+mod cli;
 mod lifecycle;
