@@ -12,5 +12,26 @@
 mod client;
 mod fixture;
 
+mod bad_input;
 mod cli;
+mod committed_offsets;
+mod compression;
+mod fetch;
+mod fetch_sessions;
+mod flush;
+mod groups;
+mod idempotence;
+mod kill_under_load;
+mod leader_epochs;
 mod lifecycle;
+mod limits;
+mod list_offsets;
+mod log_dirs;
+mod metadata;
+mod produce;
+mod recovery;
+mod refusals;
+mod retention;
+mod settings;
+mod topics;
+mod versions;

@@ -50,12 +50,6 @@ impl Client {
         self.receive(pending)
     }
 
-    /// For a node that may die meanwhile.
-    pub(crate) fn try_call<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
-        let pending = self.try_send_at(R::VERSIONS.max, request)?;
-        self.try_receive(pending)
-    }
-
     #[track_caller]
     pub(crate) fn send<R: Request>(&mut self, request: &R) -> Pending<R> {
         self.send_at(R::VERSIONS.max, request)
@@ -95,6 +89,13 @@ impl Client {
 
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
         self.socket.write_all(bytes).expect("the node takes the bytes");
+    }
+
+    /// Sends as much as the node will take.
+    pub(crate) fn offer_bytes(&mut self, bytes: &[u8]) {
+        self.socket.set_write_timeout(Some(SILENCE)).unwrap();
+        let _ = self.socket.write_all(bytes);
+        self.socket.set_write_timeout(Some(PATIENCE)).unwrap();
     }
 
     #[track_caller]
@@ -152,7 +153,7 @@ pub(crate) fn framed(content: &[u8]) -> Vec<u8> {
     frame
 }
 
-pub(crate) fn encode(version: i16, message: &impl Encodable) -> Vec<u8> {
+fn encode(version: i16, message: &impl Encodable) -> Vec<u8> {
     let mut bytes = bytes::BytesMut::new();
     message.encode(&mut bytes, version).expect("the message fits its version");
     bytes.into()

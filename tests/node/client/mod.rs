@@ -1,5 +1,59 @@
 //! A small blocking Kafka client. It shares no code with the broker but the message definitions.
 
+mod batch;
+mod body;
+mod codec;
 mod connection;
+mod fetch;
+mod groups;
+mod member;
+mod offsets;
+mod produce;
+mod settings;
+mod topics;
 
-pub(crate) use connection::{CLIENT_ID, Client, Pending, decode, encode, framed};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+pub(crate) use batch::{Batch, Producer, Record, now_ms};
+pub(crate) use body::Body;
+pub(crate) use codec::Codec;
+pub(crate) use connection::{CLIENT_ID, Client, Pending, decode, framed};
+pub(crate) use fetch::{FOREVER_MS, Fetched, fetch_request, long_poll};
+pub(crate) use groups::commit_request;
+use kafka_protocol::ResponseError;
+use kafka_protocol::protocol::StrBytes;
+pub(crate) use member::{Member, subscription};
+pub(crate) use offsets::{
+    EARLIEST, EARLIEST_LOCAL, LATEST, LATEST_TIERED, MAX_TIMESTAMP, list_offsets_request,
+};
+pub(crate) use produce::{Produced, produce_request};
+pub(crate) use settings::{Change, Resource, source};
+pub(crate) use topics::{Partition, Topic, creatable, metadata_request};
+
+/// The time-out of requests that carry one.
+pub(crate) const TIMEOUT_MS: i32 = 60_000;
+
+pub(crate) type Outcome<T = ()> = Result<T, ResponseError>;
+
+pub(crate) fn outcome(error_code: i16) -> Outcome {
+    ResponseError::try_from_code(error_code).map_or(Ok(()), Err)
+}
+
+/// A string as any of the codec's string types.
+pub(crate) fn text<T: From<StrBytes>>(text: &str) -> T {
+    StrBytes::from_string(text.to_owned()).into()
+}
+
+/// A name that no other test on the shared node has. Later names sort after earlier ones of their kind.
+pub(crate) fn unique_name(kind: &str) -> String {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    format!("{kind}-{:05}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// The one answer to a request that asked one thing.
+#[track_caller]
+pub(crate) fn only<T>(answers: impl IntoIterator<Item = T>) -> T {
+    let mut answers: Vec<_> = answers.into_iter().collect();
+    assert_eq!(answers.len(), 1, "expected exactly one answer");
+    answers.remove(0)
+}

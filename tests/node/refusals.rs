@@ -1,0 +1,78 @@
+//! What is not served is refused so that a client gives up, rather than hangs or loses a guarantee.
+
+use kafka_protocol::ResponseError::InvalidConfig;
+use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, InitProducerIdRequest};
+
+use crate::client::Change::Append;
+use crate::client::*;
+use crate::fixture::{NODE_ID, Node, skip_on_kafka};
+
+#[track_caller]
+fn assert_final(error_code: i16) {
+    let error = outcome(error_code).unwrap_err();
+    assert!(!error.is_retriable(), "a client would retry {error}");
+}
+
+#[test]
+fn every_way_into_a_transaction_ends_in_an_error_that_is_not_retried() {
+    skip_on_kafka!("Kafka has transactions");
+    const TRANSACTION: i8 = 1;
+    let mut client = Node::shared().client();
+    let partition = client.new_partition(&[]);
+    let batch = Batch { flags: Batch::TRANSACTIONAL, ..Batch::of(&["a"]).sent_by(client.new_producer(), 0) };
+    let find =
+        FindCoordinatorRequest::default().with_key_type(TRANSACTION).with_coordinator_keys(vec![text("t")]);
+    let init = InitProducerIdRequest::default()
+        .with_transactional_id(Some(text("t")))
+        .with_transaction_timeout_ms(1000);
+    let produce = produce_request(&partition, &batch);
+
+    assert_final(only(client.call(&find).coordinators).error_code);
+    assert_final(client.call(&init).error_code);
+    assert_final(client.call(&produce).partition().error_code);
+    assert_final(client.call(&produce.with_transactional_id(Some(text("t")))).partition().error_code);
+
+    assert_eq!(client.offsets(&partition), 0..0);
+}
+
+#[test]
+fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
+    skip_on_kafka!("Kafka serves them");
+
+    let features = Node::shared().client().call(&ApiVersionsRequest::default()).finalized_features;
+
+    assert_eq!(only(features).name.as_str(), "metadata.version");
+}
+
+#[test]
+fn compaction_cannot_be_asked_for() {
+    skip_on_kafka!("Kafka compacts");
+    let mut client = Node::shared().client();
+    let topic = Resource::topic(&client.new_topic(1, &[]));
+
+    let compacted = creatable(&unique_name("topic"), 1, &[("cleanup.policy", "compact")]);
+
+    assert_eq!(client.create_topic(compacted).err(), Some(InvalidConfig));
+    assert_eq!(client.alter(&topic, &[Append("cleanup.policy", "compact")]), Err(InvalidConfig));
+}
+
+#[test]
+fn a_client_that_poses_as_a_replica_gets_no_records() {
+    let mut client = Node::shared().client();
+    let partition = client.new_partition(&[]);
+    client.write(&partition, &["a"]);
+    let request = fetch_request(&[(&partition, 0)]);
+    let mut newer = request.clone();
+    newer.replica_state.replica_id = (NODE_ID + 1).into();
+
+    for (version, request) in [(12, request.with_replica_id((NODE_ID + 1).into())), (18, newer)] {
+        let mut impostor = Node::shared().client();
+        let pending = impostor.send_at(version, &request);
+
+        if !impostor.gets_closed() {
+            let response = impostor.receive(pending);
+            assert!(outcome(response.error_code).and_then(|()| response.batches()).is_err(), "{response:?}");
+        }
+    }
+    assert_eq!(client.describe_topic(&partition.topic.name).unwrap().partitions[0].isr_nodes, [NODE_ID]);
+}

@@ -1,0 +1,94 @@
+//! Every advertised version of every API does its job, and can report an error.
+
+mod admin;
+mod groups;
+mod records;
+
+use kafka_protocol::messages::*;
+use kafka_protocol::protocol::{Message, Request};
+
+use super::{advertised, api_versions_request, old};
+use crate::client::Client;
+use crate::fixture::{Node, is_kafka, skip_on_kafka};
+
+/// Makes one test of each exercise, and the list of the APIs that have one.
+macro_rules! sweep {
+    ($($request:ty => $module:ident::$exercise:ident,)*) => {
+        const SWEPT: &[i16] = &[$(<$request>::KEY),*];
+        $(
+            #[test]
+            fn $exercise() {
+                in_every_version::<$request>($module::$exercise);
+            }
+        )*
+    };
+}
+
+sweep! {
+    ProduceRequest => records::produce_appends,
+    FetchRequest => records::fetch_reads,
+    ListOffsetsRequest => records::list_offsets_finds_a_time,
+    DeleteRecordsRequest => records::delete_records_moves_the_start,
+    InitProducerIdRequest => records::init_producer_id_gives_a_usable_id,
+    OffsetForLeaderEpochRequest => records::offset_for_leader_epoch_finds_the_end,
+    FindCoordinatorRequest => groups::find_coordinator_names_this_node,
+    JoinGroupRequest => groups::join_group_admits,
+    SyncGroupRequest => groups::sync_group_assigns,
+    HeartbeatRequest => groups::heartbeat_checks_the_generation,
+    LeaveGroupRequest => groups::leave_group_removes,
+    DescribeGroupsRequest => groups::describe_groups_shows_the_members,
+    ListGroupsRequest => groups::list_groups_lists,
+    DeleteGroupsRequest => groups::delete_groups_deletes,
+    OffsetCommitRequest => groups::offset_commit_commits,
+    OffsetFetchRequest => groups::offset_fetch_finds_the_commit,
+    OffsetDeleteRequest => groups::offset_delete_deletes,
+    ApiVersionsRequest => admin::api_versions_lists_the_same_apis,
+    MetadataRequest => admin::metadata_names_the_leader,
+    DescribeClusterRequest => admin::describe_cluster_names_this_node,
+    DescribeTopicPartitionsRequest => admin::describe_topic_partitions_names_the_leader,
+    CreateTopicsRequest => admin::create_topics_creates,
+    DeleteTopicsRequest => admin::delete_topics_deletes,
+    CreatePartitionsRequest => admin::create_partitions_adds,
+    DescribeConfigsRequest => admin::describe_configs_shows_an_override,
+    AlterConfigsRequest => admin::alter_configs_alters,
+    IncrementalAlterConfigsRequest => admin::incremental_alter_configs_alters,
+    ListConfigResourcesRequest => admin::list_config_resources_lists,
+    DescribeLogDirsRequest => admin::describe_log_dirs_finds_a_partition,
+    ListPartitionReassignmentsRequest => admin::list_partition_reassignments_finds_none,
+}
+
+/// The codec's versions are those that Kafka 4.1 serves, so all of them must be advertised.
+fn in_every_version<R: Request>(exercise: fn(&mut Client, i16)) {
+    let mut client = Node::shared().client();
+    let api = ApiKey::try_from(R::KEY).unwrap();
+    let (advertised, known) = (advertised(&mut client, api), <R as Message>::VERSIONS);
+    assert!(advertised.contains(&known.min) && advertised.contains(&known.max), "{advertised:?}");
+    if !is_kafka() {
+        assert_eq!(
+            advertised,
+            lowest_tested(api).unwrap_or(known.min)..=known.max,
+            "some versions have no test"
+        );
+    }
+
+    for version in known.min..=known.max {
+        eprintln!("version {version}");
+        exercise(&mut client, version);
+    }
+}
+
+/// For the APIs whose lowest versions have tests of their own.
+fn lowest_tested(api: ApiKey) -> Option<i16> {
+    let mut lowest = old::LOWEST.into_iter().chain([(ApiKey::Produce, 0)]);
+    lowest.find_map(|(found, version)| (found == api).then_some(version))
+}
+
+#[test]
+fn no_other_api_is_advertised() {
+    skip_on_kafka!("Kafka serves more APIs");
+
+    let apis = Node::shared().client().call(&api_versions_request()).api_keys;
+
+    let unswept: Vec<_> = apis.iter().filter(|api| !SWEPT.contains(&api.api_key)).collect();
+    assert!(unswept.is_empty(), "{unswept:?}");
+}
