@@ -73,6 +73,13 @@ impl Given {
         Ok(())
     }
 
+    /// Gives `to` the value and the origin of `from`, if that is set.
+    pub(super) fn copy(&mut self, from: &Setting, to: &Setting) {
+        if let Some(given) = self.values.get(from.name) {
+            self.values.insert(to.name, given.clone());
+        }
+    }
+
     pub(super) fn has_file(&self) -> bool {
         self.file.is_some()
     }

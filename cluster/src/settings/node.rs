@@ -36,10 +36,13 @@ impl NodeSettings {
     /// Reads a properties file, given with its path, and lays `overrides` over it. Without a file, the
     /// settings are those of node 1, alone on loopback.
     pub fn load(file: Option<(&Path, &[u8])>, overrides: &[(String, String)]) -> Result<Self, SettingsError> {
-        let (given, notices) = Given::read(file, overrides)?;
+        let (mut given, notices) = Given::read(file, overrides)?;
         check_roles(&given)?;
         check_heartbeat(&given)?;
         let node_id = node_id(&given)?;
+        // Tools look for a broker's id under either name.
+        given.copy(&NODE_ID, &BROKER_ID);
+        given.copy(&BROKER_ID, &NODE_ID);
         let listeners = Listeners::read(&given)?;
         let log_dirs = log_dirs(&given)?;
         let metadata_dir = match given.get(&METADATA_LOG_DIR) {

@@ -65,6 +65,7 @@ fn a_broker_reports_each_setting_under_its_own_name() {
     assert_eq!(summary(&setting("log.retention.ms")), (None, Source::Default));
     assert_eq!(summary(&setting("delete.topic.enable")), (Some("false"), Source::Static));
     assert_eq!(summary(&setting("default.replication.factor")), (Some("1"), Source::Default));
+    assert_eq!(summary(&setting("broker.id")), (Some("1"), Source::Static));
     assert!(setting("node.id").read_only && !setting("log.retention.ms").read_only);
 }
 
