@@ -1,8 +1,26 @@
 //! One partition's log on disk, in Kafka's file formats.
 //!
+//! A [`LogDir`] opens and creates [`Log`]s, and all of a node's logs share one [`FileCache`].
+//! `docs/storage.md` describes the files, recovery, and what happens on each fault of a disk.
+//!
 //! This crate is internal to Ottla. It knows no socket, task or clock.
 
 mod config;
+mod dir;
 pub mod disk;
+mod epochs;
+mod error;
+mod files;
+mod log;
+mod producers;
+mod segment;
+mod snapshot;
 
 pub use config::LogConfig;
+pub use dir::{Checkpoint, LogDir, StoredLog};
+pub use error::StorageError;
+pub use files::{FileCache, LogName};
+pub use log::{
+    AppendError, Appended, FileSlice, Flush, FlushDepth, Flushed, Log, OutOfRange, ReadPlan, Removal, Search,
+    SearchPlan,
+};

@@ -47,6 +47,12 @@ pub trait Disk: Send + Sync + Debug {
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
 
+    /// The volume that holds a folder, or `None` if this system cannot sync a whole volume.
+    fn volume(&self, dir: &Path) -> io::Result<Option<Volume>>;
+
+    /// Syncs every file and folder on the [`volume`](Self::volume) that holds `dir`.
+    fn sync_volume(&self, dir: &Path) -> io::Result<()>;
+
     fn space(&self, dir: &Path) -> io::Result<Space>;
 
     /// Locks a file, creating it if need be, until the result is dropped. Fails with `WouldBlock` if
@@ -87,6 +93,10 @@ pub struct FileInfo {
     pub size: u64,
     pub modified: Timestamp,
 }
+
+/// Tells one mounted file system from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Volume(pub u64);
 
 /// The size of a volume, and how much more of it this process may fill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

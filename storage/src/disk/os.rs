@@ -15,7 +15,7 @@ use ottla_protocol::Timestamp;
 use rustix::fs::FlockOperation::NonBlockingLockExclusive;
 use rustix::io::Errno;
 
-use super::{DirEntry, Disk, DiskFile, FileInfo, Space};
+use super::{DirEntry, Disk, DiskFile, FileInfo, Space, Volume};
 
 /// The real file system.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,6 +77,15 @@ impl Disk for OsDisk {
         File::open(dir)?.sync_all()
     }
 
+    fn volume(&self, dir: &Path) -> io::Result<Option<Volume>> {
+        let device = fs::metadata(dir)?.dev();
+        Ok(syncfs::reports_errors().then_some(Volume(device)))
+    }
+
+    fn sync_volume(&self, dir: &Path) -> io::Result<()> {
+        syncfs::run(&File::open(dir)?)
+    }
+
     fn space(&self, dir: &Path) -> io::Result<Space> {
         let volume = rustix::fs::statvfs(dir)?;
         Ok(Space {
@@ -92,6 +101,41 @@ impl Disk for OsDisk {
         rustix::fs::fcntl_lock(&file, NonBlockingLockExclusive).map_err(lock_error)?;
         rustix::fs::flock(&file, NonBlockingLockExclusive).map_err(lock_error)?;
         Ok(Box::new(file))
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod syncfs {
+    use std::fs::File;
+    use std::io;
+    use std::sync::LazyLock;
+
+    /// Before Linux 5.8, `syncfs` succeeds whatever became of the writes.
+    pub(super) fn reports_errors() -> bool {
+        static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+            let release = rustix::system::uname().release().to_string_lossy().into_owned();
+            let mut numbers = release.split(['.', '-']).map(|number| number.parse().unwrap_or(0));
+            (numbers.next(), numbers.next()) >= (Some(5), Some(8))
+        });
+        *ANSWER
+    }
+
+    pub(super) fn run(dir: &File) -> io::Result<()> {
+        Ok(rustix::fs::syncfs(dir)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod syncfs {
+    use std::fs::File;
+    use std::io;
+
+    pub(super) fn reports_errors() -> bool {
+        false
+    }
+
+    pub(super) fn run(_: &File) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }
 

@@ -15,7 +15,7 @@ use ottla_protocol::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 
 use self::tree::{Dir, File, Inode, Node, Tree};
-use super::{DirEntry, Disk, DiskFile, FileInfo, Space};
+use super::{DirEntry, Disk, DiskFile, FileInfo, Space, Volume};
 
 const DEFAULT_CAPACITY_BYTES: u64 = 1 << 40;
 
@@ -29,7 +29,7 @@ pub struct Activity {
     /// Calls of any kind.
     pub calls: u64,
     pub writes: u64,
-    /// Syncs of files and of folders.
+    /// Syncs of files, of folders and of the volume.
     pub syncs: u64,
     /// Bytes read through open files.
     pub bytes_read: u64,
@@ -229,6 +229,21 @@ impl Disk for FakeDisk {
         state.tree.dir_at(dir)?;
         state.begin_sync()?;
         state.tree.dir_at(dir).map(Dir::sync)
+    }
+
+    fn volume(&self, dir: &Path) -> io::Result<Option<Volume>> {
+        self.call()?.tree.dir_at(dir).map(|_| Some(Volume(0)))
+    }
+
+    fn sync_volume(&self, dir: &Path) -> io::Result<()> {
+        let mut state = self.call()?;
+        state.tree.dir_at(dir)?;
+        let outcome = state.begin_sync();
+        match outcome {
+            Ok(()) => state.tree.sync_all(),
+            Err(_) => state.tree.fail_sync_all(),
+        }
+        outcome
     }
 
     fn space(&self, dir: &Path) -> io::Result<Space> {

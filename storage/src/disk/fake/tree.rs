@@ -201,6 +201,14 @@ impl Tree {
         }
     }
 
+    pub(super) fn fail_sync_all(&mut self) {
+        for node in &mut self.nodes {
+            if let Node::File(file) = node {
+                file.fail_sync();
+            }
+        }
+    }
+
     pub(super) fn sync_all(&mut self) {
         for node in &mut self.nodes {
             match node {

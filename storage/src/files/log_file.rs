@@ -1,0 +1,210 @@
+//! A segment's `.log` file, which is open only while the cache has room for it.
+
+use std::io::{ErrorKind, IoSlice};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use ottla_protocol::Offset;
+use parking_lot::Mutex;
+
+use super::unsynced::Unsynced;
+use super::{Changes, Evict, Folder, Lease, segment_name};
+use crate::StorageError;
+use crate::disk::{DiskFile, create_afresh};
+use crate::error::{Cause, cannot};
+
+/// Damage beyond this is still refused, but found and logged again at each read.
+const MAX_KNOWN_DAMAGE: usize = 256;
+
+pub(crate) struct LogFile {
+    folder: Arc<Folder>,
+    base: Offset,
+    open: Mutex<Option<Open>>,
+    unsynced: Unsynced,
+    /// The file is no longer part of the log, and its name may come to mean another.
+    is_retired: AtomicBool,
+    /// In order of position.
+    damage: Mutex<Vec<Damage>>,
+}
+
+struct Open {
+    handle: Arc<dyn DiskFile>,
+    lease: Lease<LogFile>,
+}
+
+/// A stretch of a file that holds no valid batch.
+#[derive(Clone)]
+pub(crate) struct Damage {
+    pub bytes: Range<u64>,
+    /// Where the records go on after it.
+    pub resume: Offset,
+    pub reason: Arc<str>,
+}
+
+impl LogFile {
+    pub(crate) const EXTENSION: &str = "log";
+
+    pub(crate) fn existing(folder: &Arc<Folder>, base: Offset) -> Arc<Self> {
+        Arc::new(Self {
+            folder: Arc::clone(folder),
+            base,
+            open: Mutex::default(),
+            unsynced: Unsynced::default(),
+            is_retired: AtomicBool::new(false),
+            damage: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn create(folder: &Arc<Folder>, base: Offset) -> Result<Arc<Self>, StorageError> {
+        let file = Self::existing(folder, base);
+        folder.call("create", &file.name(), create_afresh)?;
+        folder.note_new_name();
+        Ok(file)
+    }
+
+    pub(crate) fn folder(&self) -> &Arc<Folder> {
+        &self.folder
+    }
+
+    pub(crate) fn base(&self) -> Offset {
+        self.base
+    }
+
+    pub(crate) fn name(&self) -> String {
+        segment_name(self.base, Self::EXTENSION)
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        self.folder.path_of(&self.name())
+    }
+
+    pub(crate) fn handle(self: &Arc<Self>) -> Result<Arc<dyn DiskFile>, StorageError> {
+        if let Some(open) = &*self.open.lock() {
+            return Ok(Arc::clone(&open.handle));
+        }
+        let handle = self.open_by_name()?;
+        self.keep_open(&handle, || ());
+        Ok(handle)
+    }
+
+    fn open_by_name(&self) -> Result<Arc<dyn DiskFile>, StorageError> {
+        // A file is retired before its name changes hands, so the flag is read after the name is used.
+        match self.folder.open(&self.name()) {
+            _ if self.is_retired.load(SeqCst) => Err(Cause::Gone { path: self.path() }.into()),
+            Err(error) if error.is_kind(ErrorKind::NotFound) => {
+                Err(Cause::Missing { path: self.path() }.into())
+            }
+            opened => opened,
+        }
+    }
+
+    /// Puts the handle in the cache, unless one is there. No eviction comes between that and `then`.
+    fn keep_open(self: &Arc<Self>, handle: &Arc<dyn DiskFile>, then: impl FnOnce()) {
+        let mut open = self.open.lock();
+        then();
+        if open.is_none() {
+            let pool = &self.folder.directory().files.descriptors;
+            *open = Some(Open { handle: Arc::clone(handle), lease: pool.admit(Arc::downgrade(self)) });
+            drop(open);
+            pool.shrink();
+        }
+    }
+
+    /// Writes at the end of the batches, which is `position`. A failure leaves the file ending there.
+    pub(crate) fn append(self: &Arc<Self>, parts: &[IoSlice<'_>], position: u64) -> Result<(), StorageError> {
+        let handle = self.handle()?;
+        let written = handle.write_all_at(parts, position);
+        if written.is_err()
+            && let Err(error) = handle.truncate(position)
+        {
+            self.folder.fail(&cannot("truncate", &self.path())(error));
+        }
+        self.keep_open(&handle, || self.unsynced.note_change());
+        written.map_err(|error| cannot("write", &self.path())(error))
+    }
+
+    /// Durably, so that a power cut cannot bring the old bytes back among new ones.
+    pub(crate) fn cut(self: &Arc<Self>, size: u64) -> Result<(), StorageError> {
+        self.handle()?.truncate(size).map_err(cannot("truncate", &self.path()))?;
+        self.note_change();
+        self.sync()
+    }
+
+    pub(crate) fn note_change(&self) {
+        self.unsynced.note_change();
+    }
+
+    pub(crate) fn changes(&self) -> Changes {
+        self.unsynced.changes()
+    }
+
+    pub(crate) fn note_synced(&self, changes: Changes) {
+        self.unsynced.note_synced(changes);
+    }
+
+    pub(crate) fn sync(&self) -> Result<(), StorageError> {
+        let synced = self.unsynced.sync(|| {
+            let cached = self.open.lock().as_ref().map(|open| Arc::clone(&open.handle));
+            let handle = cached.map_or_else(|| self.open_by_name(), Ok)?;
+            self.folder.directory().sync_with(&self.path(), || handle.sync())
+        });
+        if let Some(open) = &*self.open.lock() {
+            open.lease.unpin();
+        }
+        self.folder.directory().files.descriptors.shrink();
+        synced.or_else(|error| if error.is_gone() { Ok(()) } else { Err(error) })
+    }
+
+    pub(crate) fn close_if_synced(&self) {
+        self.open.lock().take_if(|_| self.unsynced.is_empty());
+    }
+
+    pub(super) fn close(&self) {
+        self.open.lock().take();
+    }
+
+    pub(crate) fn retire(&self) {
+        self.is_retired.store(true, SeqCst);
+        self.close();
+    }
+
+    /// Whether the file has left the log, or the log the disk.
+    pub(crate) fn is_gone(&self) -> bool {
+        self.is_retired.load(SeqCst) || self.folder.is_deleted()
+    }
+
+    /// The first known damage at or after a position.
+    pub(crate) fn damage_from(&self, position: u64) -> Option<Damage> {
+        self.damage.lock().iter().find(|damage| damage.bytes.end > position).cloned()
+    }
+
+    pub(crate) fn note_damage(&self, damage: &Damage) {
+        if !self.is_gone() {
+            tracing::error!("{}", self.error_for(damage));
+        }
+        let mut known = self.damage.lock();
+        if known.len() < MAX_KNOWN_DAMAGE {
+            let place = known.partition_point(|earlier| earlier.bytes.start < damage.bytes.start);
+            known.insert(place, damage.clone());
+        }
+    }
+
+    pub(crate) fn error_for(&self, damage: &Damage) -> StorageError {
+        let Damage { bytes, resume, reason } = damage.clone();
+        Cause::Damaged { path: self.path(), position: bytes.start, reason, resume }.into()
+    }
+}
+
+impl Evict for LogFile {
+    /// The kernel may forget a failed write once the file is closed, so an unsynced file stays open.
+    fn evict(&self) {
+        let mut open = self.open.lock();
+        match &*open {
+            Some(open) if !self.unsynced.is_empty() => open.lease.pin(),
+            _ => *open = None,
+        }
+    }
+}

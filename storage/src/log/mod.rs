@@ -1,0 +1,152 @@
+//! One partition's log.
+//!
+//! The broker calls a [`Log`] under the partition's lock, on a network thread. So its methods neither sync
+//! nor read old data: they hand out plans, which own what they need and run elsewhere. Only truncation
+//! blocks.
+
+mod append;
+mod flush;
+mod listing;
+mod read;
+mod recover;
+mod replay;
+mod retention;
+mod save;
+mod search;
+mod truncate;
+
+use std::sync::Arc;
+
+use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
+
+use self::read::Warmth;
+use self::save::{Mark, Saver};
+use crate::epochs::Epochs;
+use crate::files::{Folder, LogFile};
+use crate::producers::Producers;
+use crate::segment::Segment;
+use crate::{Checkpoint, LogConfig, StorageError};
+
+pub use append::{AppendError, Appended};
+pub use flush::{Flush, FlushDepth, Flushed};
+pub(crate) use listing::Listing;
+pub use read::{FileSlice, OutOfRange, ReadPlan};
+pub(crate) use recover::Evidence;
+pub use retention::Removal;
+pub use search::{Search, SearchPlan};
+
+/// A partition's segments, leader epochs and producers.
+pub struct Log {
+    folder: Arc<Folder>,
+    config: LogConfig,
+    /// Never empty. The last is the active one.
+    segments: Vec<Segment>,
+    /// Out of the log by retention, but perhaps not yet off the disk.
+    leaving: Vec<Arc<LogFile>>,
+    start: Offset,
+    epochs: Epochs,
+    producers: Producers,
+    warmth: Warmth,
+    truncations: i64,
+    durable: Durable,
+    saver: Arc<Saver>,
+}
+
+/// How far flushes have come.
+struct Durable {
+    /// The records before this survive a power cut.
+    synced: Offset,
+    /// A restart reads nothing before this.
+    recovery_point: Offset,
+    /// The recovery point, counted as [`Segment::bytes_before`] is.
+    recovered_bytes: u64,
+    /// The state that the snapshot on disk describes, if it lacks nothing.
+    saved: Option<Mark>,
+    flushes_begun: u64,
+}
+
+impl Log {
+    pub fn start_offset(&self) -> Offset {
+        self.start
+    }
+
+    /// The offset that the next record gets.
+    pub fn end_offset(&self) -> Offset {
+        self.active().extent.end
+    }
+
+    /// The records before this offset survive a power cut.
+    pub fn synced_offset(&self) -> Offset {
+        self.durable.synced
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        self.active().bytes_to_end() - self.segments[0].bytes_before
+    }
+
+    /// What a restart would have to read now.
+    pub fn unrecovered_bytes(&self) -> u64 {
+        (self.active().bytes_to_end() - self.durable.recovered_bytes).min(self.size_bytes())
+    }
+
+    pub fn set_config(&mut self, config: LogConfig) {
+        self.config = config;
+        self.active_mut().index_interval = config.index_interval_bytes;
+    }
+
+    pub fn checkpoint(&self, high_watermark: Offset) -> Checkpoint {
+        Checkpoint {
+            id: self.folder.name.id,
+            recovery_point: self.durable.recovery_point,
+            start: self.start,
+            high_watermark,
+            truncations: self.truncations,
+            latest_epoch: self.epochs.latest(),
+        }
+    }
+
+    /// Starts an epoch at the log's end, unless it is no newer than the latest. The next checkpoint makes
+    /// it durable, so an election costs an idle log no sync of its own.
+    pub fn begin_epoch(&mut self, epoch: LeaderEpoch) {
+        if self.latest_epoch() < Some(epoch) {
+            self.epochs.assign(epoch, self.end_offset());
+        }
+    }
+
+    pub fn latest_epoch(&self) -> Option<LeaderEpoch> {
+        self.epochs.latest().map(|latest| latest.epoch)
+    }
+
+    pub fn epoch_at(&self, offset: Offset) -> Option<LeaderEpoch> {
+        self.epochs.epoch_at(offset)
+    }
+
+    /// As OffsetForLeaderEpoch answers: the latest epoch up to `epoch`, and the offset where it ends.
+    pub fn end_of_epoch(&self, epoch: LeaderEpoch) -> Option<(LeaderEpoch, Offset)> {
+        self.epochs.end_of(epoch, self.end_offset())
+    }
+
+    /// Forgets the producers that have written nothing after `idle_since`.
+    pub fn expire_producers(&mut self, idle_since: Timestamp) {
+        self.producers.expire(idle_since);
+    }
+
+    /// Renames the folder out of the way, for [`LogDir::purge_deleted`](crate::LogDir::purge_deleted).
+    /// Plans and flushes in flight stay harmless, even to a new log of the same name.
+    pub fn delete(self) -> Result<(), StorageError> {
+        self.folder.delete()
+    }
+
+    fn active(&self) -> &Segment {
+        self.segments.last().expect("a log has an active segment")
+    }
+
+    fn active_mut(&mut self) -> &mut Segment {
+        self.segments.last_mut().expect("a log has an active segment")
+    }
+
+    /// The segments that end after an offset.
+    fn segments_from(&self, offset: Offset) -> &[Segment] {
+        &self.segments[self.segments.partition_point(|segment| segment.extent.end <= offset)..]
+    }
+}

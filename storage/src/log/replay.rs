@@ -1,0 +1,188 @@
+//! Reads the segments after a snapshot, to learn what they hold and where the log ends.
+//!
+//! A bad batch after the recovery point is a write that a crash tore, and ends the log. One before it is
+//! damage: it is reported and stays where it is, and so does all that follows.
+
+use std::sync::Arc;
+
+use ottla_protocol::{Offset, Timestamp};
+
+use super::Listing;
+use crate::epochs::Epochs;
+use crate::files::{Folder, LogFile};
+use crate::producers::Producers;
+use crate::segment::{Segment, Step};
+use crate::snapshot::Summary;
+use crate::{LogConfig, StorageError};
+
+pub(super) struct Replay<'a> {
+    pub folder: &'a Arc<Folder>,
+    pub listing: &'a Listing,
+    pub config: LogConfig,
+    pub now: Timestamp,
+    pub recovery_point: Offset,
+    /// The recovery point is unknown, but nothing was torn: the stop was clean.
+    pub is_all_synced: bool,
+    /// Where a truncation ends the log.
+    pub cut: Option<Offset>,
+    pub segments: Vec<Segment>,
+    pub epochs: Epochs,
+    pub producers: Producers,
+    /// Files with bytes after their last batch, and the size to cut them to.
+    pub overlong: Vec<(Arc<LogFile>, u64)>,
+    /// Whether the last of `segments` can take appends.
+    pub is_open_ended: bool,
+}
+
+impl Replay<'_> {
+    /// Takes the snapshot's word for a sealed segment.
+    pub(super) fn adopt(&mut self, summary: &Summary) -> Result<(), StorageError> {
+        let Some(segment) = self.stored(summary) else { return Ok(()) };
+        if !self.listing.has_indexes(segment.base) {
+            segment.rebuild_index()?;
+            segment.seal_and_unload()?;
+        }
+        self.segments.push(segment);
+        Ok(())
+    }
+
+    fn stored(&self, Summary { base, extent, indexes }: &Summary) -> Option<Segment> {
+        let file = LogFile::existing(self.folder, *base);
+        if self.listing.has_segment(*base) {
+            return Some(Segment::stored(file, *extent, *indexes, &self.config));
+        }
+        if extent.size > 0 {
+            tracing::error!("{:?} is missing: offsets {base} to {} are lost", file.path(), extent.end + -1);
+        }
+        None
+    }
+
+    /// Goes on in the snapshot's active segment, then through those that came later.
+    pub(super) fn run(&mut self, resumed: Option<&Summary>, later: &[Offset]) -> Result<(), StorageError> {
+        let mut end = None;
+        if let Some(segment) = resumed.and_then(|summary| self.stored(summary)) {
+            end = Some(self.resume(segment, later.first().copied())?);
+        }
+        for (place, &base) in later.iter().enumerate() {
+            if end.is_some_and(|end| !self.follows(base, end)) {
+                break;
+            }
+            let segment = Segment::empty(LogFile::existing(self.folder, base), &self.config, self.now);
+            let info = self.folder.call("read", &segment.file.name(), |disk, path| disk.stat(path))?;
+            self.seal_last()?;
+            end = Some(self.read(segment, info.size, info.modified, later.get(place + 1).copied())?);
+        }
+        Ok(())
+    }
+
+    fn follows(&self, base: Offset, end: Offset) -> bool {
+        if base > end {
+            let (path, last) = (self.folder.path(), base + -1);
+            if base > self.recovery_point && !self.is_all_synced {
+                tracing::warn!(
+                    "Removing the segments of {path:?} from offset {base} on: a crash lost {end} to {last}"
+                );
+                return false;
+            }
+            tracing::error!(
+                "No segment of {path:?} has the offsets {end} to {last}; the rest is still served"
+            );
+        }
+        true
+    }
+
+    fn resume(&mut self, mut segment: Segment, next_base: Option<Offset>) -> Result<Offset, StorageError> {
+        let info = self.folder.call("read", &segment.file.name(), |disk, path| disk.stat(path))?;
+        let (size, end) = (segment.extent.size, segment.extent.end);
+        if info.size < size {
+            segment.extent = segment.rebuild_index()?;
+            let (path, lost) = (segment.file.path(), segment.extent.end..end);
+            tracing::error!("{path:?} ends at position {}, not {size}: offsets {lost:?} are lost", info.size);
+            self.segments.push(segment);
+            return Ok(end);
+        }
+        segment.reopen()?;
+        if info.size > size || !self.listing.has_indexes(segment.base) {
+            segment.forget_saved_index();
+        }
+        self.read(segment, info.size, info.modified, next_base)
+    }
+
+    /// Returns the offset at which the next segment should begin.
+    fn read(
+        &mut self,
+        mut segment: Segment,
+        file_size: u64,
+        modified: Timestamp,
+        next_base: Option<Offset>,
+    ) -> Result<Offset, StorageError> {
+        self.is_open_ended = true;
+        if file_size > segment.extent.size {
+            self.read_batches(&mut segment, file_size, modified, next_base)?;
+            segment.rest();
+            // After `kill -9` the bytes may be in the page cache only.
+            segment.file.note_change();
+        }
+        if file_size > segment.extent.size {
+            self.overlong.push((Arc::clone(&segment.file), segment.extent.size));
+        }
+        let end = segment.extent.end;
+        self.segments.push(segment);
+        Ok(end)
+    }
+
+    fn read_batches(
+        &mut self,
+        segment: &mut Segment,
+        file_size: u64,
+        modified: Timestamp,
+        next_base: Option<Offset>,
+    ) -> Result<(), StorageError> {
+        let mut walk = segment.walk_on(file_size, next_base)?;
+        loop {
+            match walk.step()? {
+                Step::End => return Ok(()),
+                Step::Batch(batch) if self.cut.is_some_and(|cut| batch.header.last_offset() >= cut) => {
+                    return Ok(());
+                }
+                Step::Batch(batch) => {
+                    segment.add(batch.position, &batch.header, modified);
+                    self.epochs.assign(batch.header.leader_epoch, batch.header.base_offset);
+                    self.producers.apply(&batch.header, self.config.max_producers, self.now);
+                }
+                Step::Bad(reason) if segment.extent.end < self.recovery_point || self.is_all_synced => {
+                    if walk.skip_damage(reason)?.bytes.end >= file_size {
+                        self.keep_damaged_end(segment, file_size, next_base);
+                    }
+                }
+                Step::Bad(reason) => {
+                    let (path, position, end) =
+                        (segment.file.path(), segment.extent.size, segment.extent.end);
+                    let len = file_size - position;
+                    tracing::warn!(
+                        "Cutting {len} torn bytes off {path:?} at position {position}, offset {end}: {reason}"
+                    );
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Damage at a file's end stands for the offsets that are known to have been there.
+    fn keep_damaged_end(&mut self, segment: &mut Segment, file_size: u64, next_base: Option<Offset>) {
+        let end = match next_base {
+            Some(base) if self.is_all_synced || base <= self.recovery_point => base,
+            _ => self.recovery_point,
+        };
+        if end > segment.extent.end {
+            (segment.extent.end, segment.extent.size) = (end, file_size);
+            self.is_open_ended = false;
+        } else {
+            tracing::error!("Cutting {:?} at position {}", segment.file.path(), segment.extent.size);
+        }
+    }
+
+    pub(super) fn seal_last(&mut self) -> Result<(), StorageError> {
+        self.segments.last().map_or(Ok(()), Segment::seal_and_unload)
+    }
+}

@@ -1,0 +1,90 @@
+//! Cutting the log's end, for a follower that has diverged from its leader.
+//!
+//! A truncation is a recovery. It durably puts an earlier snapshot in place with a note of where to cut,
+//! and recovers from that. So a crash leaves it either not begun or bound to finish, and producer state is
+//! rebuilt by the code that always rebuilds it.
+
+use std::sync::Arc;
+
+use ottla_protocol::Offset;
+
+use super::save::replace_snapshot;
+use super::{Evidence, FlushDepth, Listing, Log};
+use crate::StorageError;
+use crate::epochs::Epochs;
+use crate::producers::Producers;
+use crate::snapshot::{self, Snapshot, Summary};
+
+impl Log {
+    /// Removes the records from `offset` on, with the whole batch that holds it, and the epochs that then
+    /// have no record. This blocks, and is durable when it returns. Appends go on in a new file.
+    pub fn truncate_to(&mut self, offset: Offset) -> Result<(), StorageError> {
+        if offset >= self.end_offset() {
+            self.epochs.truncate(self.end_offset());
+            return Ok(());
+        }
+        if offset < self.start {
+            return self.restart_at(offset);
+        }
+        let mut epochs = self.epochs.clone();
+        self.cut(offset, |log| log.snapshot_before(offset))?;
+        epochs.truncate(self.end_offset());
+        self.epochs = epochs;
+        self.flush_now()
+    }
+
+    /// Empties the log, forgets its epochs and producers, and makes `offset` both its start and its end.
+    /// This blocks, and is durable when it returns.
+    pub fn restart_at(&mut self, offset: Offset) -> Result<(), StorageError> {
+        let offset = offset.max(Offset(0));
+        self.cut(offset, |log| Ok(Snapshot { start: offset, ..log.empty_snapshot(offset) }))
+    }
+
+    fn cut(
+        &mut self,
+        offset: Offset,
+        earlier: impl FnOnce(&Self) -> Result<Snapshot, StorageError>,
+    ) -> Result<(), StorageError> {
+        let (folder, saver) = (Arc::clone(&self.folder), Arc::clone(&self.saver));
+        let mut on_disk = saver.lock();
+        self.plan_flush(FlushDepth::Records).sync_records()?;
+        let snapshot = Snapshot { truncations: self.truncations + 1, cut: Some(offset), ..earlier(self)? };
+        folder.remove(snapshot::PREVIOUS)?;
+        folder.sync()?;
+        replace_snapshot(&folder, &snapshot)?;
+        on_disk.truncations = snapshot.truncations;
+        self.segments.iter().map(|segment| &segment.file).chain(&self.leaving).for_each(|file| file.retire());
+        // No producer that is replayed was seen later than this.
+        let now = self.active().extent.last_written;
+        let recovered = Listing::read(&folder).and_then(|listing| {
+            Log::recover(Arc::clone(&folder), &listing, Evidence::default(), self.config, now)
+        });
+        *self = recovered.inspect_err(|error| folder.fail(error))?;
+        Ok(())
+    }
+
+    /// The latest snapshot that ends by `offset`. If there is none, the whole log has to be replayed.
+    fn snapshot_before(&self, offset: Offset) -> Result<Snapshot, StorageError> {
+        let first = self.segments[0].base;
+        for file in [snapshot::CURRENT, snapshot::PREVIOUS] {
+            let Some(mut snapshot) = Snapshot::read(&self.folder, file)? else { continue };
+            snapshot.segments.retain(|summary| summary.base >= first);
+            if !snapshot.segments.is_empty() && snapshot.end() <= offset {
+                return Ok(Snapshot { start: self.start, ..snapshot });
+            }
+        }
+        Ok(Snapshot { producers: self.producers.before(first), ..self.empty_snapshot(first) })
+    }
+
+    fn empty_snapshot(&self, base: Offset) -> Snapshot {
+        Snapshot {
+            id: self.folder.name.id,
+            truncations: self.truncations,
+            start: self.start,
+            cut: None,
+            segments: vec![Summary::empty(base, self.active().extent.last_written)],
+            epochs: Epochs::default(),
+            producers: Producers::default(),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! A log's state at its recovery point, in one checksummed file. With it, opening the log reads no segment.
+//!
+//! `docs/storage.md` has the layout.
+
+use bytes::{Buf, BufMut};
+use ottla_protocol::{LeaderEpoch, Offset, PartitionId, ProducerId, Timestamp, TopicId};
+use uuid::Uuid;
+
+use crate::StorageError;
+use crate::epochs::Epochs;
+use crate::files::Folder;
+use crate::producers::{Producer, Producers, Written};
+use crate::segment::{Digest, Digests, Extent};
+
+pub(crate) const CURRENT: &str = "ottla.state";
+/// The one before, for a truncation to go back to, and in case the current one is damaged.
+pub(crate) const PREVIOUS: &str = "ottla.state.previous";
+pub(crate) const STAGED: &str = "ottla.state.tmp";
+
+const VERSION: u16 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Snapshot {
+    pub id: PartitionId,
+    /// How often the log was cut. Checkpoints written before the last cut no longer apply.
+    pub truncations: i64,
+    pub start: Offset,
+    /// A truncation to this offset has begun, and recovery must finish it.
+    pub cut: Option<Offset>,
+    /// Never empty. The last one was the active segment.
+    pub segments: Vec<Summary>,
+    pub epochs: Epochs,
+    pub producers: Producers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Summary {
+    pub base: Offset,
+    pub extent: Extent,
+    pub indexes: Digests,
+}
+
+impl Summary {
+    pub(crate) fn empty(base: Offset, now: Timestamp) -> Self {
+        Self { base, extent: Extent::empty(base, now), indexes: Digests::default() }
+    }
+}
+
+impl Snapshot {
+    /// `None` if the file is missing, damaged or another partition's.
+    pub(crate) fn read(folder: &Folder, file: &str) -> Result<Option<Self>, StorageError> {
+        let Some(bytes) = folder.read(file)? else { return Ok(None) };
+        let snapshot = Self::decode(&bytes).filter(|snapshot| snapshot.id == folder.name.id);
+        if snapshot.is_none() {
+            tracing::warn!(
+                "Ignoring {:?}, which is damaged; it is rebuilt from the log",
+                folder.path_of(file)
+            );
+        }
+        Ok(snapshot)
+    }
+
+    pub(crate) fn end(&self) -> Offset {
+        self.segments.last().map_or(self.start, |active| active.extent.end)
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        out.put_u16(VERSION);
+        out.put_u128(self.id.topic.0.as_u128());
+        out.put_i32(self.id.index);
+        out.put_i64(self.truncations);
+        out.put_i64(self.start.0);
+        out.put_i64(self.cut.unwrap_or(Offset::NONE).0);
+        put_all(&mut out, self.segments.iter(), put_summary);
+        put_all(&mut out, self.epochs.entries().iter(), |out, entry| {
+            out.put_i32(entry.epoch.0);
+            out.put_i64(entry.start.0);
+        });
+        put_all(&mut out, self.producers.iter(), put_producer);
+        out.put_u32(crc32c::crc32c(&out));
+        out
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (mut content, crc) = bytes.split_last_chunk()?;
+        if crc32c::crc32c(content) != u32::from_be_bytes(*crc) || content.try_get_u16() != Ok(VERSION) {
+            return None;
+        }
+        get_snapshot(&mut content).ok().filter(|snapshot| !snapshot.segments.is_empty())
+    }
+}
+
+fn put_all<T>(out: &mut Vec<u8>, items: impl ExactSizeIterator<Item = T>, put: impl Fn(&mut Vec<u8>, T)) {
+    out.put_u32(items.len() as u32);
+    items.for_each(|item| put(out, item));
+}
+
+fn put_summary(out: &mut Vec<u8>, Summary { base, extent, indexes }: &Summary) {
+    out.put_i64(base.0);
+    out.put_i64(extent.end.0);
+    out.put_u32(extent.size as u32);
+    out.put_i64(extent.first_timestamp.0);
+    out.put_i64(extent.max_timestamp.0);
+    out.put_i64(extent.offset_of_max.0);
+    out.put_i64(extent.first_written.0);
+    out.put_i64(extent.last_written.0);
+    for digest in indexes {
+        out.put_u32(digest.len);
+        out.put_u32(digest.crc);
+    }
+}
+
+fn put_producer(out: &mut Vec<u8>, (id, producer): (ProducerId, &Producer)) {
+    out.put_i64(id.0);
+    out.put_i16(producer.epoch);
+    out.put_i64(producer.last_seen.0);
+    put_all(out, producer.batches().iter().rev(), |out, batch| {
+        out.put_i32(batch.base_sequence);
+        out.put_i32(batch.last_sequence);
+        out.put_i64(batch.base_offset.0);
+        out.put_i64(batch.max_timestamp.0);
+    });
+}
+
+type Parsed<T> = Result<T, bytes::TryGetError>;
+
+fn get_snapshot(bytes: &mut &[u8]) -> Parsed<Snapshot> {
+    let mut snapshot = Snapshot {
+        id: PartitionId {
+            topic: TopicId(Uuid::from_u128(bytes.try_get_u128()?)),
+            index: bytes.try_get_i32()?,
+        },
+        truncations: bytes.try_get_i64()?,
+        start: Offset(bytes.try_get_i64()?),
+        cut: Some(Offset(bytes.try_get_i64()?)).filter(|cut| *cut != Offset::NONE),
+        segments: (0..bytes.try_get_u32()?).map(|_| get_summary(bytes)).collect::<Parsed<_>>()?,
+        epochs: Epochs::default(),
+        producers: Producers::default(),
+    };
+    for _ in 0..bytes.try_get_u32()? {
+        snapshot.epochs.assign(LeaderEpoch(bytes.try_get_i32()?), Offset(bytes.try_get_i64()?));
+    }
+    for _ in 0..bytes.try_get_u32()? {
+        snapshot.producers.insert(ProducerId(bytes.try_get_i64()?), get_producer(bytes)?);
+    }
+    Ok(snapshot)
+}
+
+fn get_summary(bytes: &mut &[u8]) -> Parsed<Summary> {
+    let base = Offset(bytes.try_get_i64()?);
+    let extent = Extent {
+        end: Offset(bytes.try_get_i64()?),
+        size: bytes.try_get_u32()?.into(),
+        first_timestamp: Timestamp(bytes.try_get_i64()?),
+        max_timestamp: Timestamp(bytes.try_get_i64()?),
+        offset_of_max: Offset(bytes.try_get_i64()?),
+        first_written: Timestamp(bytes.try_get_i64()?),
+        last_written: Timestamp(bytes.try_get_i64()?),
+    };
+    let mut digest = || -> Parsed<_> { Ok(Digest { len: bytes.try_get_u32()?, crc: bytes.try_get_u32()? }) };
+    Ok(Summary { base, extent, indexes: [digest()?, digest()?] })
+}
+
+fn get_producer(bytes: &mut &[u8]) -> Parsed<Producer> {
+    let mut producer = Producer::new(bytes.try_get_i16()?, Timestamp(bytes.try_get_i64()?));
+    for _ in 0..bytes.try_get_u32()? {
+        producer.push(Written {
+            base_sequence: bytes.try_get_i32()?,
+            last_sequence: bytes.try_get_i32()?,
+            base_offset: Offset(bytes.try_get_i64()?),
+            max_timestamp: Timestamp(bytes.try_get_i64()?),
+        });
+    }
+    Ok(producer)
+}
