@@ -8,6 +8,7 @@ pub mod features;
 mod fixture;
 pub mod folders;
 pub mod image;
+pub mod peer;
 pub mod quorum;
 mod records;
 pub mod settings;

@@ -34,6 +34,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
+use ottla_cluster::peer::PeerApi;
 use ottla_coordinator::{Caller, GroupShard, Step};
 use ottla_protocol::wire::{self, Api, RequestHeader};
 
@@ -44,7 +45,10 @@ use crate::node::Node;
 
 /// Makes the table of what is advertised, and the dispatch, from one list.
 macro_rules! apis {
-    ($($request:ty => [$($audience:ident),+],)+) => {
+    (
+        kafka { $($request:ty => [$($audience:ident),+],)+ }
+        peers { $($peer_request:ty => [$($peer_audience:ident),+],)* }
+    ) => {
         const APIS: &[Listed] = &[$(Listed {
             key: <$request>::KEY,
             versions: <$request>::VERSIONS,
@@ -61,42 +65,51 @@ macro_rules! apis {
             $(if header.api_key == <$request>::KEY as i16 && matches!(call.peer.audience, $($audience)|+) {
                 return serve_as::<$request>(call, header, rest, replies).await;
             })+
+            $(if header.api_key == <$peer_request as PeerApi>::KEY
+                && matches!(call.peer.audience, $($peer_audience)|+)
+            {
+                return serve_peer::<$peer_request>(call, rest, replies).await;
+            })*
             Err(Hangup::UnknownApi(header.api_key))
         }
     };
 }
 
 apis! {
-    ProduceRequest => [Clients],
-    FetchRequest => [Clients],
-    ListOffsetsRequest => [Clients],
-    MetadataRequest => [Clients],
-    OffsetCommitRequest => [Clients],
-    OffsetFetchRequest => [Clients],
-    FindCoordinatorRequest => [Clients],
-    JoinGroupRequest => [Clients],
-    HeartbeatRequest => [Clients],
-    LeaveGroupRequest => [Clients],
-    SyncGroupRequest => [Clients],
-    DescribeGroupsRequest => [Clients],
-    ListGroupsRequest => [Clients],
-    ApiVersionsRequest => [Clients, Controllers],
-    CreateTopicsRequest => [Clients],
-    DeleteTopicsRequest => [Clients],
-    DeleteRecordsRequest => [Clients],
-    InitProducerIdRequest => [Clients],
-    OffsetForLeaderEpochRequest => [Clients],
-    DescribeConfigsRequest => [Clients],
-    AlterConfigsRequest => [Clients],
-    DescribeLogDirsRequest => [Clients],
-    CreatePartitionsRequest => [Clients],
-    DeleteGroupsRequest => [Clients],
-    IncrementalAlterConfigsRequest => [Clients],
-    ListPartitionReassignmentsRequest => [Clients],
-    OffsetDeleteRequest => [Clients],
-    DescribeClusterRequest => [Clients],
-    ListConfigResourcesRequest => [Clients],
-    DescribeTopicPartitionsRequest => [Clients],
+    kafka {
+        ProduceRequest => [Clients],
+        FetchRequest => [Clients],
+        ListOffsetsRequest => [Clients],
+        MetadataRequest => [Clients],
+        OffsetCommitRequest => [Clients],
+        OffsetFetchRequest => [Clients],
+        FindCoordinatorRequest => [Clients],
+        JoinGroupRequest => [Clients],
+        HeartbeatRequest => [Clients],
+        LeaveGroupRequest => [Clients],
+        SyncGroupRequest => [Clients],
+        DescribeGroupsRequest => [Clients],
+        ListGroupsRequest => [Clients],
+        ApiVersionsRequest => [Clients, Controllers],
+        CreateTopicsRequest => [Clients],
+        DeleteTopicsRequest => [Clients],
+        DeleteRecordsRequest => [Clients],
+        InitProducerIdRequest => [Clients],
+        OffsetForLeaderEpochRequest => [Clients],
+        DescribeConfigsRequest => [Clients],
+        AlterConfigsRequest => [Clients],
+        DescribeLogDirsRequest => [Clients],
+        CreatePartitionsRequest => [Clients],
+        DeleteGroupsRequest => [Clients],
+        IncrementalAlterConfigsRequest => [Clients],
+        ListPartitionReassignmentsRequest => [Clients],
+        OffsetDeleteRequest => [Clients],
+        DescribeClusterRequest => [Clients],
+        ListConfigResourcesRequest => [Clients],
+        DescribeTopicPartitionsRequest => [Clients],
+    }
+    peers {
+    }
 }
 
 struct Listed {
@@ -137,6 +150,26 @@ impl<R: Answer> Serve for R {
         let response = Box::pin(self.answer(call)).await?;
         replies.push::<R>(call.to, &response)
     }
+}
+
+/// An API that only nodes speak. Like an [`Answer`], it starts when the requests before it are answered.
+trait AnswerPeer: PeerApi {
+    async fn answer(self, call: &Call<'_>) -> Result<Self::Response, Hangup>;
+}
+
+async fn serve_peer<P: AnswerPeer>(
+    call: &Call<'_>,
+    body: Bytes,
+    replies: &mut Replies<'_>,
+) -> Result<(), Hangup> {
+    let refused = |cause| Hangup::NotAPeer { key: P::KEY, cause };
+    if body.len() > P::MAX_BYTES {
+        return Err(refused(format!("it has {} bytes, and may have {}", body.len(), P::MAX_BYTES)));
+    }
+    let request = P::decode(body).map_err(|error| refused(error.to_string()))?;
+    replies.finish().await?;
+    let response = Box::pin(request.answer(call)).await?;
+    replies.push_peer(call.to, &response)
 }
 
 async fn serve_as<R: Serve>(

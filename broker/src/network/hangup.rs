@@ -43,6 +43,10 @@ pub(crate) enum Hangup {
     OldProduce(i16),
     #[error("a produce with acks=0 failed with {0:?}, and there is no other way to tell the client")]
     UnacknowledgedProduce(ResponseError),
+    #[error("its request with API key {key} is not one of an Ottla node: {cause}")]
+    NotAPeer { key: i16, cause: String },
+    #[error("the answer to its request would have more than 2 GiB")]
+    HugeReply,
     #[error("the controller did not answer its request")]
     NoController,
 }

@@ -7,6 +7,7 @@ mod hangup;
 mod link;
 mod listener;
 mod memory;
+mod outbound;
 mod replies;
 
 pub(crate) use admission::Admission;
@@ -15,4 +16,5 @@ pub(crate) use hangup::Hangup;
 pub(crate) use link::Link;
 pub(crate) use listener::{Audience, Listener};
 pub(crate) use memory::RequestMemory;
+pub(crate) use outbound::{Outbound, PeerError};
 pub(crate) use replies::{Records, Replies};

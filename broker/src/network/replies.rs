@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::io::IoSlice;
 
-use bytes::{Bytes, BytesMut};
+use bytes::{BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::{FetchResponse, ProduceRequest};
 use ottla_protocol::wire::{self, Api};
 use ottla_storage::FileSlice;
+use prost::Message;
 
 use super::{Hangup, Link};
 
@@ -55,6 +56,14 @@ impl<'a> Replies<'a> {
     /// Queues the reply to a request that began after [`finish`](Self::finish).
     pub(crate) fn push<R: Api>(&mut self, to: ReplyTo, response: &R::Response) -> Result<(), Hangup> {
         Ok(wire::encode::<R>(&mut self.encoded, to.correlation_id, to.version, response)?)
+    }
+
+    /// As `push`, for another node.
+    pub(crate) fn push_peer(&mut self, to: ReplyTo, response: &impl Message) -> Result<(), Hangup> {
+        let len = i32::try_from(size_of::<i32>() + response.encoded_len()).map_err(|_| Hangup::HugeReply)?;
+        self.encoded.put_i32(len);
+        self.encoded.put_i32(to.correlation_id);
+        response.encode(&mut self.encoded).map_err(|_| Hangup::HugeReply)
     }
 
     /// As `push`, with the records of each of the response's partitions.

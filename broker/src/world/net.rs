@@ -68,6 +68,14 @@ impl Acceptor {
     }
 }
 
+/// Connects to the first of a host's addresses that accepts.
+pub(crate) async fn connect(host: &str, port: u16) -> io::Result<(Incoming, Outgoing)> {
+    let stream = TcpStream::connect((host, port)).await?;
+    stream.set_nodelay(true)?;
+    let (incoming, outgoing) = stream.into_split();
+    Ok((Incoming(incoming), Outgoing(outgoing)))
+}
+
 fn lacks_ipv6(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::AFNOSUPPORT | Errno::ADDRNOTAVAIL))
 }

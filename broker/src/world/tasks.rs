@@ -27,7 +27,7 @@ pub(crate) async fn joined<T>(task: JoinHandle<T>) -> T {
 
 /// Gives a future a thread of its own, where it may block and no load can delay it.
 pub(crate) fn dedicated(name: &str, future: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
-    let runtime = Builder::new_current_thread().enable_time().build()?;
+    let runtime = Builder::new_current_thread().enable_io().enable_time().build()?;
     std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(future))?;
     Ok(())
 }

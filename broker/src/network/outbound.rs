@@ -1,0 +1,140 @@
+//! A connection that this node opens to another, with one request in flight at a time.
+
+use std::io::{self, IoSlice};
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use kafka_protocol::messages::ResponseHeader;
+use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
+use ottla_cluster::peer::PeerApi;
+use prost::Message;
+
+use crate::world::net::{self, Incoming, Outgoing};
+
+const CLIENT_ID: &[u8] = b"ottla-node";
+const LENGTH_BYTES: usize = 4;
+/// Above any fetch or snapshot.
+const MAX_RESPONSE_BYTES: usize = 1 << 30;
+/// The most memory that is reserved on a frame's word alone, or kept from one response for the next.
+const MAX_RESERVED_BYTES: usize = 16 << 20;
+const MIN_RESERVED_BYTES: usize = 1 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PeerError {
+    #[error("{0}")]
+    Socket(#[from] io::Error),
+    #[error("the request cannot be written: {0}")]
+    Unencodable(String),
+    #[error("its answer is malformed ({0}); check that the address is that of an Ottla node")]
+    Malformed(String),
+}
+
+/// Callers set deadlines. After an error or a call that was dropped, the connection is of no more use.
+pub(crate) struct Outbound {
+    incoming: Incoming,
+    outgoing: Outgoing,
+    request: BytesMut,
+    received: BytesMut,
+    /// The size of the last response, which the next is likely to have too.
+    expected_bytes: usize,
+    correlation_id: i32,
+}
+
+impl Outbound {
+    pub(crate) async fn open(host: &str, port: u16) -> Result<Self, PeerError> {
+        let (incoming, outgoing) = net::connect(host, port).await?;
+        let (request, received) = (BytesMut::new(), BytesMut::new());
+        Ok(Self { incoming, outgoing, request, received, expected_bytes: 0, correlation_id: 0 })
+    }
+
+    /// A response's `Bytes` are slices of a buffer that is used again once they are dropped.
+    pub(crate) async fn call<P: PeerApi>(&mut self, request: &P) -> Result<P::Response, PeerError> {
+        self.begin(P::KEY, 0);
+        request.encode(&mut self.request).map_err(unencodable)?;
+        let mut frame = self.exchange().await?;
+        frame.advance(size_of::<i32>());
+        P::Response::decode(frame).map_err(malformed)
+    }
+
+    /// As `call`, for one of Kafka's APIs.
+    pub(crate) async fn call_kafka<R: Request>(
+        &mut self,
+        version: i16,
+        request: &R,
+    ) -> Result<R::Response, PeerError> {
+        self.begin(R::KEY, version);
+        if R::header_version(version) >= 2 {
+            self.request.put_u8(0); // No tagged fields.
+        }
+        request.encode(&mut self.request, version).map_err(unencodable)?;
+        let mut frame = self.exchange().await?;
+        ResponseHeader::decode(&mut frame, R::Response::header_version(version)).map_err(malformed)?;
+        R::Response::decode(&mut frame, version).map_err(malformed)
+    }
+
+    fn begin(&mut self, key: i16, version: i16) {
+        self.correlation_id = self.correlation_id.wrapping_add(1);
+        self.request.clear();
+        self.request.put_i32(0);
+        self.request.put_i16(key);
+        self.request.put_i16(version);
+        self.request.put_i32(self.correlation_id);
+        self.request.put_i16(CLIENT_ID.len() as i16);
+        self.request.put_slice(CLIENT_ID);
+    }
+
+    /// Sends the request, and returns its response from the correlation id on.
+    async fn exchange(&mut self) -> Result<Bytes, PeerError> {
+        self.send().await?;
+        let frame = self.receive().await?;
+        if frame.starts_with(&self.correlation_id.to_be_bytes()) {
+            Ok(frame)
+        } else {
+            Err(malformed("it is not for this request"))
+        }
+    }
+
+    async fn send(&mut self) -> Result<(), PeerError> {
+        let (length, content) = self.request.split_at_mut(LENGTH_BYTES);
+        length.copy_from_slice(&i32::try_from(content.len()).map_err(unencodable)?.to_be_bytes());
+        let mut unsent = &self.request[..];
+        while !unsent.is_empty() {
+            unsent.advance(self.outgoing.send(&[IoSlice::new(unsent)], false).await?);
+        }
+        if self.request.capacity() > MAX_RESERVED_BYTES {
+            self.request = BytesMut::new();
+        }
+        Ok(())
+    }
+
+    async fn receive(&mut self) -> Result<Bytes, PeerError> {
+        self.received.reserve(self.expected_bytes.clamp(MIN_RESERVED_BYTES, MAX_RESERVED_BYTES));
+        self.fill(LENGTH_BYTES).await?;
+        let len = self.received.get_u32() as usize;
+        if len > MAX_RESPONSE_BYTES {
+            return Err(malformed(format_args!("it claims {len} bytes")));
+        }
+        self.fill(len).await?;
+        self.expected_bytes = LENGTH_BYTES + len;
+        let frame = self.received.split_to(len).freeze();
+        if len > MAX_RESERVED_BYTES {
+            self.received = BytesMut::new();
+        }
+        Ok(frame)
+    }
+
+    async fn fill(&mut self, len: usize) -> io::Result<()> {
+        while let Some(missing @ 1..) = len.checked_sub(self.received.len()) {
+            self.received.reserve(missing.min(MAX_RESERVED_BYTES));
+            self.incoming.read(&mut self.received).await?;
+        }
+        Ok(())
+    }
+}
+
+fn unencodable(cause: impl ToString) -> PeerError {
+    PeerError::Unencodable(cause.to_string())
+}
+
+fn malformed(cause: impl ToString) -> PeerError {
+    PeerError::Malformed(cause.to_string())
+}
