@@ -3,16 +3,16 @@
 use std::time::Instant;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::fetch_response::{FetchableTopicResponse, PartitionData};
+use kafka_protocol::messages::fetch_response::{EpochEndOffset, FetchableTopicResponse, PartitionData};
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use ottla_protocol::{LeaderEpoch, Offset};
 
 use super::{Call, Serve, error_code};
-use crate::fetch::{self, Position, Report, Resumed, Session, Sighting};
+use crate::fetch::{self, Report, Resumed, Session, Sighting};
 use crate::metadata::TopicKey;
 use crate::network::{Hangup, Records, Replies};
 use crate::node::Node;
-use crate::partition::Watermarks;
+use crate::partition::{Position, Watermarks};
 use crate::world::clock;
 
 const FIRST_WITH_TOPIC_IDS: i16 = 13;
@@ -47,7 +47,7 @@ impl Serve for FetchRequest {
 
         let waiting = wait_for_bytes(&mut resumed.session, call.node, min_bytes, deadline);
         let sightings = call.link.unless_closed(waiting).await?;
-        let reports = resumed.session.report(fetch::read(sightings, max_bytes).await);
+        let reports = resumed.session.report(fetch::read(call.node, sightings, max_bytes).await);
 
         let (mut response, records) = respond(reports, read_committed);
         if keeps_session {
@@ -76,9 +76,9 @@ fn open_session(request: FetchRequest, call: &Call<'_>) -> Result<Resumed, Respo
             let position = Position {
                 offset: Offset(wanted.fetch_offset),
                 epoch: LeaderEpoch(wanted.current_leader_epoch),
-                max_bytes: byte_count(wanted.partition_max_bytes),
+                last_epoch: LeaderEpoch(wanted.last_fetched_epoch),
             };
-            resumed.session.follow(&key, wanted.partition, position);
+            resumed.session.follow(&key, wanted.partition, position, byte_count(wanted.partition_max_bytes));
         }
     }
     for topic in request.forgotten_topics_data {
@@ -98,7 +98,7 @@ async fn wait_for_bytes(
     loop {
         let sightings = session.survey(&node.view());
         let is_enough = sightings.iter().map(Sighting::available_bytes).sum::<u64>() >= min_bytes as u64
-            || sightings.iter().any(|sighting| sighting.watermarks.is_err());
+            || sightings.iter().any(Sighting::is_urgent);
         if is_enough || session.is_empty() || clock::instant() >= deadline {
             return sightings;
         }
@@ -115,7 +115,13 @@ fn refuse_replica(request: FetchRequest, call: &Call<'_>, replies: &mut Replies<
     let reports = request.topics.into_iter().flat_map(|topic| {
         let key = TopicKey::new(by_id, topic.topic, topic.topic_id);
         let indexes = topic.partitions.into_iter().map(|wanted| wanted.partition);
-        indexes.map(move |index| Report { topic: key.clone(), index, watermarks, records: Records::NONE })
+        indexes.map(move |index| Report {
+            topic: key.clone(),
+            index,
+            watermarks,
+            diverging: None,
+            records: Records::NONE,
+        })
     });
     let (response, records) = respond(reports.collect(), false);
     replies.push_fetch(call.to, &response, records)
@@ -138,12 +144,14 @@ fn respond(reports: Vec<Report>, read_committed: bool) -> (FetchResponse, Vec<Re
 fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
     let Watermarks { start, high } =
         report.watermarks.unwrap_or(Watermarks { start: Offset::NONE, high: Offset::NONE });
+    let (epoch, end) = report.diverging.unwrap_or((LeaderEpoch::NONE, Offset::NONE));
     PartitionData::default()
         .with_partition_index(report.index)
         .with_error_code(error_code(&report.watermarks))
         .with_high_watermark(high.0)
         .with_last_stable_offset(high.0)
         .with_log_start_offset(start.0)
+        .with_diverging_epoch(EpochEndOffset::default().with_epoch(epoch.0).with_end_offset(end.0))
         .with_aborted_transactions(read_committed.then(Vec::new))
 }
 

@@ -1,29 +1,36 @@
 //! Turns a fetch's read plans into records, within its limits.
 
+use std::sync::Arc;
+
 use kafka_protocol::ResponseError;
 use ottla_storage::{FileSlice, ReadPlan};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Sighting;
 use crate::network::Records;
+use crate::node::Node;
 use crate::partition::Partition;
 use crate::world::net::Outgoing;
 use crate::world::{self, tasks};
 
 /// Below this, one more system call and packet cost more than a copy.
 const MIN_SENT_FILE_BYTES: usize = 16 << 10;
-/// A reply holds its files open until it is sent.
-const MAX_SENT_FILES: usize = 32;
 /// A reply takes no more partitions once it has copied this much. The rest come first in the next.
 const MAX_COPIED_BYTES: usize = 8 << 20;
 /// More reads than this would keep a network thread from its other connections.
 const MAX_INLINE_READS: usize = 128;
 
 /// Reads what each sighting found, in order, until `max_bytes` is reached. The first batch comes in any case.
-pub(crate) async fn read(sightings: Vec<Sighting>, max_bytes: usize) -> Vec<(Sighting, Records)> {
+pub(crate) async fn read(
+    node: &Node,
+    sightings: Vec<Sighting>,
+    max_bytes: usize,
+) -> Vec<(Sighting, Records)> {
     let mut plans = sightings.iter().filter_map(|sighting| sighting.unread.as_ref());
     let inline = plans.clone().count() <= MAX_INLINE_READS && plans.all(|(_, plan)| plan.is_hot());
+    let descriptors = node.reply_descriptors.clone();
     let read_all = move || {
-        let mut reply = Reply { left_bytes: max_bytes, is_empty: true, sent_files: 0, copied_bytes: 0 };
+        let mut reply = Reply { left_bytes: max_bytes, is_empty: true, copied_bytes: 0, descriptors };
         sightings.into_iter().map(|sighting| reply.add(sighting)).collect()
     };
     if inline { read_all() } else { tasks::blocking(read_all).await }
@@ -32,8 +39,8 @@ pub(crate) async fn read(sightings: Vec<Sighting>, max_bytes: usize) -> Vec<(Sig
 struct Reply {
     left_bytes: usize,
     is_empty: bool,
-    sent_files: usize,
     copied_bytes: usize,
+    descriptors: Arc<Semaphore>,
 }
 
 impl Reply {
@@ -63,18 +70,19 @@ impl Reply {
         let is_hot = plan.is_hot();
         let slice = plan.resolve(max_bytes.min(self.left_bytes), self.is_empty);
         let slice = slice.map_err(|error| partition.directory.report(&error))?;
-        if !self.should_send(&slice) {
+        let Some(descriptor) = self.descriptor_to_send(&slice) else {
             self.copied_bytes += slice.len;
             return partition.copy(&slice).map(|bytes| Records::Memory(bytes.into()));
-        }
+        };
         if !is_hot {
             world::warm(&slice);
         }
-        self.sent_files += 1;
-        Ok(Records::File(slice))
+        Ok(Records::File { slice, _descriptor: descriptor })
     }
 
-    fn should_send(&self, slice: &FileSlice) -> bool {
-        slice.len >= MIN_SENT_FILE_BYTES && self.sent_files < MAX_SENT_FILES && Outgoing::can_send(slice)
+    /// A file stays open until it is sent. When replies hold too many open, the records are copied instead.
+    fn descriptor_to_send(&self, slice: &FileSlice) -> Option<OwnedSemaphorePermit> {
+        let is_worth_it = slice.len >= MIN_SENT_FILE_BYTES && Outgoing::can_send(slice);
+        is_worth_it.then(|| self.descriptors.clone().try_acquire_owned().ok())?
     }
 }

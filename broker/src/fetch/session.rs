@@ -12,18 +12,10 @@ use ottla_storage::ReadPlan;
 
 use crate::metadata::{TopicKey, View};
 use crate::network::Records;
-use crate::partition::{Interest, Partition, Watcher, Watermarks};
+use crate::partition::{Interest, Partition, Position, Watcher, Watermarks};
 
 /// About what one partition of a session takes, beside its topic's name.
 const ENTRY_BYTES: usize = 320;
-
-/// Where a consumer stands in a partition.
-#[derive(Clone, Copy)]
-pub(crate) struct Position {
-    pub offset: Offset,
-    pub epoch: LeaderEpoch,
-    pub max_bytes: usize,
-}
 
 #[derive(Default)]
 pub(crate) struct Session {
@@ -40,6 +32,7 @@ struct Entry {
     topic: TopicKey,
     index: i32,
     position: Position,
+    max_bytes: usize,
     interest: Arc<Interest>,
     is_due: bool,
     /// What the consumer last heard.
@@ -51,6 +44,7 @@ pub(crate) struct Sighting {
     mark: u64,
     pub max_bytes: usize,
     pub watermarks: Result<Watermarks, ResponseError>,
+    pub diverging: Option<(LeaderEpoch, Offset)>,
     pub unread: Option<(Arc<Partition>, ReadPlan)>,
 }
 
@@ -59,6 +53,7 @@ pub(crate) struct Report {
     pub topic: TopicKey,
     pub index: i32,
     pub watermarks: Result<Watermarks, ResponseError>,
+    pub diverging: Option<(LeaderEpoch, Offset)>,
     pub records: Records,
 }
 
@@ -71,15 +66,23 @@ impl Session {
         self.size_bytes
     }
 
-    pub(crate) fn follow(&mut self, topic: &TopicKey, index: i32, position: Position) {
+    pub(crate) fn follow(&mut self, topic: &TopicKey, index: i32, position: Position, max_bytes: usize) {
         let mark = *self.marks.entry((topic.clone(), index)).or_insert(self.next_mark);
         let entry = self.entries.entry(mark).or_insert_with(|| {
             self.next_mark += 1;
             self.size_bytes += entry_bytes(topic);
             let interest = self.watcher.interest(mark);
-            Entry { topic: topic.clone(), index, position, interest, is_due: false, reported: None }
+            Entry {
+                topic: topic.clone(),
+                index,
+                position,
+                max_bytes,
+                interest,
+                is_due: false,
+                reported: None,
+            }
         });
-        entry.position = position;
+        (entry.position, entry.max_bytes) = (position, max_bytes);
         self.make_due(mark);
     }
 
@@ -111,7 +114,7 @@ impl Session {
         self.due.retain(|&mark| {
             let Some(entry) = self.entries.get_mut(&mark) else { return false };
             let sighting = entry.look(mark, view);
-            entry.is_due = sighting.unread.is_some() || entry.is_news(sighting.watermarks);
+            entry.is_due = sighting.unread.is_some() || entry.is_news(&sighting);
             if entry.is_due {
                 sightings.push(sighting);
             }
@@ -126,12 +129,19 @@ impl Session {
     pub(crate) fn report(&mut self, reads: Vec<(Sighting, Records)>) -> Vec<Report> {
         self.due.clear();
         let (mut reports, mut served) = (Vec::new(), Vec::new());
-        for (Sighting { mark, watermarks, .. }, records) in reads {
+        for (sighting, records) in reads {
+            let Sighting { mark, watermarks, diverging, .. } = sighting;
             let Some(entry) = self.entries.get_mut(&mark) else { continue };
             if records.is_empty() { &mut self.due } else { &mut served }.push(mark);
-            if !records.is_empty() || entry.is_news(watermarks) {
+            if !records.is_empty() || entry.is_news(&sighting) {
                 entry.reported = watermarks.ok();
-                reports.push(Report { topic: entry.topic.clone(), index: entry.index, watermarks, records });
+                reports.push(Report {
+                    topic: entry.topic.clone(),
+                    index: entry.index,
+                    watermarks,
+                    diverging,
+                    records,
+                });
             }
         }
         self.due.append(&mut served);
@@ -141,23 +151,34 @@ impl Session {
 
 impl Entry {
     fn look(&self, mark: u64, view: &View) -> Sighting {
-        let Position { offset, epoch, max_bytes } = self.position;
+        let max_bytes = self.max_bytes;
         let found = view.find(&self.topic).and_then(|topic| topic.partition(self.index));
-        match found.and_then(|partition| Ok((partition, partition.look(offset, epoch, &self.interest)?))) {
+        match found.and_then(|partition| Ok((partition, partition.look(self.position, &self.interest)?))) {
             Ok((partition, look)) => {
                 let unread = look.records.map(|plan| (partition.clone(), plan));
-                Sighting { mark, max_bytes, watermarks: Ok(look.watermarks), unread }
+                Sighting {
+                    mark,
+                    max_bytes,
+                    watermarks: Ok(look.watermarks),
+                    diverging: look.diverging,
+                    unread,
+                }
             }
-            Err(error) => Sighting { mark, max_bytes, watermarks: Err(error), unread: None },
+            Err(error) => Sighting { mark, max_bytes, watermarks: Err(error), diverging: None, unread: None },
         }
     }
 
-    fn is_news(&self, watermarks: Result<Watermarks, ResponseError>) -> bool {
-        watermarks.is_err() || watermarks.ok() != self.reported
+    fn is_news(&self, sighting: &Sighting) -> bool {
+        sighting.is_urgent() || sighting.watermarks.ok() != self.reported
     }
 }
 
 impl Sighting {
+    /// Whether the consumer has to act, so that waiting for records is of no use.
+    pub(crate) fn is_urgent(&self) -> bool {
+        self.watermarks.is_err() || self.diverging.is_some()
+    }
+
     /// What this partition adds towards a fetch's `min_bytes`.
     pub(crate) fn available_bytes(&self) -> u64 {
         // The first batch comes whatever the limit, so even a limit of nothing counts for something.

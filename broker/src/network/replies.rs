@@ -7,6 +7,7 @@ use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::{FetchResponse, ProduceRequest};
 use ottla_protocol::wire::{self, Api};
 use ottla_storage::FileSlice;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Hangup, Link};
 
@@ -20,7 +21,7 @@ const MAX_BUFFERED_BYTES: usize = 64 << 10;
 /// One partition's records in a reply.
 pub(crate) enum Records {
     Memory(Bytes),
-    File(FileSlice),
+    File { slice: FileSlice, _descriptor: OwnedSemaphorePermit },
 }
 
 impl Records {
@@ -29,7 +30,7 @@ impl Records {
     pub(crate) fn len(&self) -> usize {
         match self {
             Self::Memory(bytes) => bytes.len(),
-            Self::File(slice) => slice.len,
+            Self::File { slice, .. } => slice.len,
         }
     }
 
@@ -131,7 +132,7 @@ impl<'a> Replies<'a> {
             done = *position;
             match records {
                 Records::Memory(bytes) => parts.push(IoSlice::new(bytes)),
-                Records::File(slice) => {
+                Records::File { slice, .. } => {
                     self.link.send_all(&mut parts, true).await?;
                     parts.clear();
                     self.link.send_slice(slice).await?;

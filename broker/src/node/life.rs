@@ -36,9 +36,9 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    /// Two fifths go to log files and as many to connections. The rest is for replies in flight and passing needs.
-    fn descriptor_share(&self) -> usize {
-        self.descriptors / 5 * 2
+    /// Log files and connections get four tenths each, and replies one. The last is for passing needs.
+    fn descriptor_tenths(&self, tenths: usize) -> usize {
+        self.descriptors / 10 * tenths
     }
 }
 
@@ -144,7 +144,7 @@ fn open(
     let mut random = fastrand::Rng::with_seed(machine.seed);
     let quorum = Quorum::open(machine.disk.clone(), settings.clone(), claim, random.u64(..))?;
     let (controller, driver) = Controller::new(quorum);
-    let files = FileCache::new(machine.disk.clone(), machine.descriptor_share(), MAX_MAPPINGS);
+    let files = FileCache::new(machine.disk.clone(), machine.descriptor_tenths(4), MAX_MAPPINGS);
     let mut directories = Vec::new();
     for (path, id) in &claim.log_dirs {
         directories.push(Arc::new(Directory::new(*id, LogDir::open(files.clone(), path)?)));
@@ -157,8 +157,9 @@ fn open(
         producer_ids: Default::default(),
         directories,
         fetch_sessions: Default::default(),
-        admission: Admission::new(machine.descriptor_share()),
+        admission: Admission::new(machine.descriptor_tenths(4)),
         request_memory: RequestMemory::new(view.settings.request_memory_bytes),
+        reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),
         inflating: Semaphore::new(machine.cores),
         client_warnings: Default::default(),
         files,

@@ -36,6 +36,8 @@ pub(crate) struct Node {
     pub fetch_sessions: SessionCache,
     pub admission: Arc<Admission>,
     pub request_memory: Arc<RequestMemory>,
+    /// Bounds the files that replies hold open.
+    pub reply_descriptors: Arc<Semaphore>,
     /// Bounds the decompressions that run off the network threads, and so the memory for their windows.
     pub inflating: Semaphore,
     pub client_warnings: LogThrottle,

@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 pub(crate) use self::append::{AppendFailure, Written};
 use self::flush::Flushing;
 pub(crate) use self::flush::flush_together;
-pub(crate) use self::read::{Found, Lookup, Watermarks};
+pub(crate) use self::read::{Found, Lookup, Position, Watermarks};
 use self::waiters::Waiters;
 pub(crate) use self::waiters::{Commit, Interest, Watcher};
 use crate::logs::Directory;

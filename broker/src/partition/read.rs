@@ -16,10 +16,22 @@ pub(crate) struct Watermarks {
     pub high: Offset,
 }
 
+/// Where a consumer stands in a partition.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub offset: Offset,
+    /// The leader's epoch, as the consumer knows it.
+    pub epoch: LeaderEpoch,
+    /// The epoch of the last record that it read.
+    pub last_epoch: LeaderEpoch,
+}
+
 /// What a consumer would get from an offset on.
 pub(crate) struct Look {
     pub watermarks: Watermarks,
     pub records: Option<ReadPlan>,
+    /// The consumer has read what the log does not hold. They agree no further than this epoch and its end.
+    pub diverging: Option<(LeaderEpoch, Offset)>,
 }
 
 /// A question for an offset.
@@ -41,17 +53,16 @@ pub(crate) struct Found {
 
 impl Partition {
     /// Looks at the committed records from an offset on. The interest hears of the next change.
-    pub(crate) fn look(
-        &self,
-        from: Offset,
-        expected: LeaderEpoch,
-        interest: &Arc<Interest>,
-    ) -> Result<Look, ResponseError> {
+    pub(crate) fn look(&self, position: Position, interest: &Arc<Interest>) -> Result<Look, ResponseError> {
         self.inspect(|replica| {
-            replica.lead(expected)?;
-            let records = replica.plan_read(from, replica.high_watermark)?;
+            replica.lead(position.epoch)?;
+            let diverging = replica.divergence(position)?;
+            let records = match diverging {
+                None => replica.plan_read(position.offset, replica.high_watermark)?,
+                Some(_) => None,
+            };
             replica.waiters.add_interest(interest);
-            Ok(Look { watermarks: replica.watermarks(), records })
+            Ok(Look { watermarks: replica.watermarks(), records, diverging })
         })
     }
 
@@ -104,6 +115,15 @@ impl Partition {
 }
 
 impl Replica {
+    fn divergence(&self, position: Position) -> Result<Option<(LeaderEpoch, Offset)>, ResponseError> {
+        if position.last_epoch == LeaderEpoch::NONE || position.offset < self.log.start_offset() {
+            return Ok(None);
+        }
+        let (epoch, end) =
+            self.log.end_of_epoch(position.last_epoch).ok_or(ResponseError::OffsetOutOfRange)?;
+        Ok((epoch < position.last_epoch || end < position.offset).then_some((epoch, end)))
+    }
+
     fn plan_read(&self, from: Offset, up_to: Offset) -> Result<Option<ReadPlan>, ResponseError> {
         self.log.plan_read(from, up_to).map_err(|_| ResponseError::OffsetOutOfRange)
     }
