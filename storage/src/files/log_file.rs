@@ -33,6 +33,8 @@ pub(crate) struct LogFile {
 struct Open {
     handle: Arc<dyn DiskFile>,
     lease: Lease<LogFile>,
+    /// What a killed process left unsynced is no safer for being held open, so only our own writes count.
+    was_written: bool,
 }
 
 /// A stretch of a file that holds no valid batch.
@@ -86,7 +88,7 @@ impl LogFile {
             return Ok(Arc::clone(&open.handle));
         }
         let handle = self.open_by_name()?;
-        self.keep_open(&handle, || ());
+        self.keep_open(&handle, false);
         Ok(handle)
     }
 
@@ -101,16 +103,21 @@ impl LogFile {
         }
     }
 
-    /// Puts the handle in the cache, unless one is there. No eviction comes between that and `then`.
-    fn keep_open(self: &Arc<Self>, handle: &Arc<dyn DiskFile>, then: impl FnOnce()) {
+    /// Puts the handle in the cache, unless one is there. No eviction comes between that and noting a write.
+    fn keep_open(self: &Arc<Self>, handle: &Arc<dyn DiskFile>, was_written: bool) {
         let mut open = self.open.lock();
-        then();
-        if open.is_none() {
-            let pool = &self.folder.directory().files.descriptors;
-            *open = Some(Open { handle: Arc::clone(handle), lease: pool.admit(Arc::downgrade(self)) });
-            drop(open);
-            pool.shrink();
+        if was_written {
+            self.unsynced.note_change();
         }
+        if let Some(open) = &mut *open {
+            open.was_written |= was_written;
+            return;
+        }
+        let pool = &self.folder.directory().files.descriptors;
+        *open =
+            Some(Open { handle: Arc::clone(handle), lease: pool.admit(Arc::downgrade(self)), was_written });
+        drop(open);
+        pool.shrink();
     }
 
     /// Writes at the end of the batches, which is `position`. A failure leaves the file ending there.
@@ -122,7 +129,7 @@ impl LogFile {
         {
             self.folder.fail(&cannot("truncate", &self.path())(error));
         }
-        self.keep_open(&handle, || self.unsynced.note_change());
+        self.keep_open(&handle, true);
         written.map_err(|error| cannot("write", &self.path())(error))
     }
 
@@ -203,7 +210,7 @@ impl Evict for LogFile {
     fn evict(&self) {
         let mut open = self.open.lock();
         match &*open {
-            Some(open) if !self.unsynced.is_empty() => open.lease.pin(),
+            Some(open) if open.was_written && !self.unsynced.is_empty() => open.lease.pin(),
             _ => *open = None,
         }
     }
