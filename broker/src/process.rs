@@ -19,6 +19,7 @@ pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
     let machine = Machine {
         disk: Arc::new(OsDisk),
         seed: os::random_seed(),
+        token: os::random_bits(),
         host_name: os::host_name(),
         cores: os::cores(),
         descriptors: os::raise_descriptor_limit(),

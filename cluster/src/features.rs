@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::records::FeatureRange;
+
 const METADATA_VERSION: &str = "metadata.version";
 
 /// Kafka's tools show this level as [`RELEASE`].
@@ -30,6 +32,22 @@ pub enum FeatureError {
     Release(String),
     #[error("feature {0:?} is not supported at level {1}; leave out that --feature")]
     Level(String, i16),
+}
+
+/// [`SUPPORTED`], as a broker tells it to the controller.
+pub fn supported_ranges() -> Vec<FeatureRange> {
+    let range = |(name, levels): &(&str, RangeInclusive<i16>)| FeatureRange {
+        name: (*name).to_owned(),
+        min: (*levels.start()).into(),
+        max: (*levels.end()).into(),
+    };
+    SUPPORTED.iter().map(range).collect()
+}
+
+/// Whether a build with these ranges can run a level. One that does not know a feature can only do without it.
+pub(crate) fn can_run(ranges: &[FeatureRange], name: &str, level: i16) -> bool {
+    let range = ranges.iter().find(|range| range.name == name);
+    range.map_or(level == 0, |range| (range.min..=range.max).contains(&level.into()))
 }
 
 pub(crate) fn is_supported(name: &str, level: i16) -> bool {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
-use kafka_protocol::messages::{
-    BrokerHeartbeatRequest, BrokerRegistrationRequest, CreateTopicsRequest, DeleteTopicsRequest, TopicName,
-};
+use kafka_protocol::messages::{CreateTopicsRequest, DeleteTopicsRequest, TopicName};
 use kafka_protocol::protocol::StrBytes;
 use ottla_protocol::{Now, Timestamp};
 use uuid::Uuid;
 
+use crate::commands::{Heartbeat, Register};
+use crate::features;
 use crate::folders::{FormatOptions, InitialQuorum};
 use crate::settings::NodeSettings;
 
@@ -63,17 +63,19 @@ pub(crate) fn delete(names: &[&str]) -> DeleteTopicsRequest {
     DeleteTopicsRequest::default().with_topic_names(names.iter().copied().map(topic_name).collect())
 }
 
-pub(crate) fn registration(broker: i32, incarnation: u128) -> BrokerRegistrationRequest {
-    BrokerRegistrationRequest::default()
-        .with_broker_id(broker.into())
-        .with_cluster_id(text(CLUSTER_ID))
-        .with_incarnation_id(Uuid::from_u128(incarnation))
+/// From a broker that did not stop cleanly, with one log directory that is the same each time.
+pub(crate) fn registration(broker: i32, incarnation: u128) -> Register {
+    Register {
+        cluster_id: CLUSTER_ID.into(),
+        broker,
+        incarnation: Uuid::from_u128(incarnation).into(),
+        log_dirs: vec![Uuid::from_u128(broker.unsigned_abs().into()).into()],
+        features: features::supported_ranges(),
+        ..Default::default()
+    }
 }
 
 /// From a broker that has just caught up with its registration.
-pub(crate) fn heartbeat(broker: i32, epoch: i64) -> BrokerHeartbeatRequest {
-    BrokerHeartbeatRequest::default()
-        .with_broker_id(broker.into())
-        .with_broker_epoch(epoch)
-        .with_current_metadata_offset(epoch)
+pub(crate) fn heartbeat(broker: i32, broker_epoch: i64) -> Heartbeat {
+    Heartbeat { broker, broker_epoch, image_index: broker_epoch.cast_unsigned(), ..Default::default() }
 }

@@ -4,8 +4,10 @@
 //! that it does not know, but never a record: a change that must be understood needs a new record type.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use bytes::Bytes;
+use ottla_protocol::TopicId;
 use prost::Message;
 use uuid::Uuid;
 
@@ -31,10 +33,15 @@ pub(crate) enum Record {
     #[prost(message, tag = "9")]
     RemovedTopic(Id),
     #[prost(message, tag = "10")]
-    Leadership(Leadership),
+    PartitionChange(PartitionChange),
     /// Every producer id below this one has been given to a broker.
     #[prost(int64, tag = "11")]
     NextProducerId(i64),
+    #[prost(int32, tag = "12")]
+    RemovedBroker(i32),
+    /// `min.insync.replicas` in the controller's file, which holds wherever nothing else is set.
+    #[prost(uint32, tag = "13")]
+    DefaultMinInSync(u32),
 }
 
 /// The records of one entry or one snapshot.
@@ -47,7 +54,7 @@ struct Batch {
 #[derive(Message)]
 struct Slot {
     /// A type that this build does not know decodes as `None`. List each new tag here.
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13")]
     record: Option<Record>,
 }
 
@@ -70,7 +77,7 @@ pub(crate) fn decode(bytes: Bytes) -> Result<Vec<Record>, RecordError> {
 
 /// A topic, directory or incarnation id. Two numbers, unlike a byte string, cannot have a wrong length.
 #[derive(Clone, Copy, PartialEq, Eq, Message)]
-pub(crate) struct Id {
+pub struct Id {
     #[prost(fixed64, tag = "1")]
     high: u64,
     #[prost(fixed64, tag = "2")]
@@ -88,6 +95,49 @@ impl From<Id> for Uuid {
     fn from(id: Id) -> Self {
         Uuid::from_u64_pair(id.high, id.low)
     }
+}
+
+impl From<TopicId> for Id {
+    fn from(topic: TopicId) -> Self {
+        topic.0.into()
+    }
+}
+
+/// The secret by which a broker proves itself to the others. It cannot be printed.
+#[derive(Clone, Copy, PartialEq, Message)]
+#[prost(skip_debug)]
+pub struct Token {
+    #[prost(message, required, tag = "1")]
+    bits: Id,
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("(secret)")
+    }
+}
+
+impl From<u128> for Token {
+    fn from(bits: u128) -> Self {
+        Self { bits: Uuid::from_u128(bits).into() }
+    }
+}
+
+impl From<Token> for u128 {
+    fn from(token: Token) -> Self {
+        Uuid::from(token.bits).as_u128()
+    }
+}
+
+/// The levels of a feature that a broker's build can run.
+#[derive(Clone, PartialEq, Eq, Message)]
+pub struct FeatureRange {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(int32, tag = "2")]
+    pub min: i32,
+    #[prost(int32, tag = "3")]
+    pub max: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -113,10 +163,14 @@ pub(crate) struct Registration {
     pub rack: Option<String>,
     #[prost(message, repeated, tag = "6")]
     pub log_dirs: Vec<Id>,
+    #[prost(message, required, tag = "7")]
+    pub token: Token,
+    #[prost(message, repeated, tag = "8")]
+    pub features: Vec<FeatureRange>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub(crate) struct Endpoint {
+pub struct Endpoint {
     #[prost(string, tag = "1")]
     pub listener: String,
     #[prost(string, tag = "2")]
@@ -131,6 +185,8 @@ pub(crate) struct Fencing {
     pub broker: i32,
     #[prost(bool, tag = "2")]
     pub fenced: bool,
+    #[prost(bool, tag = "3")]
+    pub shutting_down: bool,
 }
 
 /// Replaces all the dynamic settings of one broker or, with no broker, the cluster's defaults.
@@ -175,6 +231,16 @@ pub(crate) struct PartitionState {
     pub leader_epoch: i32,
     #[prost(int32, tag = "5")]
     pub partition_epoch: i32,
+    #[prost(int32, repeated, tag = "6")]
+    pub eligible: Vec<i32>,
+    #[prost(int32, repeated, tag = "7")]
+    pub last_known: Vec<i32>,
+    #[prost(int32, repeated, tag = "8")]
+    pub adding: Vec<i32>,
+    #[prost(int32, repeated, tag = "9")]
+    pub removing: Vec<i32>,
+    #[prost(int32, repeated, tag = "10")]
+    pub offline: Vec<i32>,
 }
 
 /// Replaces all of a topic's own settings.
@@ -186,17 +252,15 @@ pub(crate) struct TopicSettings {
     pub settings: BTreeMap<String, String>,
 }
 
-/// Gives many partitions the same leader and in-sync set.
+/// Gives many partitions the same state, apart from their epochs.
 ///
 /// A broker that comes or goes changes thousands of partitions in only a few different ways, so each
 /// costs a byte or two here. Replay raises the partition epoch, and the leader epoch if the leader changes.
 #[derive(Clone, PartialEq, Message)]
-pub(crate) struct Leadership {
-    #[prost(int32, optional, tag = "1")]
-    pub leader: Option<i32>,
-    #[prost(int32, repeated, tag = "2")]
-    pub in_sync: Vec<i32>,
-    #[prost(message, repeated, tag = "3")]
+pub(crate) struct PartitionChange {
+    #[prost(message, required, tag = "1")]
+    pub state: PartitionState,
+    #[prost(message, repeated, tag = "2")]
     pub topics: Vec<TopicPartitions>,
 }
 

@@ -3,6 +3,7 @@
 //! Each directory has its own task, so that a slow disk holds up no other.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
@@ -128,7 +129,9 @@ pub(crate) async fn close(node: &Arc<Node>, directory: &Arc<Directory>) -> Resul
     partitions.iter().for_each(|partition| partition.assume(Role::Idle));
     flush_together(&partitions, FlushDepth::Everything).await?;
     write_checkpoints(node, directory).await?;
-    let directory = directory.clone();
-    tasks::blocking(move || directory.logs.mark_clean_shutdown().map_err(|error| directory.report(&error)))
-        .await
+    let (directory, epoch) = (directory.clone(), node.broker_epoch.load(Ordering::Acquire));
+    tasks::blocking(move || {
+        directory.logs.mark_clean_shutdown(epoch).map_err(|error| directory.report(&error))
+    })
+    .await
 }

@@ -2,10 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use kafka_protocol::ResponseError;
-use kafka_protocol::messages::broker_registration_request::{Feature, Listener};
-use kafka_protocol::messages::{BrokerHeartbeatRequest, BrokerRegistrationRequest};
-use kafka_protocol::protocol::StrBytes;
+use ottla_cluster::commands::{self, Heartbeat, Register, Stage};
 use ottla_cluster::features;
 use ottla_cluster::image::Endpoint;
 
@@ -20,14 +17,15 @@ pub(crate) async fn keep(node: &Node, cluster_id: String, endpoints: Vec<Endpoin
     node.broker_epoch.store(registered.broker_epoch, Ordering::Release);
     loop {
         let (view, leaving) = (node.view_owned(), node.is_stopping());
-        let heartbeat = BrokerHeartbeatRequest::default()
-            .with_broker_id(node.id().0.into())
-            .with_broker_epoch(registered.broker_epoch)
-            .with_current_metadata_offset(view.image.index().cast_signed())
-            .with_want_shut_down(leaving);
+        let heartbeat = Heartbeat {
+            broker: node.id().0,
+            broker_epoch: registered.broker_epoch,
+            image_index: view.image.index(),
+            stage: if leaving { Stage::Stopped } else { Stage::Serving }.into(),
+        };
         let standing = node.controller.call(heartbeat).await.ok_or(NodeError::NoController)?.response;
         accepted(standing.error_code)?;
-        if standing.should_shut_down {
+        if standing.may_stop {
             return Ok(());
         }
         tokio::select! {
@@ -40,29 +38,27 @@ pub(crate) async fn keep(node: &Node, cluster_id: String, endpoints: Vec<Endpoin
     }
 }
 
-fn registration(node: &Node, cluster_id: String, endpoints: Vec<Endpoint>) -> BrokerRegistrationRequest {
-    let listeners = endpoints.into_iter().map(|endpoint| {
-        Listener::default()
-            .with_name(endpoint.listener.into())
-            .with_host(endpoint.host.into())
-            .with_port(endpoint.port)
-    });
-    let features = features::SUPPORTED.iter().map(|(name, levels)| {
-        Feature::default()
-            .with_name(StrBytes::from_static_str(name))
-            .with_min_supported_version(*levels.start())
-            .with_max_supported_version(*levels.end())
-    });
-    BrokerRegistrationRequest::default()
-        .with_broker_id(node.id().0.into())
-        .with_cluster_id(cluster_id.into())
-        .with_incarnation_id(node.incarnation)
-        .with_listeners(listeners.collect())
-        .with_features(features.collect())
-        .with_rack(node.settings.rack.clone().map(StrBytes::from))
-        .with_log_dirs(node.directories.iter().map(|directory| directory.id.0).collect())
+fn registration(node: &Node, cluster_id: String, endpoints: Vec<Endpoint>) -> Register {
+    Register {
+        cluster_id,
+        broker: node.id().0,
+        incarnation: node.incarnation.into(),
+        token: node.token.into(),
+        endpoints: endpoints.iter().map(Into::into).collect(),
+        rack: node.settings.rack.clone(),
+        log_dirs: node.directories.iter().map(|directory| directory.id.0.into()).collect(),
+        clean_stop_epoch: clean_stop_epoch(node),
+        features: features::supported_ranges(),
+    }
 }
 
-fn accepted(error_code: i16) -> Result<(), NodeError> {
-    ResponseError::try_from_code(error_code).map_or(Ok(()), |error| Err(NodeError::Rejected(error)))
+/// The broker epoch in which the last process stopped, if it synced every log directory.
+fn clean_stop_epoch(node: &Node) -> Option<i64> {
+    let mut epochs = node.directories.iter().map(|directory| directory.logs.clean_stop_epoch());
+    let first = epochs.next()?;
+    first.filter(|_| epochs.all(|epoch| epoch == first))
+}
+
+fn accepted(error_code: i32) -> Result<(), NodeError> {
+    commands::outcome(error_code).map_err(NodeError::Rejected)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use kafka_protocol::messages::AllocateProducerIdsRequest;
+use ottla_cluster::commands::AllocateProducerIds;
 use ottla_protocol::ProducerId;
 use tokio::sync::Mutex;
 
@@ -17,14 +17,9 @@ impl ProducerIds {
     pub(crate) async fn next(&self, node: &Node) -> Option<ProducerId> {
         let mut block = self.0.lock().await;
         if block.is_empty() {
-            let request = AllocateProducerIdsRequest::default()
-                .with_broker_id(node.id().0.into())
-                .with_broker_epoch(node.broker_epoch.load(Ordering::Acquire));
-            let granted = node.controller.call(request).await?.response;
-            if granted.error_code == 0 {
-                let first = granted.producer_id_start.0;
-                *block = first..first + i64::from(granted.producer_id_len);
-            }
+            let (broker, broker_epoch) = (node.id().0, node.broker_epoch.load(Ordering::Acquire));
+            let granted = node.controller.call(AllocateProducerIds { broker, broker_epoch }).await?.response;
+            *block = granted.start..granted.end;
         }
         block.next().map(ProducerId)
     }

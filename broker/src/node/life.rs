@@ -29,6 +29,8 @@ const MAX_MAPPINGS: usize = 32 << 10;
 pub(crate) struct Machine {
     pub disk: Arc<dyn Disk>,
     pub seed: u64,
+    /// Secret, and so not drawn from the seed, which ids give away.
+    pub token: u128,
     pub host_name: String,
     pub cores: usize,
     /// The limit on open descriptors.
@@ -152,6 +154,7 @@ fn open(
     let node = Node {
         settings,
         incarnation: Uuid::from_u128(random.u128(..)),
+        token: machine.token,
         broker_epoch: AtomicI64::new(-1),
         controller,
         producer_ids: Default::default(),

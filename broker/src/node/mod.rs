@@ -29,6 +29,8 @@ pub(crate) struct Node {
     pub settings: Arc<NodeSettings>,
     /// Tells this process from earlier ones with the same node id.
     pub incarnation: Uuid,
+    /// The secret by which this process proves itself to other brokers.
+    pub token: u128,
     pub broker_epoch: AtomicI64,
     pub controller: Controller,
     pub producer_ids: ProducerIds,

@@ -62,13 +62,12 @@ impl Controller {
     }
 
     fn new_partition(&self, replicas: &[NodeId]) -> PartitionState {
-        let in_sync: Vec<_> = replicas.iter().filter(|&&id| self.is_unfenced(id)).map(|id| id.0).collect();
+        let in_sync: Vec<_> = replicas.iter().filter(|&&id| self.is_available(id)).map(|id| id.0).collect();
         PartitionState {
             replicas: replicas.iter().map(|id| id.0).collect(),
             leader: in_sync.first().copied(),
             in_sync,
-            leader_epoch: 0,
-            partition_epoch: 0,
+            ..Default::default()
         }
     }
 }

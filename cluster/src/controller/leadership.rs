@@ -1,48 +1,111 @@
-//! Who leads a partition and who is in sync, as brokers come and go.
+//! Who is in sync and who leads: the rules that every change to a partition goes through.
 
-use std::collections::BTreeMap;
-
-use ottla_protocol::NodeId;
+use ottla_protocol::{NodeId, PartitionId};
 
 use super::Controller;
-use crate::image::Partition;
-use crate::records::{Leadership, Record, TopicPartitions};
+use super::changes::News;
+use crate::image::{Partition, Topic};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Election {
-    leader: Option<NodeId>,
-    in_sync: Vec<NodeId>,
+/// The next state of one partition, while it is worked out.
+pub(super) struct Draft<'a> {
+    pub controller: &'a Controller,
+    pub topic: &'a Topic,
+    pub id: PartitionId,
+    pub before: &'a Partition,
+    /// Its epochs stay those of `before`. Replay raises them.
+    pub next: Partition,
+    /// Raise the partition epoch even if nothing changes, which voids the proposals that are on their way.
+    pub voids_proposals: bool,
+    pub news: Option<News>,
 }
 
-impl Controller {
-    /// Brings up to date the partitions of a broker that was just fenced or unfenced.
-    pub(super) fn elect_leaders_around(&mut self, broker: NodeId) {
-        let mut changes = BTreeMap::<Election, Vec<TopicPartitions>>::new();
-        for topic in self.image.topics() {
-            let id = topic.id.0.into();
-            let affected = topic.partitions.iter().zip(0..).filter(|(it, _)| it.in_sync.contains(&broker));
-            for (partition, index) in affected {
-                let Some(election) = self.elect(partition) else { continue };
-                let topics = changes.entry(election).or_default();
-                match topics.last_mut() {
-                    Some(last) if last.topic == id => last.indexes.push(index),
-                    _ => topics.push(TopicPartitions { topic: id, indexes: vec![index] }),
-                }
-            }
-        }
-        for (Election { leader, in_sync }, topics) in changes {
-            let in_sync = in_sync.iter().map(|id| id.0).collect();
-            self.record(Record::Leadership(Leadership { leader: leader.map(|id| id.0), in_sync, topics }));
+impl Draft<'_> {
+    /// Brings the partition into line with the standing of its brokers and with its settings.
+    pub(super) fn settle(&mut self) {
+        self.drop_absent_replicas();
+        if self.next.leader.is_none() {
+            self.elect();
         }
     }
 
-    /// What must change, if anything. Only a replica that is in sync may lead, since no other is known to
-    /// hold every committed record. So the last one stays in the set, and the partition waits for it.
-    fn elect(&self, partition: &Partition) -> Option<Election> {
-        let running: Vec<_> = partition.in_sync.iter().copied().filter(|&id| self.is_unfenced(id)).collect();
-        let leader =
-            partition.leader.iter().chain(&partition.replicas).copied().find(|id| running.contains(id));
-        let in_sync = if running.is_empty() { partition.in_sync.clone() } else { running };
-        (leader != partition.leader || in_sync != partition.in_sync).then_some(Election { leader, in_sync })
+    pub(super) fn min_in_sync(&self) -> usize {
+        self.controller.image.min_in_sync(self.topic, &self.next)
     }
+
+    /// Whether a replica may be made the leader, or join the in-sync set.
+    pub(super) fn is_available(&self, node: NodeId) -> bool {
+        self.controller.is_available(node) && !self.next.offline.contains(&node)
+    }
+
+    /// Below the minimum the high watermark stands still, so whoever leaves the set then stays eligible. At
+    /// the minimum it moves on, and nobody outside the set is known to hold every committed record.
+    pub(super) fn set_in_sync(&mut self, in_sync: Vec<NodeId>) {
+        let (is_enough, next) = (in_sync.len() >= self.min_in_sync(), &mut self.next);
+        next.eligible.append(&mut next.in_sync);
+        for outside in [&mut next.eligible, &mut next.last_known] {
+            outside.retain(|node| !is_enough && !in_sync.contains(node));
+        }
+        next.leader.take_if(|leader| !in_sync.contains(leader));
+        next.in_sync = in_sync;
+    }
+
+    /// Takes from a replica that may have lost the end of its log every right to lead.
+    pub(super) fn distrust(&mut self, node: NodeId) {
+        self.set_in_sync(without(&self.next.in_sync, &[node]));
+        self.next.last_known.extend(self.next.eligible.extract_if(.., |eligible| *eligible == node));
+    }
+
+    /// Elects the running replica with the longest log that is known, at the price of what it lacks.
+    pub(super) fn elect_uncleanly(&mut self) {
+        let running = self.next.replicas.iter().copied().filter(|&node| self.is_available(node));
+        let Some(leader) = self.longest_log(running) else { return };
+        // The others' logs are no longer the partition's history.
+        self.next.eligible.clear();
+        self.next.last_known.clear();
+        self.lead_alone(leader);
+        self.news = Some(News::UncleanElection(leader));
+    }
+
+    fn drop_absent_replicas(&mut self) {
+        let mut staying = self.next.in_sync.clone();
+        staying.retain(|&node| self.is_available(node));
+        if staying.is_empty() {
+            // A leader that is stopping keeps to the last what nobody can take over.
+            let is_unfenced =
+                |&node: &NodeId| self.controller.image.broker(node).is_some_and(|it| !it.fenced);
+            staying.extend(self.next.leader.filter(is_unfenced));
+        }
+        self.set_in_sync(staying);
+    }
+
+    fn elect(&mut self) {
+        if let Some(leader) = self.first_available(&self.next.in_sync) {
+            self.next.leader = Some(leader);
+        } else if let Some(leader) = self.first_available(&self.next.eligible) {
+            self.lead_alone(leader);
+        } else if let Some(leader) = self.recovered_leader() {
+            self.lead_alone(leader);
+            self.news = Some(News::Recovered(leader));
+        } else if self.allows_unclean_election() {
+            self.elect_uncleanly();
+        }
+    }
+
+    fn first_available(&self, among: &[NodeId]) -> Option<NodeId> {
+        self.next.replicas.iter().copied().find(|&node| among.contains(&node) && self.is_available(node))
+    }
+
+    fn lead_alone(&mut self, leader: NodeId) {
+        self.set_in_sync(vec![leader]);
+        self.next.leader = Some(leader);
+    }
+
+    fn allows_unclean_election(&self) -> bool {
+        let layers = self.controller.image.layers(&self.controller.node);
+        layers.topic_settings(&self.topic.name, &self.topic.settings).unclean_election
+    }
+}
+
+pub(super) fn without(nodes: &[NodeId], unwanted: &[NodeId]) -> Vec<NodeId> {
+    nodes.iter().copied().filter(|node| !unwanted.contains(node)).collect()
 }

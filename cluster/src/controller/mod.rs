@@ -4,16 +4,20 @@
 //! before it. The records of one step become one entry of the log.
 
 mod assignment;
-mod brokers;
+mod changes;
 mod command;
 mod create_partitions;
 mod create_topics;
 mod delete_topics;
+mod heartbeats;
+mod in_sync;
 mod internal_topics;
 mod leadership;
 mod placement;
 mod producer_ids;
+mod recovery;
 mod refusal;
+mod registration;
 mod sessions;
 mod settings;
 #[cfg(test)]
@@ -27,6 +31,7 @@ use fastrand::Rng;
 use kafka_protocol::ResponseError;
 
 pub use self::command::Command;
+use self::recovery::LogEnds;
 use self::refusal::Refusal;
 use self::sessions::Sessions;
 use crate::image::{Delta, Image};
@@ -42,6 +47,7 @@ pub(crate) struct Controller {
     settings: BrokerSettings,
     image: Image,
     sessions: Sessions,
+    log_ends: LogEnds,
     rng: Rng,
     entry: NextEntry,
 }
@@ -65,6 +71,7 @@ impl Controller {
         let settings = image.layers(&node).broker_settings();
         Self {
             sessions: Sessions::presumed(&image, now + settings.session_timeout),
+            log_ends: LogEnds::default(),
             entry: NextEntry::after(&image),
             rng: Rng::with_seed(seed),
             node,

@@ -29,7 +29,7 @@ impl<'a> Placement<'a> {
         brokers: impl Iterator<Item = &'a Broker>,
         factor: usize,
     ) -> Result<Self, PlacementError> {
-        let (fenced, running): (Vec<_>, Vec<_>) = brokers.partition(|broker| broker.fenced);
+        let (fenced, running): (Vec<_>, Vec<_>) = brokers.partition(|broker| !broker.is_available());
         let registered = running.len() + fenced.len();
         if factor > registered {
             return Err(PlacementError::TooFewBrokers { factor, registered });
@@ -50,8 +50,9 @@ impl<'a> Placement<'a> {
         candidates.rotate_left(shift);
         candidates.extend(&self.fenced);
         while chosen.len() < self.factor {
-            let cost =
-                |broker: &Broker| (broker.fenced, chosen.iter().filter(|b| b.rack == broker.rack).count());
+            let cost = |broker: &Broker| {
+                (!broker.is_available(), chosen.iter().filter(|b| b.rack == broker.rack).count())
+            };
             let best = (0..candidates.len()).min_by_key(|&position| cost(candidates[position]));
             chosen.push(candidates.remove(best.expect("there are as many brokers as replicas")));
         }

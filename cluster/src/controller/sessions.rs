@@ -1,4 +1,4 @@
-//! When each broker must next be heard from. This is the controller's only state outside the log.
+//! When each broker must next be heard from. None of this is in the log.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -9,26 +9,43 @@ use crate::image::Image;
 
 pub(super) struct Sessions(BTreeMap<NodeId, Session>);
 
-#[derive(Clone, Copy)]
 pub(super) struct Session {
     deadline: Instant,
     /// Granted when the controller took over, to a broker that it has not heard from since.
     pub is_presumed: bool,
+    /// The newest image that the broker is known to serve by.
+    pub image_index: u64,
+    /// For a broker that is stopping, the first image in which it has handed over what it can.
+    pub handed_over_at: Option<u64>,
+}
+
+impl Session {
+    fn new(deadline: Instant, is_presumed: bool) -> Self {
+        Self { deadline, is_presumed, image_index: 0, handed_over_at: None }
+    }
 }
 
 impl Sessions {
     /// A new controller cannot know when a broker last spoke, so each that is not fenced starts afresh.
     pub(super) fn presumed(image: &Image, deadline: Instant) -> Self {
         let running = image.brokers().filter(|broker| !broker.fenced);
-        Self(running.map(|broker| (broker.id, Session { deadline, is_presumed: true })).collect())
+        Self(running.map(|broker| (broker.id, Session::new(deadline, true))).collect())
     }
 
-    pub(super) fn live(&self, broker: NodeId, now: Instant) -> Option<Session> {
-        self.0.get(&broker).copied().filter(|session| now < session.deadline)
+    pub(super) fn get(&self, broker: NodeId) -> Option<&Session> {
+        self.0.get(&broker)
     }
 
-    pub(super) fn renew(&mut self, broker: NodeId, deadline: Instant) {
-        self.0.insert(broker, Session { deadline, is_presumed: false });
+    pub(super) fn renew(&mut self, broker: NodeId, deadline: Instant) -> &mut Session {
+        let session = self.0.entry(broker).or_insert(Session::new(deadline, false));
+        (session.deadline, session.is_presumed) = (deadline, false);
+        session
+    }
+
+    pub(super) fn shorten(&mut self, broker: NodeId, deadline: Instant) {
+        if let Some(session) = self.0.get_mut(&broker) {
+            session.deadline = session.deadline.min(deadline);
+        }
     }
 
     pub(super) fn end(&mut self, broker: NodeId) {

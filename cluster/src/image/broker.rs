@@ -1,12 +1,14 @@
 //! A registered broker.
 
+use std::fmt;
+
 use ottla_protocol::{DirectoryId, NodeId};
 use uuid::Uuid;
 
 use super::ReplayError;
-use crate::records::{self, Registration};
+use crate::records::{self, FeatureRange, Registration};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Broker {
     pub id: NodeId,
     /// The index of the entry that registered it, so each registration has a higher one.
@@ -18,6 +20,33 @@ pub struct Broker {
     pub log_dirs: Vec<DirectoryId>,
     /// A fenced broker leads nothing, and clients are not told of it.
     pub fenced: bool,
+    /// It has begun to stop, so it is given nothing more to lead and joins no in-sync set.
+    pub shutting_down: bool,
+    /// The secret by which this process proves itself to other brokers. Compare it with [`Self::has_token`].
+    pub token: u128,
+    pub features: Vec<FeatureRange>,
+}
+
+impl Broker {
+    /// Whether it may be made a leader, or join an in-sync set.
+    pub fn is_available(&self) -> bool {
+        !self.fenced && !self.shutting_down
+    }
+
+    /// Takes the same time however much of the token is right.
+    pub fn has_token(&self, token: u128) -> bool {
+        std::hint::black_box(self.token ^ token) == 0
+    }
+}
+
+impl fmt::Debug for Broker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Broker")
+            .field("registration", &Registration::from(self))
+            .field("fenced", &self.fenced)
+            .field("shutting_down", &self.shutting_down)
+            .finish()
+    }
 }
 
 /// Where clients of one listener reach a broker.
@@ -40,6 +69,9 @@ impl TryFrom<&Registration> for Broker {
             rack: record.rack.clone(),
             log_dirs: record.log_dirs.iter().map(|&id| DirectoryId(id.into())).collect(),
             fenced: true,
+            shutting_down: false,
+            token: record.token.into(),
+            features: record.features.clone(),
         })
     }
 }
@@ -53,6 +85,8 @@ impl From<&Broker> for Registration {
             endpoints: broker.endpoints.iter().map(records::Endpoint::from).collect(),
             rack: broker.rack.clone(),
             log_dirs: broker.log_dirs.iter().map(|id| id.0.into()).collect(),
+            token: broker.token.into(),
+            features: broker.features.clone(),
         }
     }
 }

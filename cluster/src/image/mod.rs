@@ -4,6 +4,7 @@
 //! stayed the same, and comes with a [`Delta`] that names the rest.
 
 mod broker;
+mod partition;
 mod replay;
 mod sample;
 mod topic;
@@ -12,13 +13,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use ottla_protocol::{NodeId, TopicId};
+use ottla_protocol::{NodeId, PartitionId, TopicId};
 
 pub use self::broker::{Broker, Endpoint};
+pub use self::partition::Partition;
 pub use self::replay::ReplayError;
 pub(crate) use self::topic::{INTERNAL_TOPICS, OFFSETS_TOPIC};
-pub use self::topic::{Partition, Topic, TopicNameError, check_topic_name};
+pub use self::topic::{Topic, TopicNameError, check_topic_name};
 use crate::settings::{Layers, NodeSettings, Overrides};
+
+pub(crate) const MIN_IN_SYNC: &str = "min.insync.replicas";
 
 static NO_OVERRIDES: Overrides = Overrides::new();
 
@@ -36,6 +40,8 @@ pub struct Image {
     dotted_names: OrdMap<Arc<str>, TopicId>,
     partition_count: usize,
     next_producer_id: i64,
+    /// As in the file of the controller that recorded it.
+    default_min_in_sync: Option<u32>,
 }
 
 impl Image {
@@ -65,6 +71,27 @@ impl Image {
     pub fn topic_colliding_with(&self, name: &str) -> Option<&Arc<Topic>> {
         let name = name_in_metrics(name);
         self.topic(&name).or_else(|| self.topics.get(self.dotted_names.get(name.as_str())?))
+    }
+
+    pub fn partition(&self, id: PartitionId) -> Option<&Partition> {
+        self.topic_by_id(id.topic)?.partition(id.index)
+    }
+
+    /// How many replicas must be in sync for a partition's high watermark to move.
+    ///
+    /// Only replicated settings count, since eligible replicas are safe only if leader and controller agree.
+    pub fn min_in_sync(&self, topic: &Topic, partition: &Partition) -> usize {
+        self.wanted_in_sync(&topic.settings).min(partition.replication_factor())
+    }
+
+    /// `min.insync.replicas` for a topic with these settings of its own.
+    pub fn wanted_in_sync(&self, own: &Overrides) -> usize {
+        let set = [own, self.cluster_settings()].into_iter().find_map(|it| it.get(MIN_IN_SYNC)?.parse().ok());
+        set.unwrap_or(self.default_min_in_sync()) as usize
+    }
+
+    pub(crate) fn default_min_in_sync(&self) -> u32 {
+        self.default_min_in_sync.unwrap_or(1)
     }
 
     /// How many partitions all topics have together.

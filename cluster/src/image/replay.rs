@@ -6,7 +6,7 @@ use ottla_protocol::{NodeId, TopicId};
 
 use super::{Broker, Delta, Image, Partition, Topic, name_in_metrics};
 use crate::features;
-use crate::records::{BrokerSettings, FeatureLevel, Fencing, Id, Leadership, NewPartitions, Record};
+use crate::records::{BrokerSettings, FeatureLevel, Fencing, Id, NewPartitions, PartitionChange, Record};
 
 /// A record that does not fit the image that it follows.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,12 +43,14 @@ impl Image {
             Record::ClusterId(self.cluster_id.to_string()),
             Record::NextProducerId(self.next_producer_id),
         ];
+        records.extend(self.default_min_in_sync.map(Record::DefaultMinInSync));
         for (name, level) in self.features() {
             records.push(Record::FeatureLevel(FeatureLevel { name: name.to_owned(), level: level.into() }));
         }
         for broker in self.brokers() {
             records.push(Record::Registration(broker.into()));
-            records.push(Record::Fencing(Fencing { broker: broker.id.0, fenced: broker.fenced }));
+            let Broker { id, fenced, shutting_down, .. } = *broker;
+            records.push(Record::Fencing(Fencing { broker: id.0, fenced, shutting_down }));
         }
         for (broker, settings) in &self.broker_settings {
             let (broker, settings) = (broker.map(|id| id.0), settings.as_ref().clone());
@@ -71,8 +73,13 @@ impl Image {
                 self.change_topic(new.topic, delta)?.settings = new.settings.clone()
             }
             Record::RemovedTopic(id) => self.remove_topic(TopicId((*id).into()), delta)?,
-            Record::Leadership(leadership) => self.set_leadership(leadership, delta)?,
+            Record::PartitionChange(change) => self.change_partitions(change, delta)?,
             Record::NextProducerId(next) => self.next_producer_id = *next,
+            Record::RemovedBroker(id) => self.remove_broker(NodeId(*id))?,
+            Record::DefaultMinInSync(count) => {
+                self.default_min_in_sync = Some(*count);
+                delta.broker_settings_changed = true;
+            }
         }
         Ok(())
     }
@@ -90,10 +97,14 @@ impl Image {
         self.brokers.insert(broker.id, Arc::new(broker));
     }
 
+    fn remove_broker(&mut self, id: NodeId) -> Result<(), ReplayError> {
+        self.brokers.remove(&id).map(drop).ok_or(ReplayError::UnknownBroker(id))
+    }
+
     fn set_fenced(&mut self, fencing: &Fencing) -> Result<(), ReplayError> {
         let id = NodeId(fencing.broker);
-        let broker = self.brokers.get_mut(&id).ok_or(ReplayError::UnknownBroker(id))?;
-        Arc::make_mut(broker).fenced = fencing.fenced;
+        let broker = Arc::make_mut(self.brokers.get_mut(&id).ok_or(ReplayError::UnknownBroker(id))?);
+        (broker.fenced, broker.shutting_down) = (fencing.fenced, fencing.shutting_down);
         Ok(())
     }
 
@@ -138,12 +149,15 @@ impl Image {
         Ok(())
     }
 
-    fn set_leadership(&mut self, leadership: &Leadership, delta: &mut Delta) -> Result<(), ReplayError> {
-        for listed in &leadership.topics {
+    fn change_partitions(&mut self, change: &PartitionChange, delta: &mut Delta) -> Result<(), ReplayError> {
+        for listed in &change.topics {
             let topic = self.change_topic(listed.topic, delta)?;
             for &index in &listed.indexes {
                 let unknown = ReplayError::UnknownPartition(topic.id, index);
-                follow(topic.partitions.get_mut(index as usize).ok_or(unknown)?, leadership);
+                follow(
+                    topic.partitions.get_mut(index as usize).ok_or(unknown)?,
+                    Partition::from(&change.state),
+                );
             }
         }
         Ok(())
@@ -158,13 +172,8 @@ impl Image {
     }
 }
 
-fn follow(partition: &mut Partition, leadership: &Leadership) {
-    let leader = leadership.leader.map(NodeId);
-    if partition.leader != leader {
-        partition.leader = leader;
-        partition.leader_epoch.0 = partition.leader_epoch.0.saturating_add(1);
-    }
-    partition.in_sync.clear();
-    partition.in_sync.extend(leadership.in_sync.iter().copied().map(NodeId));
-    partition.partition_epoch = partition.partition_epoch.saturating_add(1);
+fn follow(partition: &mut Partition, mut next: Partition) {
+    next.leader_epoch.0 = partition.leader_epoch.0.saturating_add((next.leader != partition.leader).into());
+    next.partition_epoch = partition.partition_epoch.saturating_add(1);
+    *partition = next;
 }

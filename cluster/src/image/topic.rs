@@ -1,8 +1,8 @@
-//! A topic and its partitions, and the rules for a topic's name.
+//! A topic, and the rules for its name.
 
-use ottla_protocol::{LeaderEpoch, NodeId, TopicId};
+use ottla_protocol::TopicId;
 
-use super::Overrides;
+use super::{Overrides, Partition};
 use crate::records::{NewTopic, PartitionState};
 
 /// A partition's folder is `<name>-<index>`, which has to fit the 255 bytes that file systems allow.
@@ -32,18 +32,6 @@ impl Topic {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Partition {
-    /// The preferred leader comes first.
-    pub replicas: Vec<NodeId>,
-    /// Never empty: the last replica stays, since it alone is known to hold every committed record.
-    pub in_sync: Vec<NodeId>,
-    pub leader: Option<NodeId>,
-    pub leader_epoch: LeaderEpoch,
-    /// Counts every change to this partition.
-    pub partition_epoch: i32,
-}
-
 impl From<&NewTopic> for Topic {
     fn from(record: &NewTopic) -> Self {
         Self {
@@ -62,30 +50,6 @@ impl From<&Topic> for NewTopic {
             name: topic.name.clone(),
             settings: topic.settings.clone(),
             partitions: topic.partitions.iter().map(PartitionState::from).collect(),
-        }
-    }
-}
-
-impl From<&PartitionState> for Partition {
-    fn from(state: &PartitionState) -> Self {
-        Self {
-            replicas: state.replicas.iter().copied().map(NodeId).collect(),
-            in_sync: state.in_sync.iter().copied().map(NodeId).collect(),
-            leader: state.leader.map(NodeId),
-            leader_epoch: LeaderEpoch(state.leader_epoch),
-            partition_epoch: state.partition_epoch,
-        }
-    }
-}
-
-impl From<&Partition> for PartitionState {
-    fn from(partition: &Partition) -> Self {
-        Self {
-            replicas: partition.replicas.iter().map(|node| node.0).collect(),
-            in_sync: partition.in_sync.iter().map(|node| node.0).collect(),
-            leader: partition.leader.map(|node| node.0),
-            leader_epoch: partition.leader_epoch.0,
-            partition_epoch: partition.partition_epoch,
         }
     }
 }

@@ -33,7 +33,9 @@ pub(super) fn describe(record: &Record, image: &Image) -> Option<String> {
         | Record::FeatureLevel(_)
         | Record::Registration(_)
         | Record::Fencing(_)
-        | Record::Leadership(_)
+        | Record::PartitionChange(_)
+        | Record::RemovedBroker(_)
+        | Record::DefaultMinInSync(_)
         | Record::NextProducerId(_) => None,
     }
 }

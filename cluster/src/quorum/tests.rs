@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
-use kafka_protocol::messages::AllocateProducerIdsRequest;
 use ottla_protocol::{LeaderEpoch, TopicId};
 use ottla_storage::disk::{Activity, FakeDisk, replace_file};
 
 use super::*;
+use crate::commands::AllocateProducerIds;
 use crate::fixture::{
     create, delete, heartbeat, node_settings, registration, some_time, standalone, topic, topic_with,
 };
@@ -244,9 +244,9 @@ impl Promises {
     }
 
     fn take_producer_ids(&mut self, node: &mut Process) -> Result<(), Stopped> {
-        let block = node.commit(AllocateProducerIdsRequest::default().with_broker_epoch(node.epoch))?;
-        assert!(block.error_code == 0 && block.producer_id_start.0 >= self.next_producer_id);
-        self.next_producer_id = block.producer_id_start.0 + i64::from(block.producer_id_len);
+        let block = node.commit(AllocateProducerIds { broker: 0, broker_epoch: node.epoch })?;
+        assert!(block.error_code == 0 && block.start >= self.next_producer_id);
+        self.next_producer_id = block.end;
         Ok(())
     }
 

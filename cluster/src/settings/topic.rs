@@ -21,6 +21,7 @@ pub struct TopicSettings {
     pub flush_messages: u64,
     pub flush_interval: Option<Duration>,
     pub min_in_sync_replicas: usize,
+    pub unclean_election: bool,
 }
 
 impl Layers<'_> {
@@ -54,6 +55,7 @@ impl Layers<'_> {
             flush_messages: view.number(&FLUSH_MESSAGES),
             flush_interval: view.time_limit(&FLUSH_MS),
             min_in_sync_replicas: view.number(&MIN_INSYNC_REPLICAS),
+            unclean_election: view.flag(&UNCLEAN_ELECTION),
         }
     }
 }

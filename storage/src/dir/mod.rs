@@ -27,7 +27,8 @@ const METADATA_FOLDER: &str = "__cluster_metadata-0";
 /// One of `log.dirs`. Every method may block.
 pub struct LogDir {
     directory: Arc<Directory>,
-    was_clean: bool,
+    /// From the marker that the last process left, if it flushed every log before it ended.
+    clean_stop_epoch: Option<i64>,
     checkpoints: Mutex<Checkpoints>,
 }
 
@@ -46,20 +47,22 @@ impl LogDir {
         let directory = Directory::open(files, path)?;
         let checkpoints = Mutex::new(Checkpoints::read(&directory)?);
         let marker = path.join(CLEAN_SHUTDOWN_FILE);
-        let was_clean =
-            if_present(directory.disk().remove_file(&marker).map_err(cannot("remove", &marker)))?.is_some();
+        let text = if_present(directory.disk().read(&marker).map_err(cannot("read", &marker)))?;
+        let clean_stop_epoch =
+            text.and_then(|text| str::from_utf8(&text).ok()?.strip_suffix('\n')?.parse().ok());
+        if_present(directory.disk().remove_file(&marker).map_err(cannot("remove", &marker)))?;
         // Also for what a killed process renamed: recovery is about to rely on those checkpoints.
         directory.sync()?;
-        Ok(Self { directory, was_clean, checkpoints })
+        Ok(Self { directory, clean_stop_epoch, checkpoints })
     }
 
     pub fn path(&self) -> &Path {
         &self.directory.path
     }
 
-    /// Whether the last process flushed every log before it ended.
-    pub fn was_clean(&self) -> bool {
-        self.was_clean
+    /// The broker epoch of the last process, if it flushed every log before it ended.
+    pub fn clean_stop_epoch(&self) -> Option<i64> {
+        self.clean_stop_epoch
     }
 
     pub fn space(&self) -> Result<Space, StorageError> {
@@ -88,7 +91,8 @@ impl LogDir {
         let folder = Folder::new(Arc::clone(&self.directory), name.clone());
         partition_metadata::check_or_restore(&folder)?;
         let listing = Listing::read(&folder)?;
-        let evidence = Evidence { was_clean: self.was_clean, ..self.checkpoints.lock().evidence(name.id) };
+        let was_clean = self.clean_stop_epoch.is_some();
+        let evidence = Evidence { was_clean, ..self.checkpoints.lock().evidence(name.id) };
         Log::recover(folder, &listing, evidence, config, now)
     }
 
@@ -135,9 +139,10 @@ impl LogDir {
     }
 
     /// To be called last, after every log is flushed. Fails if a sync in this directory ever has.
-    pub fn mark_clean_shutdown(&self) -> Result<(), StorageError> {
+    pub fn mark_clean_shutdown(&self, broker_epoch: i64) -> Result<(), StorageError> {
         self.directory.check()?;
-        self.directory.write(&self.path().join(CLEAN_SHUTDOWN_FILE), &[], Syncing::Now)?;
+        let text = format!("{broker_epoch}\n");
+        self.directory.write(&self.path().join(CLEAN_SHUTDOWN_FILE), text.as_bytes(), Syncing::Now)?;
         self.directory.sync()
     }
 }

@@ -2,10 +2,12 @@
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
-    AllocateProducerIdsResponse, AlterConfigsResponse, BrokerHeartbeatResponse, BrokerRegistrationResponse,
-    CreatePartitionsResponse, CreateTopicsResponse, DeleteTopicsResponse, IncrementalAlterConfigsResponse,
+    AlterConfigsResponse, CreatePartitionsResponse, CreateTopicsResponse, DeleteTopicsResponse,
+    IncrementalAlterConfigsResponse,
 };
 use kafka_protocol::protocol::StrBytes;
+
+use crate::commands::{self, ProducerIdBlock, Registered, Standing};
 
 pub(super) trait Answer {
     fn lines(&self) -> Vec<String>;
@@ -19,8 +21,8 @@ fn line(subject: &str, code: i16, message: &Option<StrBytes>) -> String {
     }
 }
 
-fn unless_refused(code: i16, success: String) -> Vec<String> {
-    vec![ResponseError::try_from_code(code).map_or(success, |error| format!("{error:?}"))]
+fn unless_refused(code: i32, success: String) -> Vec<String> {
+    vec![commands::outcome(code).err().map_or(success, |error| format!("{error:?}"))]
 }
 
 impl Answer for CreateTopicsResponse {
@@ -56,26 +58,20 @@ impl Answer for IncrementalAlterConfigsResponse {
     }
 }
 
-impl Answer for BrokerRegistrationResponse {
+impl Answer for Registered {
     fn lines(&self) -> Vec<String> {
         unless_refused(self.error_code, format!("epoch {}", self.broker_epoch))
     }
 }
 
-impl Answer for BrokerHeartbeatResponse {
+impl Answer for Standing {
     fn lines(&self) -> Vec<String> {
-        let Self { is_caught_up, is_fenced, should_shut_down, .. } = self;
-        let standing =
-            format!("caught up: {is_caught_up}, fenced: {is_fenced}, may stop: {should_shut_down}");
-        unless_refused(self.error_code, standing)
+        unless_refused(self.error_code, format!("fenced: {}, may stop: {}", self.is_fenced, self.may_stop))
     }
 }
 
-impl Answer for AllocateProducerIdsResponse {
+impl Answer for ProducerIdBlock {
     fn lines(&self) -> Vec<String> {
-        unless_refused(
-            self.error_code,
-            format!("{} ids from {}", self.producer_id_len, self.producer_id_start.0),
-        )
+        unless_refused(self.error_code, format!("{} ids from {}", self.end - self.start, self.start))
     }
 }

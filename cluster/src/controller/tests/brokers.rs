@@ -1,22 +1,21 @@
 //! Brokers that come and go, and what that does to partitions.
 
 use insta::assert_snapshot;
-use kafka_protocol::messages::AllocateProducerIdsRequest;
-use kafka_protocol::messages::broker_registration_request::Feature;
 
 use super::story::Story;
-use crate::fixture::{create, heartbeat, registration, text, topic};
+use crate::commands::{AllocateProducerIds, FeatureRange, Heartbeat, Register, Stage};
+use crate::fixture::{create, heartbeat, registration, topic};
 
 #[test]
 fn a_broker_leads_from_catching_up_until_it_stops() {
     let mut story = Story::new(&[]);
     let epoch = story.ask("register", registration(0, 1)).broker_epoch;
     story.ask("retry that", registration(0, 1));
-    story.ask("heartbeat while behind", heartbeat(0, epoch).with_current_metadata_offset(epoch - 1));
+    story.ask("heartbeat while behind", Heartbeat { image_index: 1, ..heartbeat(0, epoch) });
     story.ask("create a topic too early", create([topic("t", 1, 1)]));
     story.ask("heartbeat when caught up", heartbeat(0, epoch));
     story.ask("create a topic", create([topic("t", 1, 1)]));
-    story.ask("ask to stop", heartbeat(0, epoch).with_want_shut_down(true));
+    story.ask("ask to stop", Heartbeat { stage: Stage::Stopped.into(), ..heartbeat(0, epoch) });
     let next_epoch = story.ask("start again at once", registration(0, 2)).broker_epoch;
     story.ask("a late heartbeat from the old process", heartbeat(0, epoch));
     story.ask("heartbeat", heartbeat(0, next_epoch));
@@ -26,10 +25,10 @@ fn a_broker_leads_from_catching_up_until_it_stops() {
 #[test]
 fn a_broker_that_does_not_fit_the_cluster_is_refused() {
     let mut story = Story::new(&[]).with_brokers(1);
-    let too_old = Feature::default().with_name(text("metadata.version")).with_max_supported_version(29);
-    story.ask("another cluster's", registration(2, 1).with_cluster_id(text("other")));
+    let too_old = FeatureRange { name: "metadata.version".into(), min: 0, max: 29 };
+    story.ask("another cluster's", Register { cluster_id: "other".into(), ..registration(2, 1) });
     story.ask("a negative id", registration(-1, 1));
-    story.ask("too old a release", registration(2, 1).with_features(vec![too_old]));
+    story.ask("too old a release", Register { features: vec![too_old], ..registration(2, 1) });
     story.ask("a second process with a live id", registration(1, 2));
     story.ask("a heartbeat with no registration", heartbeat(2, 1));
     assert_snapshot!(story.transcript);
@@ -51,7 +50,7 @@ fn only_a_replica_in_sync_takes_over_from_a_silent_broker() {
 fn a_new_controller_gives_fresh_sessions_but_knows_that_its_own_broker_died() {
     let mut story = Story::new(&[]).with_brokers(3);
     story.quietly(create([topic("t", 2, 1)]));
-    story.quietly(heartbeat(3, story.epoch(3)).with_want_shut_down(true));
+    story.quietly(Heartbeat { stage: Stage::Stopped.into(), ..heartbeat(3, story.epoch(3)) });
     story.wait(8, &[]);
     story.restart_controller();
     let epoch = story.ask("broker 1 registers anew", registration(1, 2)).broker_epoch;
@@ -75,9 +74,7 @@ fn a_controller_that_was_suspended_listens_before_it_fences() {
 #[test]
 fn blocks_of_producer_ids_never_overlap() {
     let mut story = Story::new(&[]).with_brokers(2);
-    let block = |broker: i32, epoch| {
-        AllocateProducerIdsRequest::default().with_broker_id(broker.into()).with_broker_epoch(epoch)
-    };
+    let block = |broker, broker_epoch| AllocateProducerIds { broker, broker_epoch };
     story.ask("broker 1 asks", block(1, story.epoch(1)));
     story.ask("broker 2 asks with a stale epoch", block(2, story.epoch(1)));
     story.restart_controller();

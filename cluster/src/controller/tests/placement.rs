@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ottla_protocol::NodeId;
 
 use super::story::Story;
-use crate::fixture::{create, heartbeat, topic};
+use crate::commands::Stage;
+use crate::fixture::{create, topic};
 use crate::image::Partition;
 
 fn cluster(racks: &[&str]) -> Story {
@@ -35,7 +36,7 @@ fn many_small_topics_load_every_broker_alike() {
 fn a_stopped_leaders_partitions_are_shared_among_the_others() {
     let mut story = Story::new(&[]).with_brokers(4);
     story.quietly(create([topic("t", 12, 2)]));
-    story.quietly(heartbeat(1, story.epoch(1)).with_want_shut_down(true));
+    story.quietly(story.heartbeat(1, Stage::Stopped));
     assert_eq!(tally(partitions(&story).filter_map(|partition| partition.leader)), [4; 3]);
 }
 
@@ -63,7 +64,7 @@ fn equal_racks_load_every_broker_alike() {
 #[test]
 fn a_fenced_broker_gets_a_replica_only_when_no_other_can() {
     let mut story = Story::new(&[]).with_brokers(3);
-    story.quietly(heartbeat(1, story.epoch(1)).with_want_shut_down(true));
+    story.quietly(story.heartbeat(1, Stage::Stopped));
     story.quietly(create([topic("two", 6, 2), topic("three", 6, 3)]));
     for partition in partitions(&story) {
         assert_eq!(partition.replicas[..2], partition.in_sync);

@@ -4,13 +4,12 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::BytesMut;
-use kafka_protocol::protocol::Encodable;
 use ottla_protocol::NodeId;
 
 use super::answers::Answer;
+use crate::commands::{Heartbeat, Register, Stage};
 use crate::controller::{Command, Controller};
-use crate::fixture::{CLUSTER_ID, heartbeat, node_settings, registration, some_time, text};
+use crate::fixture::{CLUSTER_ID, heartbeat, node_settings, registration, some_time};
 use crate::image::{Delta, Image, Partition, Topic};
 use crate::records::{self, FeatureLevel, Record};
 
@@ -46,13 +45,24 @@ impl Story {
     }
 
     pub(super) fn with_broker(mut self, id: i32, rack: Option<&str>) -> Self {
-        let epoch = self.quietly(registration(id, 1).with_rack(rack.map(text))).broker_epoch;
+        let epoch =
+            self.quietly(Register { rack: rack.map(str::to_owned), ..registration(id, 1) }).broker_epoch;
         self.quietly(heartbeat(id, epoch));
         self
     }
 
     pub(super) fn epoch(&self, broker: i32) -> i64 {
         self.image.broker(NodeId(broker)).unwrap().epoch
+    }
+
+    /// From a broker that has seen all of the metadata.
+    pub(super) fn heartbeat(&self, broker: i32, stage: Stage) -> Heartbeat {
+        Heartbeat {
+            broker,
+            broker_epoch: self.epoch(broker),
+            image_index: self.image.index(),
+            stage: stage.into(),
+        }
     }
 
     /// Executes a command, and adds its answer and its effects to the transcript.
@@ -66,9 +76,6 @@ impl Story {
     pub(super) fn quietly<C: Command>(&mut self, command: C) -> C::Response {
         let (response, records) = self.controller.execute(&command, self.now);
         self.commit(records);
-        for version in C::VERSIONS.min..=C::VERSIONS.max {
-            response.encode(&mut BytesMut::new(), version).unwrap();
-        }
         response
     }
 

@@ -11,7 +11,8 @@ use kafka_protocol::messages::{BrokerId, CreatePartitionsRequest, DeleteTopicsRe
 use uuid::Uuid;
 
 use super::story::Story;
-use crate::fixture::{create, delete, heartbeat, topic, topic_name, topic_with};
+use crate::commands::Stage;
+use crate::fixture::{create, delete, topic, topic_name, topic_with};
 use crate::settings::Source;
 
 fn broker_ids(ids: &[i32]) -> Vec<BrokerId> {
@@ -91,7 +92,7 @@ fn an_unknown_topic_setting_is_an_invalid_config() {
 #[test]
 fn a_manual_assignment_is_checked_and_then_followed() {
     let mut story = Story::new(&[]).with_brokers(3);
-    story.quietly(heartbeat(3, story.epoch(3)).with_want_shut_down(true));
+    story.quietly(story.heartbeat(3, Stage::Stopped));
     story.ask("out of order, with broker 3 down", create([assigned("t", &[(1, &[3, 1]), (0, &[2, 1])])]));
     let mistakes = [
         assigned("counted", &[(0, &[1])]).with_num_partitions(1),

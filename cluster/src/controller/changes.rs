@@ -1,0 +1,150 @@
+//! Gathers changes to many partitions into a few records, and a few lines for the operator.
+
+use std::collections::BTreeMap;
+
+use ottla_protocol::{NodeId, PartitionId};
+use tracing::{info, warn};
+
+use super::Controller;
+use super::leadership::Draft;
+use crate::image::{Partition, Topic};
+use crate::records::{PartitionChange, Record, TopicPartitions};
+
+#[derive(Default)]
+pub(super) struct Changes {
+    /// With both epochs at zero, so that partitions which change alike are equal.
+    states: BTreeMap<PartitionId, Partition>,
+    /// Each with the first partition that it is true of, and how many it is.
+    news: BTreeMap<News, (String, usize)>,
+}
+
+/// What an operator is told of a change.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum News {
+    NewLeader(NodeId),
+    Recovered(NodeId),
+    UncleanElection(NodeId),
+    AwaitsAny(Vec<NodeId>),
+    AwaitsAll(Vec<NodeId>),
+}
+
+impl Changes {
+    pub(super) fn contains(&self, id: PartitionId) -> bool {
+        self.states.contains_key(&id)
+    }
+
+    pub(super) fn add(&mut self, draft: Draft<'_>) {
+        if draft.next == *draft.before && !draft.voids_proposals {
+            return;
+        }
+        if let Some(news) = news_of(&draft) {
+            let first = || (format!("{}-{}", draft.topic.name, draft.id.index), 0);
+            self.news.entry(news).or_insert_with(first).1 += 1;
+        }
+        let state = Partition { leader_epoch: Default::default(), partition_epoch: 0, ..draft.next };
+        self.states.insert(draft.id, state);
+    }
+}
+
+impl Controller {
+    pub(super) fn draft(&self, id: PartitionId) -> Option<Draft<'_>> {
+        let topic = self.image.topic_by_id(id.topic)?;
+        let before = topic.partition(id.index)?;
+        let next = before.clone();
+        Some(Draft { controller: self, topic, id, before, next, voids_proposals: false, news: None })
+    }
+
+    pub(super) fn partitions_where(&self, wanted: impl Fn(&Topic, &Partition) -> bool) -> Vec<PartitionId> {
+        let mut ids = Vec::new();
+        for topic in self.image.topics() {
+            let chosen = topic.partitions.iter().zip(0..).filter(|(partition, _)| wanted(topic, partition));
+            ids.extend(chosen.map(|(_, index)| PartitionId { topic: topic.id, index }));
+        }
+        ids
+    }
+
+    /// Edits each of the partitions that exist, settles it, and records what has changed.
+    pub(super) fn revise(
+        &mut self,
+        ids: impl IntoIterator<Item = PartitionId>,
+        edit: impl Fn(&mut Draft<'_>),
+    ) {
+        let mut changes = Changes::default();
+        for mut draft in ids.into_iter().filter_map(|id| self.draft(id)) {
+            edit(&mut draft);
+            draft.settle();
+            changes.add(draft);
+        }
+        self.record_changes(changes);
+    }
+
+    pub(super) fn revise_partitions_of(&mut self, broker: NodeId, edit: impl Fn(&mut Draft<'_>)) {
+        self.revise(self.partitions_where(|_, partition| partition.replicas.contains(&broker)), edit);
+    }
+
+    pub(super) fn record_changes(&mut self, changes: Changes) {
+        let mut alike = BTreeMap::<Partition, Vec<TopicPartitions>>::new();
+        for (id, state) in changes.states {
+            self.log_ends.forget(id);
+            let (topics, topic, index) =
+                (alike.entry(state).or_default(), id.topic.into(), id.index.cast_unsigned());
+            match topics.last_mut() {
+                Some(last) if last.topic == topic => last.indexes.push(index),
+                _ => topics.push(TopicPartitions { topic, indexes: vec![index] }),
+            }
+        }
+        for (state, topics) in alike {
+            self.record(Record::PartitionChange(PartitionChange { state: (&state).into(), topics }));
+        }
+        for (news, (first, count)) in changes.news {
+            news.log(&if count == 1 { first } else { format!("{first} and {} more", count - 1) });
+        }
+    }
+}
+
+fn news_of(Draft { before, next, news, .. }: &Draft<'_>) -> Option<News> {
+    match next.leader {
+        // A sole replica comes and goes with its broker, which is no news.
+        _ if before.replicas.len() == 1 && next.replicas.len() == 1 => None,
+        _ if news.is_some() => news.clone(),
+        Some(leader) => (before.leader != next.leader).then_some(News::NewLeader(leader)),
+        None if next.eligible.is_empty() => Some(News::AwaitsAll(sorted(&next.last_known))),
+        None => Some(News::AwaitsAny(sorted(&next.eligible))),
+    }
+}
+
+fn sorted(nodes: &[NodeId]) -> Vec<NodeId> {
+    let mut nodes = nodes.to_vec();
+    nodes.sort();
+    nodes
+}
+
+/// As in "1, 2, 3".
+pub(super) fn list(nodes: &[NodeId]) -> String {
+    nodes.iter().map(NodeId::to_string).collect::<Vec<_>>().join(", ")
+}
+
+impl News {
+    fn log(&self, partitions: &str) {
+        const REMEDY: &str = "An unclean election ends the wait, and may lose records";
+        match self {
+            Self::NewLeader(node) => info!("Broker {node} now leads {partitions}"),
+            Self::Recovered(node) => {
+                info!("Broker {node} has the longest log of {partitions}, and now leads")
+            }
+            Self::UncleanElection(node) => {
+                warn!("Broker {node} now leads {partitions} by an unclean election. Records may be lost")
+            }
+            Self::AwaitsAny(nodes) => {
+                warn!(
+                    "No leader for {partitions} until one of the brokers [{}] is back. {REMEDY}",
+                    list(nodes)
+                )
+            }
+            Self::AwaitsAll(nodes) => warn!(
+                "No leader for {partitions} until each of the brokers [{}] has told where its log ends. {REMEDY}",
+                list(nodes)
+            ),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Finding a leader when no replica is known to hold every committed record.
+//!
+//! Each last known replica held them all before its crash. If any still does, so does the longest log, by
+//! epoch and then by offset. So the election waits until all of them have told where their logs end.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use kafka_protocol::ResponseError;
+use ottla_protocol::{LeaderEpoch, NodeId, Offset, PartitionId};
+
+use super::Controller;
+use super::command::Decide;
+use super::leadership::Draft;
+use crate::commands::{Noted, ReportLogEnds, error_code, partition_id};
+
+/// The reports on partitions that have no leader. Brokers repeat them, so a new controller starts with none.
+#[derive(Default)]
+pub(super) struct LogEnds(BTreeMap<PartitionId, BTreeMap<NodeId, Report>>);
+
+struct Report {
+    broker_epoch: i64,
+    end: (LeaderEpoch, Offset),
+}
+
+impl LogEnds {
+    /// A report holds for one partition epoch.
+    pub(super) fn forget(&mut self, id: PartitionId) {
+        self.0.remove(&id);
+    }
+}
+
+impl Decide for ReportLogEnds {
+    fn decide(&self, controller: &mut Controller, _: Instant) -> Noted {
+        Noted { error_code: error_code(&controller.note_log_ends(self)) }
+    }
+}
+
+impl Controller {
+    fn note_log_ends(&mut self, request: &ReportLogEnds) -> Result<(), ResponseError> {
+        let (node, broker_epoch) = (NodeId(request.broker), request.broker_epoch);
+        self.current_broker(node, broker_epoch)?;
+        self.log_ends.0.retain(|&id, _| self.image.topic_by_id(id.topic).is_some());
+        let mut reported = Vec::new();
+        for log in &request.ends {
+            let id = partition_id(log.topic, log.index);
+            let partition = self.image.partition(id).filter(|it| it.partition_epoch == log.partition_epoch);
+            if partition.is_some_and(|partition| partition.awaits_log_end(node)) {
+                let end = (LeaderEpoch(log.last_epoch), Offset(log.end_offset));
+                self.log_ends.0.entry(id).or_default().insert(node, Report { broker_epoch, end });
+                reported.push(id);
+            }
+        }
+        self.revise(reported, |_| {});
+        Ok(())
+    }
+}
+
+impl Draft<'_> {
+    /// The replica to elect once none is eligible, unless the partition must still wait.
+    pub(super) fn recovered_leader(&self) -> Option<NodeId> {
+        let best = match self.next.replicas[..] {
+            [sole] => sole,
+            _ if !self.next.eligible.is_empty() => return None,
+            _ => {
+                let asked = self.next.replicas.iter().copied().filter(|&node| self.is_asked(node));
+                let have_all_answered = asked.clone().all(|node| self.log_end(node).is_some());
+                self.longest_log(asked).filter(|_| have_all_answered)?
+            }
+        };
+        self.is_available(best).then_some(best)
+    }
+
+    /// Among equals, a replica that can lead now is better, then one that was in sync lately, then the first.
+    pub(super) fn longest_log(&self, among: impl Iterator<Item = NodeId>) -> Option<NodeId> {
+        among.min_by_key(|&node| {
+            Reverse((self.log_end(node), self.is_available(node), self.next.last_known.contains(&node)))
+        })
+    }
+
+    /// Any other replica that is running is heard too. It has more than a last known one whose disk is new.
+    fn is_asked(&self, node: NodeId) -> bool {
+        let is_running = self.controller.sessions.get(node).is_some() && !self.next.offline.contains(&node);
+        is_running || self.next.last_known.contains(&node)
+    }
+
+    /// What a broker's earlier process reported may have been lost with it.
+    fn log_end(&self, node: NodeId) -> Option<(LeaderEpoch, Offset)> {
+        let report = self.controller.log_ends.0.get(&self.id)?.get(&node)?;
+        let is_current = self.controller.current_broker(node, report.broker_epoch).is_ok();
+        (is_current && !self.next.offline.contains(&node)).then_some(report.end)
+    }
+}
