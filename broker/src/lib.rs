@@ -18,3 +18,5 @@ mod world;
 pub use node::NodeError;
 pub use process::run;
 pub use world::os::{random_bits, random_seed};
+#[cfg(feature = "simulation")]
+pub use world::simulation;

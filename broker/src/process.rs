@@ -1,6 +1,7 @@
 //! A node as an operating system's process: its threads, limits and signals.
 
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
 
 use ottla_cluster::settings::NodeSettings;
@@ -33,15 +34,24 @@ pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
         .enable_all()
         .build()
         .map_err(NodeError::Threads)?;
-    let outcome = runtime.block_on(serve(settings, machine));
+    let outcome = runtime.block_on(async {
+        let asked_to_stop = stop_signal().map_err(NodeError::Threads)?;
+        announce(&settings);
+        serve(settings, machine, asked_to_stop).await
+    });
     // After a failure, a thread may be stuck on the very disk that failed.
     runtime.shutdown_background();
     outcome
 }
 
-async fn serve(settings: NodeSettings, machine: Machine) -> Result<(), NodeError> {
-    let mut asked_to_stop = Box::pin(stop_signal().map_err(NodeError::Threads)?);
-    announce(&settings);
+/// A node's whole life, from its start until it has stopped or failed.
+#[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
+pub async fn serve(
+    settings: NodeSettings,
+    machine: Machine,
+    asked_to_stop: impl Future<Output = ()>,
+) -> Result<(), NodeError> {
+    let mut asked_to_stop = pin!(asked_to_stop);
     let mut running = tokio::select! {
         biased;
         // A start can be interrupted anywhere, as a crash would.

@@ -184,7 +184,7 @@ impl Shard {
                     self.partition.name
                 )),
             }
-            tokio::time::sleep(RELOAD_PAUSE).await;
+            clock::sleep(RELOAD_PAUSE).await;
         }
     }
 

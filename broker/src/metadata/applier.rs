@@ -55,7 +55,7 @@ impl Applier {
                 biased;
                 () = self.node.stopping() => return,
                 next = updates.take() => next,
-                () = tokio::time::sleep(RETRY_PAUSE), if !self.incomplete.is_empty() => {
+                () = clock::sleep(RETRY_PAUSE), if !self.incomplete.is_empty() => {
                     (Update { image: self.view.image.clone(), delta: Default::default() }, self.view.controller)
                 }
             };

@@ -7,6 +7,7 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use super::Hangup;
 use super::memory::{LargeFrame, RequestMemory};
+use crate::world::clock;
 use crate::world::net::Incoming;
 
 const LENGTH_BYTES: usize = 4;
@@ -62,10 +63,10 @@ impl Frames {
         };
         let mut room = frame.room().await;
         loop {
-            match tokio::time::timeout(MAX_STALL, self.incoming.read(&mut room)).await {
-                Ok(read) => return Ok(read?),
-                Err(_) if self.memory.is_contended() => return Err(Hangup::Stalled),
-                Err(_) => {}
+            match clock::before(clock::instant() + MAX_STALL, self.incoming.read(&mut room)).await {
+                Some(read) => return Ok(read?),
+                None if self.memory.is_contended() => return Err(Hangup::Stalled),
+                None => {}
             }
         }
     }

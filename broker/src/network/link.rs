@@ -7,6 +7,7 @@ use std::time::Duration;
 use ottla_storage::FileSlice;
 
 use super::Hangup;
+use crate::world::clock;
 use crate::world::net::Outgoing;
 
 /// Idleness is sampled this many times in its limit, so that no request has to set a timer.
@@ -31,7 +32,7 @@ impl Link {
         let Some(limit) = limit else { return std::future::pending().await };
         let mut quiet_samples = 0;
         while quiet_samples < IDLE_SAMPLES {
-            tokio::time::sleep(limit / IDLE_SAMPLES).await;
+            clock::sleep(limit / IDLE_SAMPLES).await;
             quiet_samples = if self.moved.swap(false, Ordering::Relaxed) { 0 } else { quiet_samples + 1 };
         }
     }

@@ -7,6 +7,7 @@ use tokio::task::JoinSet;
 
 use super::connection::{self, Peer};
 use crate::node::Node;
+use crate::world::clock;
 use crate::world::net::Acceptor;
 
 /// What makes `accept` fail, such as a lack of descriptors, does not pass at once.
@@ -41,7 +42,7 @@ impl Listener {
                     }
                     Err(error) => {
                         node.client_warnings.warn(format_args!("Cannot accept a connection on {}: {error}", self.name));
-                        tokio::time::sleep(ACCEPT_RETRY).await;
+                        clock::sleep(ACCEPT_RETRY).await;
                     }
                 },
             }

@@ -11,7 +11,7 @@ use ottla_cluster::settings::{self, BrokerSettings, NodeSettings};
 use ottla_storage::disk::Disk;
 use ottla_storage::{FileCache, LogDir};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, mpsc, oneshot, watch};
+use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
@@ -26,7 +26,8 @@ use crate::world::tasks;
 const MAX_MAPPINGS: usize = 32 << 10;
 
 /// What a node runs on.
-pub(crate) struct Machine {
+#[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
+pub struct Machine {
     pub disk: Arc<dyn Disk>,
     pub seed: u64,
     /// Secret, and so not drawn from the seed, which ids give away.
@@ -92,7 +93,7 @@ impl Running {
     }
 
     pub(crate) async fn stop(mut self) -> Result<(), NodeError> {
-        self.node.stop.send_replace(true);
+        self.node.stop.set(true);
         self.tasks.join_all().await;
         let mut outcome = self.failures.try_recv().map_or(Ok(()), Err);
         for directory in &self.node.directories {
@@ -170,7 +171,7 @@ fn open(
         random: Mutex::new(random),
         view: ArcSwap::from_pointee(view),
         view_published: Notify::new(),
-        stop: watch::Sender::new(false),
+        stop: Default::default(),
         failures,
     };
     Ok((Arc::new(node), driver))

@@ -13,17 +13,19 @@ use ottla_cluster::settings::NodeSettings;
 use ottla_protocol::NodeId;
 use ottla_storage::FileCache;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, mpsc, watch};
+use tokio::sync::{Notify, Semaphore, mpsc};
 use uuid::Uuid;
 
 pub use self::error::NodeError;
-pub(crate) use self::life::{Machine, Running};
+#[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
+pub use self::life::Machine;
+pub(crate) use self::life::Running;
 use crate::fetch::SessionCache;
 use crate::logs::Directory;
 use crate::metadata::{Controller, ProducerIds, View};
 use crate::network::{Admission, RequestMemory};
 use crate::throttle::LogThrottle;
-use crate::world::tasks;
+use crate::world::{Watch, tasks};
 
 pub(crate) struct Node {
     pub settings: Arc<NodeSettings>,
@@ -48,7 +50,7 @@ pub(crate) struct Node {
     random: Mutex<fastrand::Rng>,
     view: ArcSwap<View>,
     view_published: Notify,
-    stop: watch::Sender<bool>,
+    stop: Watch<bool>,
     failures: mpsc::Sender<NodeError>,
 }
 
@@ -112,11 +114,11 @@ impl Node {
     }
 
     pub(crate) fn is_stopping(&self) -> bool {
-        *self.stop.borrow()
+        self.stop.get()
     }
 
     pub(crate) async fn stopping(&self) {
-        _ = self.stop.subscribe().wait_for(|stopping| *stopping).await;
+        self.stop.until(|stopping| *stopping).await;
     }
 
     /// Ends the node without a clean stop. The first cause is the one reported.

@@ -11,7 +11,7 @@ use ottla_protocol::Offset;
 use ottla_storage::{Appended, Flush, FlushDepth, Flushed, Log, StorageError};
 
 use super::{Partition, Replica};
-use crate::world::tasks;
+use crate::world::{clock, tasks};
 
 /// The most that a start after a crash should have to read of one partition.
 const MAX_UNRECOVERED_BYTES: u64 = 128 << 20;
@@ -97,7 +97,7 @@ impl Partition {
     async fn flush_while_due(self: Arc<Self>) {
         while let Ok(Some(depth)) = self.inspect(|replica| Ok::<_, ResponseError>(replica.take_due_flush())) {
             if self.flush_in_turn(depth).await.is_err() {
-                tokio::time::sleep(RETRY_PAUSE).await;
+                clock::sleep(RETRY_PAUSE).await;
             } else if depth == FlushDepth::Everything {
                 self.directory.request_checkpoint();
             }
@@ -105,7 +105,7 @@ impl Partition {
     }
 
     async fn flush_after(self: Arc<Self>, age: Duration) {
-        tokio::time::sleep(age).await;
+        clock::sleep(age).await;
         if let Some(replica) = &mut *self.replica.lock() {
             replica.flushing.has_timer = false;
         }

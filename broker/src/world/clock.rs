@@ -9,10 +9,18 @@ pub(crate) fn now() -> Now {
 }
 
 pub(crate) fn instant() -> Instant {
-    tokio::time::Instant::now().into_std()
+    #[cfg(feature = "simulation")]
+    if let Some(host) = super::simulation::host() {
+        return host.now().instant;
+    }
+    Instant::now()
 }
 
 pub(crate) fn wall() -> Timestamp {
+    #[cfg(feature = "simulation")]
+    if let Some(host) = super::simulation::host() {
+        return host.now().wall;
+    }
     Timestamp(0) + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
@@ -21,15 +29,25 @@ pub(crate) fn millis(millis: i32) -> Duration {
     Duration::from_millis(millis.try_into().unwrap_or(0))
 }
 
+pub(crate) async fn sleep(duration: Duration) {
+    sleep_until(instant().checked_add(duration)).await;
+}
+
 /// Sleeps until the deadline or, with none, for ever.
 pub(crate) async fn sleep_until(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
-        None => std::future::pending().await,
+    let Some(deadline) = deadline else { return std::future::pending().await };
+    #[cfg(feature = "simulation")]
+    if let Some(host) = super::simulation::host() {
+        return host.sleep_until(deadline).await;
     }
+    tokio::time::sleep_until(deadline.into()).await;
 }
 
 /// The future's output, unless the deadline comes first.
 pub(crate) async fn before<T>(deadline: Instant, future: impl Future<Output = T>) -> Option<T> {
-    tokio::time::timeout_at(deadline.into(), future).await.ok()
+    tokio::select! {
+        biased;
+        output = future => Some(output),
+        () = sleep_until(Some(deadline)) => None,
+    }
 }

@@ -7,6 +7,10 @@ use tokio::task::JoinHandle;
 
 /// Runs work that waits for the disk or computes for long. It finishes even if the caller gives up.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    #[cfg(feature = "simulation")]
+    if let Some(host) = super::simulation::host() {
+        return uninterrupted(super::simulation::work(host, work)).await;
+    }
     joined(tokio::task::spawn_blocking(work)).await
 }
 
@@ -27,7 +31,12 @@ pub(crate) async fn joined<T>(task: JoinHandle<T>) -> T {
 
 /// Gives a future a thread of its own, where it may block and no load can delay it.
 pub(crate) fn dedicated(name: &str, future: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
-    let runtime = Builder::new_current_thread().enable_io().enable_time().build()?;
+    #[cfg(feature = "simulation")]
+    if super::simulation::host().is_some() {
+        tokio::spawn(future);
+        return Ok(());
+    }
+    let runtime = Builder::new_current_thread().enable_all().build()?;
     std::thread::Builder::new().name(name.to_owned()).spawn(move || runtime.block_on(future))?;
     Ok(())
 }

@@ -18,6 +18,18 @@ use super::zero_copy::{MORE_FOLLOWS, SENDS_FILES, send_file};
 /// The most parts that one vectored write may have.
 const MAX_PARTS: usize = 1024;
 
+/// Connects to the first of a host's addresses that answers.
+pub(crate) async fn connect(host: &str, port: u16) -> io::Result<(Incoming, Outgoing)> {
+    split(TcpStream::connect((host, port)).await?)
+}
+
+fn split(stream: TcpStream) -> io::Result<(Incoming, Outgoing)> {
+    stream.set_nodelay(true)?;
+    sockopt::set_socket_keepalive(&stream, true)?;
+    let (incoming, outgoing) = stream.into_split();
+    Ok((Incoming(incoming), Outgoing(outgoing)))
+}
+
 /// A listening socket.
 pub(crate) struct Acceptor(TcpListener);
 
@@ -61,19 +73,9 @@ impl Acceptor {
     pub(crate) async fn accept(&self) -> io::Result<(Incoming, Outgoing, SocketAddr)> {
         let (stream, mut peer) = self.0.accept().await?;
         peer.set_ip(peer.ip().to_canonical());
-        stream.set_nodelay(true)?;
-        sockopt::set_socket_keepalive(&stream, true)?;
-        let (incoming, outgoing) = stream.into_split();
-        Ok((Incoming(incoming), Outgoing(outgoing), peer))
+        let (incoming, outgoing) = split(stream)?;
+        Ok((incoming, outgoing, peer))
     }
-}
-
-/// Connects to the first of a host's addresses that accepts.
-pub(crate) async fn connect(host: &str, port: u16) -> io::Result<(Incoming, Outgoing)> {
-    let stream = TcpStream::connect((host, port)).await?;
-    stream.set_nodelay(true)?;
-    let (incoming, outgoing) = stream.into_split();
-    Ok((Incoming(incoming), Outgoing(outgoing)))
 }
 
 fn lacks_ipv6(error: &io::Error) -> bool {
