@@ -63,10 +63,15 @@ impl Log {
         now: Timestamp,
     ) -> Result<Self, StorageError> {
         let origin = Origin::read(&folder, listing)?;
-        let evidence = origin.weigh(evidence);
-        if origin.snapshot.is_none() {
-            folder.note_new_identity();
+        match &origin.snapshot {
+            None => folder.note_new_identity(),
+            // A truncation wrote this one. If a kill left it unsynced, a power cut could bring back the note to cut.
+            Some(snapshot) if snapshot.truncations > 0 && !listing.has(snapshot::PREVIOUS) => {
+                folder.sync()?
+            }
+            Some(_) => {}
         }
+        let evidence = origin.weigh(evidence);
         let mut replay = Replay::new(&folder, listing, origin.snapshot.as_ref(), &evidence, config, now);
         replay.read_folder(origin.snapshot.as_ref())?;
         replay.tidy_folder()?;
@@ -90,16 +95,15 @@ impl Log {
 
     fn catch_up_with(&mut self, evidence: &Evidence) -> Result<(), StorageError> {
         let (start, end) = (self.start, self.end_offset());
-        // An epoch that began before the end would be in the log, had a truncation not dropped it.
-        let checkpointed =
-            evidence.latest_epoch.filter(|latest| latest.start >= end).map(|latest| latest.epoch);
-        let latest_epoch = self.latest_epoch().max(checkpointed);
+        // An epoch that began before the last record would be in the log, had a truncation not dropped it.
+        let checkpointed = evidence.latest_epoch.filter(|latest| latest.start >= end || start >= end);
+        let latest_epoch = self.latest_epoch().max(checkpointed.map(|latest| latest.epoch));
         if end < start {
             tracing::warn!(
                 "{:?} ends at offset {end}, before its start: it goes on, empty, at {start}",
                 self.folder.path()
             );
-            self.restart_at(start)?;
+            return self.restart_in_epoch(start, latest_epoch);
         }
         latest_epoch.into_iter().for_each(|epoch| self.begin_epoch(epoch));
         Ok(())

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use ottla_protocol::Offset;
+use ottla_protocol::{LeaderEpoch, Offset};
 
 use super::save::replace_snapshot;
 use super::{Evidence, FlushDepth, Listing, Log};
@@ -36,8 +36,17 @@ impl Log {
     /// Empties the log, forgets its epochs and producers, and makes `offset` both its start and its end.
     /// This blocks, and is durable when it returns.
     pub fn restart_at(&mut self, offset: Offset) -> Result<(), StorageError> {
-        let offset = offset.max(Offset(0));
-        self.cut(offset, |log| Ok(Snapshot { start: offset, ..log.empty_snapshot(offset) }))
+        self.restart_in_epoch(offset.max(Offset(0)), None)
+    }
+
+    pub(super) fn restart_in_epoch(
+        &mut self,
+        offset: Offset,
+        epoch: Option<LeaderEpoch>,
+    ) -> Result<(), StorageError> {
+        let mut snapshot = Snapshot { start: offset, ..self.empty_snapshot(offset) };
+        epoch.into_iter().for_each(|epoch| snapshot.epochs.assign(epoch, offset));
+        self.cut(offset, |_| Ok(snapshot))
     }
 
     fn cut(

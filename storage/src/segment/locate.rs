@@ -69,8 +69,8 @@ impl Segment {
             None => walk.limit(),
         };
         let budget = first.position.saturating_add(wanted.max_bytes);
-        let end = if first.end() > budget {
-            if wanted.whole_first { first.end() } else { first.position }
+        let end = if first.end() > budget && !wanted.whole_first {
+            first.position
         } else if limit <= budget && wanted.up_to >= self.extent.end {
             limit
         } else {
@@ -91,7 +91,8 @@ impl Segment {
         Ok(None)
     }
 
-    /// The end of the last batch within `limit` and before `up_to`. `walk` stands after `first`.
+    /// The end of the last batch within `limit` and before `up_to`, but at least of `first`, after which
+    /// `walk` stands. It looks at one header more than it takes, which confirms the last length.
     fn last_boundary(
         &self,
         mut walk: Walk,

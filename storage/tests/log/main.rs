@@ -1,0 +1,17 @@
+//! The log through its public interface, on the fake disk unless a test says otherwise.
+
+#![allow(clippy::unwrap_used, reason = "the fixtures are test code too")]
+
+mod appends;
+mod cost;
+mod damage;
+mod directory;
+mod faults;
+mod fixture;
+mod formats;
+mod model;
+mod producers;
+mod reads;
+mod recovery;
+mod replication;
+mod retention;

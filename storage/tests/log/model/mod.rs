@@ -1,0 +1,132 @@
+//! Random histories of one log, checked against a model. `PROPTEST_CASES` sets how many.
+
+mod expected;
+mod restart;
+mod run;
+
+use ottla_protocol::batch::Codec;
+use ottla_storage::FlushDepth;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+/// Offsets are given in percent of the log, so that a step fits whatever came before it.
+#[derive(Clone, Debug)]
+enum Step {
+    Append(Draft),
+    AppendOnFullDisk(Draft, u64),
+    Replicate(Vec<(i64, Draft)>),
+    Retry {
+        producer: i64,
+        back: usize,
+    },
+    SkipSequence {
+        producer: i64,
+    },
+    Elect,
+    Wait {
+        seconds: u64,
+    },
+    Read {
+        from: u8,
+        up_to: u8,
+        max_bytes: usize,
+        whole_first: bool,
+        is_late: bool,
+    },
+    Search {
+        age: Option<i64>,
+        up_to: u8,
+    },
+    AdvanceStart(u8),
+    Retain {
+        high_watermark: u8,
+        is_late: bool,
+    },
+    Flush {
+        depth: FlushDepth,
+        is_late: bool,
+    },
+    /// Runs one of the plans, flushes and removals that were left for later.
+    CatchUp(usize),
+    Checkpoint,
+    Trim,
+    Truncate(u8),
+    RestartAt(i64),
+    Stop {
+        spoils: Option<usize>,
+    },
+    Crash(Crash),
+    /// The crash comes in the middle of some later step.
+    CrashAfter(u64, Crash),
+    FailNextSync,
+}
+
+#[derive(Clone, Debug)]
+struct Draft {
+    /// With whether it starts a new epoch.
+    producer: Option<(i64, bool)>,
+    /// How long before now each record was stamped.
+    ages: Vec<i64>,
+    value_len: usize,
+    codec: Codec,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Crash {
+    cuts_power: bool,
+    /// A second crash, after so many calls of the recovery.
+    again_after: Option<(u64, bool)>,
+}
+
+fn draft() -> impl Strategy<Value = Draft> {
+    let producer = proptest::option::of((0..3i64, prop::bool::weighted(0.1)));
+    let codec = prop_oneof![4 => Just(Codec::None), 1 => Just(Codec::Snappy)];
+    (producer, vec(0..20_000i64, 1..4), 0..60usize, codec)
+        .prop_map(|(producer, ages, value_len, codec)| Draft { producer, ages, value_len, codec })
+}
+
+fn crash() -> impl Strategy<Value = Crash> {
+    (any::<bool>(), proptest::option::weighted(0.3, (0..40u64, any::<bool>())))
+        .prop_map(|(cuts_power, again_after)| Crash { cuts_power, again_after })
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let (percent, flag) = (|| 0..120u8, any::<bool>);
+    let depth = prop_oneof![Just(FlushDepth::Records), Just(FlushDepth::Everything)];
+    let gap = prop_oneof![4 => Just(0), 1 => 1..5i64];
+    prop_oneof![
+        50 => draft().prop_map(Step::Append),
+        2 => (draft(), 0..100u64).prop_map(|(draft, free)| Step::AppendOnFullDisk(draft, free)),
+        5 => vec((gap, draft()), 1..8).prop_map(Step::Replicate),
+        6 => (0..3i64, 0..5usize).prop_map(|(producer, back)| Step::Retry { producer, back }),
+        2 => (0..3i64).prop_map(|producer| Step::SkipSequence { producer }),
+        3 => Just(Step::Elect),
+        4 => (0..90u64).prop_map(|seconds| Step::Wait { seconds }),
+        12 => (percent(), percent(), 0..900usize, flag(), flag()).prop_map(
+            |(from, up_to, max_bytes, whole_first, is_late)| Step::Read { from, up_to, max_bytes, whole_first, is_late }
+        ),
+        8 => (proptest::option::of(0..90_000i64), percent()).prop_map(|(age, up_to)| Step::Search { age, up_to }),
+        2 => percent().prop_map(Step::AdvanceStart),
+        4 => (percent(), flag()).prop_map(|(high_watermark, is_late)| Step::Retain { high_watermark, is_late }),
+        8 => (depth, flag()).prop_map(|(depth, is_late)| Step::Flush { depth, is_late }),
+        8 => (0..8usize).prop_map(Step::CatchUp),
+        4 => Just(Step::Checkpoint),
+        1 => Just(Step::Trim),
+        3 => (40..110u8).prop_map(Step::Truncate),
+        1 => (0..60i64).prop_map(Step::RestartAt),
+        2 => proptest::option::of(0..64usize).prop_map(|spoils| Step::Stop { spoils }),
+        3 => crash().prop_map(Step::Crash),
+        4 => (0..60u64, crash()).prop_map(|(calls, crash)| Step::CrashAfter(calls, crash)),
+        1 => Just(Step::FailNextSync),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_log_agrees_with_its_model_through_crashes(seed: u64, steps in vec(step(), 1..150)) {
+        run::History::new(seed).play(&steps);
+    }
+}
