@@ -16,9 +16,7 @@ OLD_ADMIN = {
     OLD_SARAMA: "Kafka 4 dropped DescribeConfigs v0 and DescribeLogDirs v0",
     KAFKA_GO: "Kafka 4 dropped CreateTopics v0 and DeleteTopics v0",
 }
-FIRST_METADATA = dict.fromkeys(
-    [KAFKA_GO, KAFKAJS], "Kafka's first answer for the topic is an error"
-)
+FIRST_METADATA = "Kafka's first answer about an auto-created topic is an error"
 
 
 def case(client, *values, better=None):
@@ -91,12 +89,17 @@ def test_creates_describes_and_deletes_a_topic(driver, probe, topic):
     probe.wait_for_partitions(topic, 0)
 
 
-@each_client(better=FIRST_METADATA)
+@each_client(better={KAFKA_GO: FIRST_METADATA})
 def test_producing_to_an_unknown_topic_creates_it(driver, probe, topic):
     records = numbered("first", 3)
     driver.produce(records)
 
     assert probe.read(topic) == records
+
+
+@pytest.mark.parametrize("client", [case(KAFKAJS, better=FIRST_METADATA)])
+def test_subscribing_to_an_unknown_topic_creates_it(driver, group):
+    driver.consumer(group).wait_to_own(1)
 
 
 @pytest.mark.parametrize(
