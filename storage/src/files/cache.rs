@@ -20,7 +20,8 @@ pub struct FileCache {
     pub(super) descriptors: Arc<Pool<LogFile>>,
     /// One lease covers both indexes of a segment.
     pub(crate) mappings: Arc<Pool<dyn Evict>>,
-    /// A volume reports a lost write once, to whichever sync comes first. So they take turns and tell each other.
+    /// A volume reports a lost write once, to whichever sync comes first. So syncs take turns, and the
+    /// failure is kept here.
     failed_volumes: Mutex<BTreeMap<Volume, StorageError>>,
 }
 

@@ -6,10 +6,8 @@
 
 mod append;
 mod flush;
-mod listing;
 mod read;
 mod recover;
-mod replay;
 mod retention;
 mod save;
 mod search;
@@ -29,9 +27,8 @@ use crate::{Checkpoint, LogConfig, StorageError};
 
 pub use append::{AppendError, Appended};
 pub use flush::{Flush, FlushDepth, Flushed};
-pub(crate) use listing::Listing;
 pub use read::{FileSlice, OutOfRange, ReadPlan};
-pub(crate) use recover::Evidence;
+pub(crate) use recover::{Evidence, Listing};
 pub use retention::Removal;
 pub use search::{Search, SearchPlan};
 
@@ -53,6 +50,7 @@ pub struct Log {
 }
 
 /// How far flushes have come.
+#[derive(Default)]
 struct Durable {
     /// The records before this survive a power cut.
     synced: Offset,

@@ -88,7 +88,7 @@ impl Removal {
         })
     }
 
-    /// With no room for the snapshot, the files go first: durably and in order, so that a crash leaves no hole.
+    /// With no room for the snapshot, the files go first: durably and in order, so a crash leaves no hole.
     fn run_on_full_disk(&self) -> Result<(), StorageError> {
         self.files.iter().try_for_each(|file| file.sync())?;
         self.flush.sync_records()?;

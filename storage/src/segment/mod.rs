@@ -190,7 +190,7 @@ impl Segment {
         self.extent.size > 0 && self.index.is_new()
     }
 
-    /// Writes the index entries of this extent. They count as saved only after [`note_saved`](Self::note_saved).
+    /// Writes the index entries of this extent. They count as saved only once that is noted.
     pub(crate) fn save_index(&self, syncing: Syncing) -> Result<Saved, StorageError> {
         self.index.save(&self.file, &self.extent, syncing)
     }

@@ -2,7 +2,7 @@
 
 use ottla_protocol::Offset;
 use ottla_storage::disk::Disk;
-use ottla_storage::{FlushDepth, LogConfig};
+use ottla_storage::{Flush, FlushDepth, LogConfig};
 
 use crate::fixture::*;
 
@@ -92,4 +92,28 @@ fn a_lost_folder_does_not_hand_out_synced_offsets_again() {
 
     assert_reported("had been synced up to 8");
     assert_eq!((node.log.start_offset(), node.log.end_offset()), (Offset(8), Offset(8)));
+}
+
+#[test]
+fn a_power_cut_amid_a_flush_of_many_logs_spares_those_that_reported_success() {
+    for calls in (0..700).step_by(13) {
+        let disk = formatted_disk(calls);
+        let mut node = Node::on(disk.clone(), small());
+        let flushes = (1..=32).map(|index| {
+            node.log = node.dir.create_log(&name(index), small(), NOW).unwrap();
+            node.write(5);
+            node.log.begin_flush(FlushDepth::Everything).unwrap()
+        });
+        let flushes = flushes.collect();
+        disk.crash_after(calls);
+        let outcomes = Flush::run_all(flushes);
+        node.cut_power();
+
+        let stored: Vec<_> = node.dir.stored_logs().unwrap().iter().map(|log| log.index).collect();
+        for (index, outcome) in (1..).zip(outcomes) {
+            let log = stored.contains(&index).then(|| node.dir.open_log(&name(index), small(), NOW).unwrap());
+            assert!(outcome.is_err() || log.is_some_and(|log| log.synced_offset() == Offset(5)));
+        }
+        assert!(!reports().contains("ERROR"), "after {calls} calls");
+    }
 }

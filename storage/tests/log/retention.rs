@@ -89,3 +89,21 @@ fn retention_frees_a_disk_that_has_no_room_for_a_snapshot() {
     node.restart();
     assert_eq!((node.segments(), node.consume(20)), (vec![20], range(20..26)));
 }
+
+#[test]
+fn a_crash_at_any_call_of_a_removal_leaves_no_hole() {
+    for (calls, free_bytes) in (0..70).flat_map(|calls| [(calls, None), (calls, Some(0))]) {
+        let mut node = Node::on(formatted_disk(calls), keeping_one_second());
+        node.write(35);
+        node.flush(FlushDepth::Records);
+        let removal = node.log.apply_retention(Offset(35), Timestamp(1291)).unwrap().unwrap();
+        node.disk.set_free_bytes(free_bytes);
+        node.disk.crash_after(calls);
+        let is_done = removal.run().is_ok();
+        node.cut_power();
+
+        let start = node.log.start_offset().0;
+        assert_eq!(node.consume(start), range(start..35), "after {calls} calls");
+        assert!(start == 30 || !is_done && start < 30 && calls < 69);
+    }
+}

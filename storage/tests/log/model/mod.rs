@@ -95,6 +95,19 @@ fn step() -> impl Strategy<Value = Step> {
     let (percent, flag) = (|| 0..120u8, any::<bool>);
     let depth = prop_oneof![Just(FlushDepth::Records), Just(FlushDepth::Everything)];
     let gap = prop_oneof![4 => Just(0), 1 => 1..5i64];
+    let read = (percent(), percent(), 0..900usize, flag(), flag()).prop_map(
+        |(from, up_to, max_bytes, whole_first, is_late)| Step::Read {
+            from,
+            up_to,
+            max_bytes,
+            whole_first,
+            is_late,
+        },
+    );
+    let search =
+        (proptest::option::of(0..90_000i64), percent()).prop_map(|(age, up_to)| Step::Search { age, up_to });
+    let retain =
+        (percent(), flag()).prop_map(|(high_watermark, is_late)| Step::Retain { high_watermark, is_late });
     prop_oneof![
         50 => draft().prop_map(Step::Append),
         2 => (draft(), 0..100u64).prop_map(|(draft, free)| Step::AppendOnFullDisk(draft, free)),
@@ -103,12 +116,10 @@ fn step() -> impl Strategy<Value = Step> {
         2 => (0..3i64).prop_map(|producer| Step::SkipSequence { producer }),
         3 => Just(Step::Elect),
         4 => (0..90u64).prop_map(|seconds| Step::Wait { seconds }),
-        12 => (percent(), percent(), 0..900usize, flag(), flag()).prop_map(
-            |(from, up_to, max_bytes, whole_first, is_late)| Step::Read { from, up_to, max_bytes, whole_first, is_late }
-        ),
-        8 => (proptest::option::of(0..90_000i64), percent()).prop_map(|(age, up_to)| Step::Search { age, up_to }),
+        12 => read,
+        8 => search,
         2 => percent().prop_map(Step::AdvanceStart),
-        4 => (percent(), flag()).prop_map(|(high_watermark, is_late)| Step::Retain { high_watermark, is_late }),
+        4 => retain,
         8 => (depth, flag()).prop_map(|(depth, is_late)| Step::Flush { depth, is_late }),
         8 => (0..8usize).prop_map(Step::CatchUp),
         4 => Just(Step::Checkpoint),
@@ -122,8 +133,12 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn the_log_agrees_with_its_model_through_crashes(seed: u64, steps in vec(step(), 1..150)) {

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use ottla_protocol::{Offset, Timestamp};
 
-use super::Listing;
+use super::{Evidence, Listing};
 use crate::epochs::Epochs;
 use crate::files::{Folder, LogFile};
 use crate::producers::Producers;
 use crate::segment::{Segment, Step};
-use crate::snapshot::Summary;
+use crate::snapshot::{Snapshot, Summary};
 use crate::{LogConfig, StorageError};
 
 pub(super) struct Replay<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Replay<'a> {
     pub now: Timestamp,
     pub recovery_point: Offset,
     /// The recovery point is unknown, but nothing was torn: the stop was clean.
-    pub is_all_synced: bool,
+    is_all_synced: bool,
     /// Where a truncation ends the log.
     pub cut: Option<Offset>,
     pub segments: Vec<Segment>,
@@ -34,9 +34,46 @@ pub(super) struct Replay<'a> {
     pub is_open_ended: bool,
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
+    pub(super) fn new(
+        folder: &'a Arc<Folder>,
+        listing: &'a Listing,
+        snapshot: Option<&Snapshot>,
+        evidence: &Evidence,
+        config: LogConfig,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            folder,
+            listing,
+            config,
+            now,
+            recovery_point: evidence.recovery_point,
+            is_all_synced: evidence.was_clean,
+            cut: snapshot.and_then(|snapshot| snapshot.cut),
+            segments: Vec::with_capacity(snapshot.map_or(1, |snapshot| snapshot.segments.len())),
+            epochs: snapshot.map(|snapshot| snapshot.epochs.clone()).unwrap_or_default(),
+            producers: snapshot.map(|snapshot| snapshot.producers.clone()).unwrap_or_default(),
+            overlong: Vec::new(),
+            is_open_ended: false,
+        }
+    }
+
+    pub(super) fn read_folder(&mut self, snapshot: Option<&Snapshot>) -> Result<(), StorageError> {
+        let summaries = snapshot.and_then(|snapshot| snapshot.segments.split_last());
+        let (resumed, sealed) = summaries.map_or((None, &[][..]), |(last, sealed)| (Some(last), sealed));
+        sealed.iter().try_for_each(|summary| self.adopt(summary))?;
+        let mut later = self.listing.bases();
+        later.retain(|&base| {
+            self.listing.has_segment(base)
+                && resumed.is_none_or(|resumed| base > resumed.base && base >= resumed.extent.end)
+                && self.cut.is_none_or(|cut| base < cut)
+        });
+        self.run(resumed, &later)
+    }
+
     /// Takes the snapshot's word for a sealed segment.
-    pub(super) fn adopt(&mut self, summary: &Summary) -> Result<(), StorageError> {
+    fn adopt(&mut self, summary: &Summary) -> Result<(), StorageError> {
         let Some(segment) = self.stored(summary) else { return Ok(()) };
         if !self.listing.has_indexes(segment.base) {
             segment.rebuild_index()?;
@@ -58,7 +95,7 @@ impl Replay<'_> {
     }
 
     /// Goes on in the snapshot's active segment, then through those that came later.
-    pub(super) fn run(&mut self, resumed: Option<&Summary>, later: &[Offset]) -> Result<(), StorageError> {
+    fn run(&mut self, resumed: Option<&Summary>, later: &[Offset]) -> Result<(), StorageError> {
         let mut end = None;
         if let Some(segment) = resumed.and_then(|summary| self.stored(summary)) {
             end = Some(self.resume(segment, later.first().copied())?);
@@ -172,6 +209,8 @@ impl Replay<'_> {
     fn keep_damaged_end(&mut self, segment: &mut Segment, file_size: u64, next_base: Option<Offset>) {
         let end = match next_base {
             Some(base) if self.is_all_synced || base <= self.recovery_point => base,
+            // Perhaps half of the batch that the truncation was removing. The leader has the rest anyway.
+            None if self.cut.is_some() => segment.extent.end,
             _ => self.recovery_point,
         };
         if end > segment.extent.end {

@@ -1,0 +1,61 @@
+//! The part of recovery that changes files: it makes the folder match the log that was found in it.
+
+use ottla_protocol::Offset;
+
+use super::replay::Replay;
+use crate::StorageError;
+use crate::files::LogFile;
+use crate::segment::{self, Segment};
+
+impl Replay<'_> {
+    /// Removes what is not part of the log, and makes sure of an active segment.
+    pub(super) fn tidy_folder(&mut self) -> Result<(), StorageError> {
+        let new_base = self.new_active_base();
+        self.segments.pop_if(|last| Some(last.base) == new_base);
+        self.remove_leftovers()?;
+        if let Some(base) = new_base {
+            self.seal_last()?;
+            self.segments.push(Segment::empty(LogFile::create(self.folder, base)?, &self.config, self.now));
+        }
+        Ok(())
+    }
+
+    fn remove_leftovers(&mut self) -> Result<(), StorageError> {
+        // A file in the middle that the snapshot does not know is not ours to remove.
+        let kept = self.segments.first().zip(self.segments.last());
+        let is_kept = |base| kept.is_some_and(|(first, last)| (first.base..=last.base).contains(&base));
+        let unwanted: Vec<_> = self.listing.bases().into_iter().filter(|base| !is_kept(*base)).collect();
+        self.overlong.retain(|(file, _)| is_kept(file.base()));
+        if unwanted.is_empty() && self.overlong.is_empty() {
+            return Ok(());
+        }
+        // The snapshot that justifies this may have been renamed by a process that was then killed.
+        self.folder.sync()?;
+        for base in unwanted {
+            segment::remove_files(self.folder, base)?;
+        }
+        for (file, size) in &self.overlong {
+            file.cut(*size)?;
+            file.close_if_synced();
+        }
+        self.folder.sync()
+    }
+
+    /// `None` if appends can go on in the last segment. After a cut they cannot: sockets may still hold
+    /// pages of the bytes that were there. Offsets that were durable and are lost are not used again.
+    fn new_active_base(&self) -> Option<Offset> {
+        let end = self.segments.last().map(|last| last.extent.end);
+        if let Some(cut) = self.cut {
+            return Some(end.unwrap_or(cut));
+        }
+        let found = end.unwrap_or_default();
+        if found < self.recovery_point {
+            let (path, point) = (self.folder.path(), self.recovery_point);
+            tracing::error!(
+                "{path:?} ends at offset {found}, but had been synced up to {point}; it goes on there"
+            );
+            return Some(point);
+        }
+        (!self.is_open_ended).then_some(found)
+    }
+}
