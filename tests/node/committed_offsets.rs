@@ -1,11 +1,11 @@
 //! Committing, fetching, deleting and expiring a group's offsets.
 
 use kafka_protocol::ResponseError::*;
-use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
+use kafka_protocol::messages::offset_fetch_request::{OffsetFetchRequestGroup, OffsetFetchRequestTopics};
 use kafka_protocol::messages::{GroupId, OffsetFetchRequest};
 
 use crate::client::*;
-use crate::fixture::{Node, wait_until};
+use crate::fixture::{Node, skip_on_kafka, wait_until};
 
 const NO_OFFSET: i64 = -1;
 
@@ -100,6 +100,21 @@ fn one_request_fetches_the_offsets_of_many_groups() {
         let answer = only(answers.iter().filter(|answer| answer.group_id == *group));
         assert_eq!(only(&only(&answer.topics).partitions).committed_offset, offset);
     }
+}
+
+#[test]
+fn an_offset_that_is_asked_for_many_times_is_sent_once() {
+    skip_on_kafka!("Better: Kafka repeats it, metadata and all");
+    let (mut client, group, partition) = group_and_partition();
+    client.commit(&group, &partition, 7).unwrap();
+    let topic = OffsetFetchRequestTopics::default()
+        .with_name(partition.topic.name.clone())
+        .with_partition_indexes(vec![partition.index; 1000]);
+    let wanted = OffsetFetchRequestGroup::default().with_group_id(group).with_topics(Some(vec![topic; 2]));
+
+    let group = only(client.call(&OffsetFetchRequest::default().with_groups(vec![wanted])).groups);
+
+    assert_eq!(only(group.topics.into_iter().flat_map(|topic| topic.partitions)).committed_offset, 7);
 }
 
 #[test]

@@ -297,9 +297,37 @@ fn consumers_that_hang_up_while_waiting_or_in_mid_reply_harm_nobody() {
     for offset in [0, 8] {
         let mut quitter = Node::shared().client();
         let _never_read = quitter.send(&long_poll(&[(&partition, offset)]));
-        quitter.is_kept_waiting();
+        quitter.pause();
     }
 
     client.write(&partition, &["a"]);
     assert_eq!(client.fetch(&partition, 8).values(), ["a"]);
+}
+
+#[test]
+fn a_fetch_whose_byte_limits_are_full_does_not_wait_for_min_bytes_that_the_log_has() {
+    let mut client = Node::shared().client();
+    let partition = client.new_partition(&[]);
+    for _ in 0..5 {
+        client.produce(&partition, &Batch::of(&[[0; 1000]])).unwrap();
+    }
+
+    let response =
+        client.call(&with_partition_max_bytes(long_poll(&[(&partition, 0)]).with_min_bytes(2500), 2500));
+
+    assert_eq!(response.batches().unwrap().len(), 2);
+}
+
+#[test]
+fn a_waiting_fetch_whose_offset_is_deleted_learns_that_it_is_out_of_range() {
+    let (mut admin, mut consumer) = (Node::shared().client(), Node::shared().client());
+    let partition = admin.new_partition(&[]);
+    admin.write(&partition, &["a", "b"]);
+    let polling = consumer.send(&long_poll(&[(&partition, 0)]).with_min_bytes(1000));
+    assert!(consumer.is_kept_waiting());
+
+    admin.delete_records(&partition, 1).unwrap();
+    admin.produce(&partition, &Batch::of(&[[0; 1000]])).unwrap();
+
+    assert_eq!(consumer.receive(polling).batches(), Err(OffsetOutOfRange));
 }

@@ -65,3 +65,17 @@ fn a_retry_that_overtakes_the_sync_of_its_original_gets_the_same_offset() {
 
     assert_eq!(client.offsets(&partition), 0..20);
 }
+
+#[test]
+fn the_latest_offset_does_not_go_back_after_a_kill() {
+    let mut node = Node::running(&[]);
+    let topic = node.client().new_topic(50, &[("flush.messages", "1")]);
+    let partitions: Vec<_> = (0..50).rev().map(|index| topic.partition(index)).collect();
+    let mut client = node.client();
+    partitions.iter().for_each(|partition| _ = client.write(partition, &["a"]));
+
+    node.kill_and_restart();
+
+    let mut client = node.client();
+    partitions.iter().for_each(|partition| assert_eq!(client.offsets(partition), 0..1));
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kafka_protocol::ResponseError::*;
 
 use crate::client::*;
-use crate::fixture::{Node, skip_on_kafka};
+use crate::fixture::{Node, skip_on_kafka, wait_until};
 
 /// The producer's nth batch, of two records.
 fn nth_batch(producer: Producer, n: i32) -> Batch {
@@ -122,4 +122,31 @@ fn a_producer_is_remembered_after_its_records_are_deleted() {
     client.delete_records(&partition, 14).unwrap();
 
     assert_remembers_the_last_five_of_seven(&mut client, &partition, producer);
+}
+
+#[test]
+fn a_producer_is_remembered_after_a_kill_though_its_segments_are_gone() {
+    skip_on_kafka!("Kafka forgets a producer with its last segment");
+    let mut node = Node::running(&[]);
+    let mut client = node.client();
+    let (partition, producer) = seven_batches(&mut client);
+    let segment = only(node.files(&partition, "log"));
+    client.alter(&Resource::topic(&partition.topic), &[Change::Set("retention.ms", "1")]).unwrap();
+    wait_until("the segment to go", || !segment.exists());
+
+    node.kill_and_restart();
+
+    assert_remembers_the_last_five_of_seven(&mut node.client(), &partition, producer);
+}
+
+#[test]
+fn an_idle_producer_is_forgotten() {
+    let node = Node::running(&[
+        ("producer.id.expiration.ms", "500"),
+        ("producer.id.expiration.check.interval.ms", "100"),
+    ]);
+    let mut client = node.client();
+    let (partition, producer) = seven_batches(&mut client);
+
+    wait_until("a gap to be accepted", || client.produce(&partition, &nth_batch(producer, 100)).is_ok());
 }

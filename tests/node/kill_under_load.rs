@@ -107,7 +107,11 @@ fn rounds() -> usize {
         .map_or(DEFAULT_ROUNDS, |rounds| rounds.parse().expect("a number of rounds"))
 }
 
-fn assert_kills_cost_nothing(node_settings: &[(&str, &str)], topic_settings: &[(&str, &str)]) {
+fn assert_outages_cost_nothing(
+    outage: fn(&mut Node),
+    node_settings: &[(&str, &str)],
+    topic_settings: &[(&str, &str)],
+) {
     let mut node = Node::running(node_settings);
     let mut client = node.client();
     let topic = client.new_topic(PARTITIONS, &[topic_settings, &[("segment.bytes", "1048576")]].concat());
@@ -129,7 +133,7 @@ fn assert_kills_cost_nothing(node_settings: &[(&str, &str)], topic_settings: &[(
             assert!(!running.iter().any(|load| load.is_finished()), "a producer has failed");
             progress.acknowledged_batches.load(Ordering::Relaxed) >= goal
         });
-        node.kill_and_restart();
+        outage(&mut node);
     }
     progress.finishing.store(true, Ordering::Relaxed);
     let loads: Vec<_> = running.into_iter().map(|load| load.join().unwrap()).collect();
@@ -144,14 +148,20 @@ fn assert_kills_cost_nothing(node_settings: &[(&str, &str)], topic_settings: &[(
 }
 
 #[test]
-fn no_acknowledged_record_is_lost_duplicated_or_reordered() {
-    assert_kills_cost_nothing(&[], &[]);
+fn no_acknowledged_record_is_lost_duplicated_or_reordered_by_kills() {
+    assert_outages_cost_nothing(Node::kill_and_restart, &[], &[]);
 }
 
 #[test]
-fn no_acknowledged_record_is_lost_duplicated_or_reordered_amid_syncs_and_checkpoints() {
-    assert_kills_cost_nothing(
+fn no_acknowledged_record_is_lost_duplicated_or_reordered_by_kills_amid_syncs_and_checkpoints() {
+    assert_outages_cost_nothing(
+        Node::kill_and_restart,
         &[("log.flush.offset.checkpoint.interval.ms", "20")],
         &[("flush.messages", "1")],
     );
+}
+
+#[test]
+fn no_acknowledged_record_is_lost_duplicated_or_reordered_by_clean_stops() {
+    assert_outages_cost_nothing(Node::restart, &[], &[]);
 }

@@ -1,4 +1,4 @@
-//! Descriptors, connections and memory at their limits.
+//! Descriptors, connections, memory and disk space at their limits.
 
 use std::thread;
 
@@ -61,7 +61,7 @@ fn more_connections_than_descriptors_do_not_take_the_logs_down() {
     let partition = client.new_partition(&[("segment.bytes", "1048576")]);
 
     let mut crowd: Vec<_> = (0..300).map(|_| node.client()).collect();
-    crowd[299].is_kept_waiting();
+    crowd[299].pause();
 
     for offset in 0..3 {
         assert_eq!(client.produce(&partition, &Batch::of(&[vec![0; 600_000]])), Ok(offset));
@@ -72,6 +72,7 @@ fn more_connections_than_descriptors_do_not_take_the_logs_down() {
 
 #[test]
 fn an_address_gets_no_more_connections_than_its_limit() {
+    skip_on_kafka!("Kafka counts its own connections to the controller");
     let node = Node::running(&[("max.connections.per.ip", "2")]);
     let mut admitted = Vec::new();
     wait_until("two connections", || {
@@ -112,4 +113,80 @@ fn producers_whose_requests_together_exceed_request_memory_all_finish() {
     });
 
     assert_eq!(node.client().offsets(&partition), 0..32);
+}
+
+#[test]
+fn a_waiting_fetch_is_not_idleness() {
+    skip_on_kafka!("Kafka closes the connection");
+    let mut node = Node::running(&[]);
+    let partition = node.client().new_partition(&[]);
+    node.set(&[("connections.max.idle.ms", "1000")]);
+    node.restart();
+    let mut consumer = node.client();
+    let polling = consumer.send(&long_poll(&[(&partition, 0)]));
+
+    assert!(node.client().gets_closed());
+    node.client().write(&partition, &["a"]);
+
+    assert_eq!(consumer.receive(polling).values(), ["a"]);
+}
+
+#[test]
+fn a_consumer_that_hangs_up_while_waiting_gives_its_connection_back() {
+    skip_on_kafka!("Kafka counts its own connections to the controller");
+    let node = Node::running(&[("max.connections.per.ip", "1")]);
+    let mut consumer = node.client();
+    let partition = consumer.new_partition(&[]);
+    let _never_read = consumer.send(&long_poll(&[(&partition, 0)]));
+    assert!(consumer.is_kept_waiting());
+
+    drop(consumer);
+
+    wait_until("room for a connection", || is_served(&mut node.client()));
+}
+
+#[test]
+fn the_nodes_own_byte_limit_caps_a_fetch() {
+    let node = Node::running(&[("fetch.max.bytes", "2500")]);
+    let mut client = node.client();
+    let partition = client.new_partition(&[]);
+    for _ in 0..5 {
+        client.produce(&partition, &Batch::of(&[[0; 1000]])).unwrap();
+    }
+
+    assert_eq!(client.fetch(&partition, 0).batches().unwrap().len(), 2);
+}
+
+#[test]
+fn partitions_past_the_limit_are_refused_with_its_name() {
+    skip_on_kafka!("the limit is Ottla's");
+    let node = Node::running(&[("ottla.max.partitions", "10")]);
+    let mut client = node.client();
+    let topic = client.new_topic(8, &[]);
+
+    let refused = client.ask_to_create(creatable("one-too-many", 3, &[]));
+
+    assert!(refused.error_message.unwrap().contains("ottla.max.partitions"));
+    assert!(client.grow_topic(&topic, 11).is_err());
+    assert_eq!(client.grow_topic(&topic, 10), Ok(()));
+}
+
+#[test]
+fn on_a_nearly_full_disk_producers_must_retry_and_all_else_goes_on() {
+    skip_on_kafka!("Kafka writes until the disk is full");
+    let mut node = Node::running(&[]);
+    let partition = node.client().new_partition(&[]);
+    node.client().write(&partition, &["a", "b"]);
+
+    node.set(&[("ottla.log.min.free.bytes", &i64::MAX.to_string())]);
+    node.restart();
+
+    let mut client = node.client();
+    assert!(client.produce(&partition, &Batch::of(&["c"])).unwrap_err().is_retriable());
+    node.wait_for_log("ottla.log.min.free.bytes");
+    assert_eq!(client.read_values(&partition), ["a", "b"]);
+    let group = client.new_group();
+    assert_eq!(client.commit(&group, &partition, 2), Ok(()));
+    assert_eq!(client.delete_records(&partition, 2), Ok(2));
+    assert_eq!(client.delete_topic(&partition.topic), Ok(()));
 }

@@ -130,3 +130,15 @@ fn a_special_timestamp_needs_the_version_that_brought_it() {
         assert_eq!((ask(since - 1), ask(since)), (Err(UnsupportedVersion), Ok(())), "timestamp {timestamp}");
     }
 }
+
+#[test]
+fn a_partition_that_is_asked_for_twice_is_an_invalid_request() {
+    let mut client = Node::shared().client();
+    let partition = client.new_partition(&[]);
+    let mut request = list_offsets_request(&partition, LATEST);
+    request.topics[0].partitions.extend(only(list_offsets_request(&partition, EARLIEST).topics).partitions);
+
+    let answers = only(client.call(&request).topics).partitions;
+
+    assert_eq!(outcome(answers[0].error_code), Err(InvalidRequest));
+}

@@ -29,6 +29,7 @@ mod list_offsets;
 mod log_dirs;
 mod metadata;
 mod produce;
+mod races;
 mod recovery;
 mod refusals;
 mod retention;

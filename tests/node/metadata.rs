@@ -3,10 +3,12 @@
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::describe_topic_partitions_request::{Cursor, TopicRequest};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
-use kafka_protocol::messages::{DescribeClusterRequest, DescribeTopicPartitionsRequest, MetadataRequest};
+use kafka_protocol::messages::{
+    DescribeClusterRequest, DescribeTopicPartitionsRequest, FindCoordinatorRequest, MetadataRequest,
+};
 
 use crate::client::*;
-use crate::fixture::{CLUSTER_ID, NODE_ID, Node, skip_on_kafka, wait_for};
+use crate::fixture::{CLUSTER_ID, NODE_ID, Node, Port, skip_on_kafka, wait_for};
 
 fn listed_names(client: &mut Client, version: i16, topics: Option<Vec<MetadataRequestTopic>>) -> Vec<String> {
     let response = client.call_at(version, &MetadataRequest::default().with_topics(topics));
@@ -175,4 +177,30 @@ fn authorized_operations_are_listed_only_on_request() {
     assert_eq!(only(client.call(&request).topics).topic_authorized_operations, NOT_ASKED);
     let asked = only(client.call(&request.with_include_topic_authorized_operations(true)).topics);
     assert_eq!(asked.topic_authorized_operations & READ_AND_WRITE, READ_AND_WRITE);
+}
+
+#[test]
+fn each_listener_names_its_own_advertised_address() {
+    let (mut node, second) = (Node::unformatted(), Port::reserve());
+    let (inside, controller) = (node.address(), node.controller_address());
+    let others = format!("PLAINTEXT://{inside},CONTROLLER://{controller}");
+    node.set(&[
+        ("listeners", &format!("{others},OUTSIDE://{}", second.address())),
+        ("advertised.listeners", &format!("{others},OUTSIDE://localhost:{}", second.address().port())),
+        ("listener.security.protocol.map", "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,OUTSIDE:PLAINTEXT"),
+        ("broker.rack", "east"),
+    ]);
+    node.format();
+    node.start();
+
+    for (address, host) in [(inside, "127.0.0.1"), (second.address(), "localhost")] {
+        let mut client = Client::connect(address).unwrap();
+        let find = FindCoordinatorRequest::default().with_coordinator_keys(vec![client.new_group().0]);
+        let broker = only(client.call(&MetadataRequest::default()).brokers);
+        let coordinator = only(client.call(&find).coordinators);
+
+        assert_eq!((broker.host.as_str(), broker.port), (host, address.port().into()));
+        assert_eq!(broker.rack.as_deref(), Some("east"));
+        assert_eq!((coordinator.host, coordinator.port), (broker.host, broker.port));
+    }
 }

@@ -78,13 +78,17 @@ fn acks_2_is_refused() {
 }
 
 #[test]
-fn an_error_under_acks_0_closes_the_connection() {
+fn an_error_under_acks_0_closes_the_connection_after_the_other_partitions_are_written() {
     let mut client = Node::shared().client();
-    let nowhere = client.new_topic(1, &[]).partition(1);
+    let partition = client.new_partition(&[]);
+    let mut request = produce_request(&partition, &Batch::of(&["a"])).with_acks(0);
+    let wanted = &mut request.topic_data[0].partition_data;
+    wanted.insert(0, wanted[0].clone().with_index(1));
 
-    let _never_answered = client.send(&produce_request(&nowhere, &Batch::of(&["a"])).with_acks(0));
+    let _never_answered = client.send(&request);
 
     assert!(client.gets_closed());
+    assert_eq!(Node::shared().client().read_values(&partition), ["a"]);
 }
 
 #[test]

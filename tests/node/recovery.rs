@@ -134,3 +134,47 @@ fn damage_among_synced_records_is_named_and_never_cuts_the_log() {
     assert!(from_the_damage.is_err() || from_the_damage.is_ok_and(|batches| batches[0].base_offset == 1));
     assert_log_names(&node, &oldest);
 }
+
+#[test]
+fn a_folder_that_the_metadata_does_not_know_is_neither_served_nor_destroyed() {
+    skip_on_kafka!("Kafka deletes it");
+    let mut node = Node::running(&[]);
+    let mut client = node.client();
+    let old = client.new_partition(&[]);
+    client.write(&old, &["old"]);
+    node.stop();
+    let (folder, backup) = (node.log_dir().join(old.to_string()), node.folder().join("backup"));
+    fs::rename(&folder, &backup).unwrap();
+    node.start();
+    node.client().delete_topic(&old.topic).unwrap();
+
+    node.stop();
+    fs::rename(&backup, &folder).unwrap();
+    node.start();
+
+    let new = node.client().create_topic(creatable(&old.topic.name, 1, &[])).unwrap().partition(0);
+    assert_eq!(node.client().offsets(&new), 0..0);
+    node.wait_for_log(&old.to_string());
+    let mut folders = fs::read_dir(node.log_dir()).unwrap().map(|entry| entry.unwrap().path());
+    assert!(folders.any(|found| {
+        fs::read(found.join("00000000000000000000.log")).is_ok_and(|log| log.ends_with(b"old\0"))
+    }));
+}
+
+#[test]
+fn a_damaged_old_commit_does_not_take_the_groups_with_it() {
+    skip_on_kafka!("Better: Kafka does not say what it lost");
+    let mut node = Node::running(&[("offsets.topic.num.partitions", "1")]);
+    let mut client = node.client();
+    let (group, partition) = (client.new_group(), client.new_partition(&[]));
+    (1..=20).for_each(|offset| client.commit(&group, &partition, offset).unwrap());
+    let id = client.describe_topic("__consumer_offsets").unwrap().topic_id;
+    let offsets = Topic { name: text("__consumer_offsets"), id }.partition(0);
+
+    node.stop();
+    edit(&only(node.files(&offsets, "log")), |bytes| bytes[100] ^= 0xff);
+    node.start();
+
+    assert_eq!(node.client().committed_offset(&group, &partition), 20);
+    node.wait_for_log("__consumer_offsets-0");
+}

@@ -1,7 +1,7 @@
 //! What is not served is refused so that a client gives up, rather than hangs or loses a guarantee.
 
 use kafka_protocol::ResponseError::InvalidConfig;
-use kafka_protocol::messages::{ApiVersionsRequest, FindCoordinatorRequest, InitProducerIdRequest};
+use kafka_protocol::messages::{FindCoordinatorRequest, InitProducerIdRequest};
 
 use crate::client::Change::Append;
 use crate::client::*;
@@ -39,7 +39,7 @@ fn every_way_into_a_transaction_ends_in_an_error_that_is_not_retried() {
 fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
     skip_on_kafka!("Kafka serves them");
 
-    let features = Node::shared().client().call(&ApiVersionsRequest::default()).finalized_features;
+    let features = Node::shared().client().call(&api_versions_request()).finalized_features;
 
     assert_eq!(only(features).name.as_str(), "metadata.version");
 }

@@ -179,3 +179,15 @@ fn deleted_records_stay_gone_after_a_kill() {
 
     assert_eq!(node.client().read_values(&partition), ["c"]);
 }
+
+#[test]
+fn a_smaller_segment_size_applies_to_the_segment_being_written() {
+    let mut client = Node::shared().client();
+    let partition = client.new_partition(&[]);
+    client.produce(&partition, &segment_filler()).unwrap();
+
+    client.alter(&Resource::topic(&partition.topic), &[Set(SMALL_SEGMENTS.0, SMALL_SEGMENTS.1)]).unwrap();
+    client.produce(&partition, &segment_filler()).unwrap();
+
+    assert_eq!(Node::shared().files(&partition, "log").len(), 2);
+}

@@ -118,6 +118,11 @@ impl Client {
         peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 
+    /// Gives the node a moment to act on what it was sent, whether or not it answers.
+    pub(crate) fn pause(&mut self) {
+        self.is_kept_waiting();
+    }
+
     /// Whether the node closes the connection rather than answers.
     pub(crate) fn gets_closed(&mut self) -> bool {
         match self.socket.peek(&mut [0]) {

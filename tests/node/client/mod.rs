@@ -14,21 +14,23 @@ mod topics;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub(crate) use batch::{Batch, Producer, Record, now_ms};
-pub(crate) use body::Body;
-pub(crate) use codec::Codec;
-pub(crate) use connection::{CLIENT_ID, Client, Pending, decode, framed};
-pub(crate) use fetch::{FOREVER_MS, Fetched, fetch_request, long_poll};
-pub(crate) use groups::commit_request;
 use kafka_protocol::ResponseError;
+use kafka_protocol::messages::ApiVersionsRequest;
 use kafka_protocol::protocol::StrBytes;
-pub(crate) use member::{Member, subscription};
-pub(crate) use offsets::{
+
+pub(crate) use self::batch::{Batch, Producer, Record, now_ms};
+pub(crate) use self::body::Body;
+pub(crate) use self::codec::Codec;
+pub(crate) use self::connection::{CLIENT_ID, Client, Pending, decode, framed};
+pub(crate) use self::fetch::{FOREVER_MS, Fetched, fetch_request, long_poll};
+pub(crate) use self::groups::commit_request;
+pub(crate) use self::member::{Member, subscription};
+pub(crate) use self::offsets::{
     EARLIEST, EARLIEST_LOCAL, LATEST, LATEST_TIERED, MAX_TIMESTAMP, list_offsets_request,
 };
-pub(crate) use produce::{Produced, produce_request};
-pub(crate) use settings::{Change, Resource, source};
-pub(crate) use topics::{Partition, Topic, creatable, metadata_request};
+pub(crate) use self::produce::{Produced, produce_request};
+pub(crate) use self::settings::{Change, Resource, source};
+pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request};
 
 /// The time-out of requests that carry one.
 pub(crate) const TIMEOUT_MS: i32 = 60_000;
@@ -37,6 +39,12 @@ pub(crate) type Outcome<T = ()> = Result<T, ResponseError>;
 
 pub(crate) fn outcome(error_code: i16) -> Outcome {
     ResponseError::try_from_code(error_code).map_or(Ok(()), Err)
+}
+
+pub(crate) fn api_versions_request() -> ApiVersionsRequest {
+    ApiVersionsRequest::default()
+        .with_client_software_name(text(CLIENT_ID))
+        .with_client_software_version(text("1"))
 }
 
 /// A string as any of the codec's string types.

@@ -5,17 +5,11 @@ mod sweep;
 
 use std::ops::RangeInclusive;
 
-use kafka_protocol::ResponseError::UnsupportedVersion;
+use kafka_protocol::ResponseError::{InvalidRequest, UnsupportedVersion};
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ApiVersionsResponse};
 
 use crate::client::*;
 use crate::fixture::Node;
-
-fn api_versions_request() -> ApiVersionsRequest {
-    ApiVersionsRequest::default()
-        .with_client_software_name(text(CLIENT_ID))
-        .with_client_software_version(text("1"))
-}
 
 fn advertised(client: &mut Client, api: ApiKey) -> RangeInclusive<i16> {
     let apis = client.call(&api_versions_request()).api_keys;
@@ -42,6 +36,14 @@ fn the_answer_has_the_short_header_in_flexible_versions_too() {
     let body = Node::shared().client().call_with_body::<ApiVersionsRequest>(3, name_version_and_no_tags);
 
     assert!(!decode::<ApiVersionsResponse>(3, body).api_keys.is_empty());
+}
+
+#[test]
+fn a_client_must_name_its_software_in_the_versions_that_ask_for_it() {
+    let response =
+        Node::shared().client().call(&api_versions_request().with_client_software_name(text("a b")));
+
+    assert_eq!(outcome(response.error_code), Err(InvalidRequest));
 }
 
 #[test]

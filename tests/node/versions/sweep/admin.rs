@@ -9,7 +9,6 @@ use kafka_protocol::messages::*;
 use crate::client::Change::Set;
 use crate::client::*;
 use crate::fixture::{CLUSTER_ID, NODE_ID};
-use crate::versions::api_versions_request;
 
 pub(super) fn api_versions_lists_the_same_apis(client: &mut Client, version: i16) {
     let newest = client.call(&api_versions_request());

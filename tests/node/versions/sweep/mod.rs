@@ -7,8 +7,8 @@ mod records;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Message, Request};
 
-use super::{advertised, api_versions_request, old};
-use crate::client::Client;
+use super::{advertised, old};
+use crate::client::{Client, api_versions_request};
 use crate::fixture::{Node, is_kafka, skip_on_kafka};
 
 /// Makes one test of each exercise, and the list of the APIs that have one.
