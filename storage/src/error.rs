@@ -53,6 +53,14 @@ impl StorageError {
         !matches!(*self.0, Cause::Io { .. } | Cause::Sync { .. })
     }
 
+    /// Where the records go on after a damaged stretch.
+    pub fn resume_offset(&self) -> Option<Offset> {
+        match *self.0 {
+            Cause::Damaged { resume, .. } => Some(resume),
+            _ => None,
+        }
+    }
+
     /// Writes may be lost, and the log directory takes no more.
     pub fn is_failed_sync(&self) -> bool {
         matches!(*self.0, Cause::Sync { .. })

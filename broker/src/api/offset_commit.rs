@@ -11,9 +11,12 @@ use crate::network::Hangup;
 
 impl Answer for OffsetCommitRequest {
     async fn answer(self, call: &Call<'_>) -> Result<OffsetCommitResponse, Hangup> {
-        let committed = call.ask_coordinator(&self.group_id, |groups, step| {
-            groups.commit_offsets(step, call.caller(), &self)
-        });
+        let shard = call.node.view().groups.of(&self.group_id);
+        let committed = async {
+            let shard = shard?;
+            shard.check_room(call.node)?;
+            shard.ask(call.node, |groups, step| groups.commit_offsets(step, call.caller(), &self)).await
+        };
         Ok(committed.await.unwrap_or_else(|error| refuse(&self, error)))
     }
 }

@@ -1,5 +1,7 @@
 //! OffsetFetch: a group's committed offsets. Versions before 8 ask for one group, in another shape.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use kafka_protocol::messages::offset_fetch_request::{OffsetFetchRequestGroup, OffsetFetchRequestTopics};
 use kafka_protocol::messages::offset_fetch_response::{
     OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponseTopic,
@@ -19,11 +21,11 @@ impl Answer for OffsetFetchRequest {
         let mut response = OffsetFetchResponse::default();
         if call.version() >= FIRST_WITH_MANY_GROUPS {
             for group in distinct(self.groups, |group| group.group_id.clone()) {
-                response.groups.push(fetch(call, &group).await);
+                response.groups.push(fetch(call, &without_repeats(group)).await);
             }
             return Ok(response);
         }
-        let wanted = as_group(self);
+        let wanted = without_repeats(as_group(self));
         let fetched = fetch(call, &wanted).await;
         if fetched.error_code != 0 && call.version() < FIRST_WITH_GROUP_ERROR {
             let topics = wanted.topics.into_iter().flatten().map(|topic| refuse(topic, fetched.error_code));
@@ -43,6 +45,16 @@ async fn fetch(call: &Call<'_>, group: &OffsetFetchRequestGroup) -> OffsetFetchR
             .with_group_id(group.group_id.clone())
             .with_error_code(error.code())
     })
+}
+
+/// An offset comes with kilobytes of metadata, which a short request must not ask for many times.
+fn without_repeats(mut group: OffsetFetchRequestGroup) -> OffsetFetchRequestGroup {
+    let mut seen = BTreeMap::<_, BTreeSet<_>>::new();
+    for topic in group.topics.iter_mut().flatten() {
+        let seen = seen.entry(topic.name.clone()).or_default();
+        topic.partition_indexes.retain(|&index| seen.insert(index));
+    }
+    group
 }
 
 fn as_group(request: OffsetFetchRequest) -> OffsetFetchRequestGroup {

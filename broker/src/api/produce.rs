@@ -44,9 +44,6 @@ impl Serve for ProduceRequest {
                         });
                         result
                     }
-                    Err(refusal) if self.acks == 0 => {
-                        return Err(Hangup::UnacknowledgedProduce(refusal.code()));
-                    }
                     Err(refusal) => refusal.into_result(),
                 };
                 results.push(result.with_index(data.index));
@@ -56,7 +53,9 @@ impl Serve for ProduceRequest {
             response.responses.push(topic.with_partition_responses(results));
         }
         if self.acks == 0 {
-            return Ok(());
+            let mut results = response.responses.iter().flat_map(|topic| &topic.partition_responses);
+            let failure = results.find_map(|result| ResponseError::try_from_code(result.error_code));
+            return failure.map_or(Ok(()), |error| Err(Hangup::UnacknowledgedProduce(error)));
         }
         let deadline = (!waits.is_empty()).then(|| clock::instant() + clock::millis(self.timeout_ms));
         replies.push_produce(PendingProduce { to: call.to, response, waits, deadline })

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use kafka_protocol::ResponseError;
 use ottla_coordinator::{GroupShard, RecordError};
-use ottla_protocol::batch::{self, BatchError};
+use ottla_protocol::batch::{self, Batch, BatchError};
 use ottla_protocol::{LeaderEpoch, Offset};
 use ottla_storage::StorageError;
 
@@ -18,13 +18,13 @@ pub(super) enum LoadError {
     Unavailable(#[from] ResponseError),
     #[error(transparent)]
     Storage(#[from] StorageError),
-    #[error("the batch at offset {0} is damaged: {1}")]
-    Batch(Offset, BatchError),
-    #[error("the record at offset {0} cannot be read: {1}")]
+    #[error("the record at offset {0} cannot be read: {1}. If a newer Ottla wrote it, upgrade this node")]
     Record(Offset, RecordError),
 }
 
 /// Replays the partition to its end. It blocks.
+///
+/// Damage is logged and passed over: most records are long superseded, and all groups of the shard depend on the load.
 pub(super) fn load(
     mut groups: GroupShard,
     partition: &Partition,
@@ -33,25 +33,43 @@ pub(super) fn load(
 ) -> Result<GroupShard, LoadError> {
     let mut next = Offset(0);
     while let Some(plan) = partition.plan_load(next, epoch)? {
-        let chunk = partition.copy(&plan.resolve(CHUNK_BYTES, true)?)?;
-        if chunk.is_empty() {
-            break;
-        }
-        for batch in batch::batches(&chunk) {
-            let damaged = |error| LoadError::Batch(next, error);
-            let batch = batch.map_err(damaged)?;
-            batch.verify_crc().map_err(damaged)?;
-            let replayed = batch.for_each_record(max_inflated_bytes, |record| {
-                match groups.replay(record.key.unwrap_or_default(), record.value) {
-                    Ok(()) => ControlFlow::Continue(()),
-                    Err(error) => ControlFlow::Break(LoadError::Record(record.offset, error)),
-                }
-            });
-            if let Some(error) = replayed.map_err(damaged)? {
-                return Err(error);
+        let chunk = match plan.resolve(CHUNK_BYTES, true) {
+            Ok(slice) => partition.copy(&slice)?,
+            Err(error) => {
+                next = error.resume_offset().ok_or(error)?.max(next + 1);
+                continue;
             }
-            next = batch.header().next_offset();
+        };
+        let mut end = next + 1;
+        for batch in batch::batches(&chunk).map_while(Result::ok) {
+            match replay(&mut groups, &batch, max_inflated_bytes) {
+                Ok(None) => end = batch.header().next_offset(),
+                Ok(Some(unreadable)) => return Err(unreadable),
+                Err(damage) => {
+                    let offset = batch.header().base_offset;
+                    end = end.max(offset + 1);
+                    tracing::error!(
+                        "Skipping the batch at offset {offset} of {}: {damage}. A group may be back at earlier offsets",
+                        partition.name
+                    );
+                }
+            }
         }
+        next = end;
     }
     Ok(groups)
+}
+
+fn replay(
+    groups: &mut GroupShard,
+    batch: &Batch<'_>,
+    max_inflated_bytes: usize,
+) -> Result<Option<LoadError>, BatchError> {
+    batch.verify_crc()?;
+    batch.for_each_record(max_inflated_bytes, |record| {
+        match groups.replay(record.key.unwrap_or_default(), record.value) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(error) => ControlFlow::Break(LoadError::Record(record.offset, error)),
+        }
+    })
 }

@@ -77,6 +77,12 @@ impl Shard {
         self.disturbed.notify_one();
     }
 
+    /// Whether the disk has room for more offsets.
+    pub(crate) fn check_room(&self, node: &Node) -> Result<(), ResponseError> {
+        let checked = self.partition.directory.check_reserve(node.view().settings.min_free_bytes);
+        checked.or(Err(ResponseError::CoordinatorNotAvailable))
+    }
+
     /// Takes one step, and returns its result once that is committed.
     pub(crate) async fn ask<T>(
         &self,

@@ -12,6 +12,8 @@ use crate::throttle::LogThrottle;
 
 /// Others write to the volume too, so it is measured again after this much.
 const MAX_UNMEASURED_BYTES: u64 = 8 << 20;
+/// The most that is kept back for the metadata log alone, without which the node cannot run or start.
+const LAST_RESERVE_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Directory {
     pub id: DirectoryId,
@@ -62,18 +64,37 @@ impl Directory {
         if error.is_damage() { ResponseError::CorruptMessage } else { ResponseError::KafkaStorageError }
     }
 
-    /// Whether a client may add this much, and still leave `min_free_bytes` for offsets, metadata and deletions.
+    /// Whether a client may produce, leaving about `min_free_bytes` for offsets, metadata and deletions.
+    ///
+    /// The answer does not depend on the batch's size, or a producer's small batch could overtake a refused one.
     pub(crate) fn take_room(&self, bytes: usize, min_free_bytes: u64) -> bool {
-        let bytes = bytes as u64;
-        if self.room_bytes.fetch_sub(bytes.cast_signed(), Ordering::Relaxed) >= bytes.cast_signed() {
+        if self.room_bytes.fetch_sub(bytes as i64, Ordering::Relaxed) > 0 {
             return true;
         }
-        // If the volume cannot be measured, the write will tell.
-        let usable = self.logs.space().map_or(u64::MAX, |space| space.usable_bytes);
-        let left = usable.saturating_sub(min_free_bytes).checked_sub(bytes);
-        self.room_bytes.store(left.unwrap_or(0).min(MAX_UNMEASURED_BYTES).cast_signed(), Ordering::Relaxed);
-        self.note_full(left.is_none(), usable);
-        left.is_some()
+        let usable = self.usable_bytes();
+        // A little more is needed to resume, so that a disk at the limit does not refuse every other batch.
+        let margin = if self.full.load(Ordering::Relaxed) { min_free_bytes / 8 } else { 0 };
+        let room = usable.saturating_sub(min_free_bytes.saturating_add(margin)).min(MAX_UNMEASURED_BYTES);
+        self.room_bytes.store(room.cast_signed() - bytes as i64, Ordering::Relaxed);
+        self.note_full(room == 0, usable);
+        room > 0
+    }
+
+    /// Whether offsets and new partitions may still use the room that produces leave.
+    pub(crate) fn check_reserve(&self, min_free_bytes: u64) -> Result<(), ResponseError> {
+        if self.usable_bytes() > LAST_RESERVE_BYTES.min(min_free_bytes / 4) {
+            return Ok(());
+        }
+        let path = self.logs.path().display();
+        self.warnings.warn(format_args!(
+            "Refusing offsets and new partitions in {path}: the disk is full. Delete topics or grow the volume"
+        ));
+        Err(ResponseError::KafkaStorageError)
+    }
+
+    /// If the volume cannot be measured, a write will tell.
+    fn usable_bytes(&self) -> u64 {
+        self.logs.space().map_or(u64::MAX, |space| space.usable_bytes)
     }
 
     fn note_full(&self, full: bool, usable_bytes: u64) {

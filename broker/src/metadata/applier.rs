@@ -11,12 +11,12 @@ use ottla_cluster::quorum::Update;
 use ottla_cluster::settings::TopicSettings;
 use ottla_coordinator::OFFSETS_TOPIC;
 use ottla_protocol::{DirectoryId, NodeId, PartitionId, TopicId};
-use ottla_storage::{LogName, StoredLog};
+use ottla_storage::{FlushDepth, LogName, StoredLog};
 
 use super::{HostedTopic, Updates, View};
 use crate::logs::Directory;
 use crate::node::{Node, NodeError};
-use crate::partition::{Partition, Role};
+use crate::partition::{Partition, Role, flush_together};
 use crate::world::{clock, tasks};
 
 /// A log that could not be created, as on a full disk, is tried again after this.
@@ -35,7 +35,7 @@ pub(crate) struct Applier {
 impl Applier {
     /// Opens the stored logs by the first update, and applies it.
     pub(crate) async fn start(node: Arc<Node>, updates: &Updates) -> Result<Self, NodeError> {
-        let (update, leader) = updates.take().await;
+        let update = updates.take().await;
         let mut applier = Self {
             view: View::clone(&node.view()),
             node,
@@ -45,27 +45,30 @@ impl Applier {
         };
         applier.view.image = update.image.clone();
         let applier = tasks::blocking(move || applier.recover_logs().map(|()| applier)).await?;
-        Ok(applier.apply(update, leader).await)
+        // Until these are synced, their high watermarks are behind what an earlier process acknowledged.
+        let behind: Vec<_> =
+            applier.recovered.values().filter(|partition| partition.must_sync()).cloned().collect();
+        _ = flush_together(&behind, FlushDepth::Records).await;
+        Ok(applier.apply(update).await)
     }
 
     /// Applies updates until the node stops.
     pub(crate) async fn run(mut self, updates: Arc<Updates>) {
         loop {
-            let (update, leader) = tokio::select! {
+            let update = tokio::select! {
                 biased;
                 () = self.node.stopping() => return,
                 next = updates.take() => next,
                 () = tokio::time::sleep(RETRY_PAUSE), if !self.incomplete.is_empty() => {
-                    (Update { image: self.view.image.clone(), delta: Default::default() }, self.view.controller)
+                    Update { image: self.view.image.clone(), delta: Default::default() }
                 }
             };
-            self = self.apply(update, leader).await;
+            self = self.apply(update).await;
         }
     }
 
-    async fn apply(mut self, update: Update, leader: Option<NodeId>) -> Self {
+    async fn apply(mut self, update: Update) -> Self {
         let topics_deleted = !update.delta.deleted_topics.is_empty();
-        self.view.controller = leader;
         self = tasks::blocking(move || {
             self.apply_to_partitions(update);
             self
@@ -117,7 +120,8 @@ impl Applier {
             let hosted = match known.or_else(|| self.recovered.remove(&id)) {
                 Some(partition) => Ok(partition),
                 None if state.replicas.contains(&self.node.id()) => {
-                    self.create_log(LogName { topic: name.clone(), id }, &settings)
+                    let created = self.create_log(LogName { topic: name.clone(), id }, &settings);
+                    created.inspect_err(|_| _ = self.incomplete.insert(topic.id))
                 }
                 None => Err(ResponseError::NotLeaderOrFollower),
             };
@@ -157,13 +161,10 @@ impl Applier {
         let emptiest =
             online.min_by_key(|directory| self.partition_counts.get(&directory.id).copied().unwrap_or(0));
         let directory = emptiest.ok_or(ResponseError::KafkaStorageError)?.clone();
-        match directory.logs.create_log(&name, settings.log, clock::wall()) {
-            Ok(log) => Ok(self.count(Partition::new(name, directory, log, settings))),
-            Err(error) => {
-                self.incomplete.insert(name.id.topic);
-                Err(directory.report(&error))
-            }
-        }
+        directory.check_reserve(self.view.settings.min_free_bytes)?;
+        let log = directory.logs.create_log(&name, settings.log, clock::wall());
+        let log = log.map_err(|error| directory.report(&error))?;
+        Ok(self.count(Partition::new(name, directory, log, settings)))
     }
 
     fn count(&mut self, partition: Partition) -> Arc<Partition> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ottla_cluster::quorum::{Command, Outcome, Quorum, QuorumError, Ticket, Update};
-use ottla_protocol::{NodeId, Now};
+use ottla_protocol::Now;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc, oneshot};
 
@@ -69,9 +69,11 @@ impl Driver {
             let now = clock::now();
             self.uncommitted.extend(jobs.drain(..).filter_map(|job: Job| job(&mut self.quorum, now)));
             if let Some(update) = self.quorum.drive(now)? {
-                self.updates.publish(update, self.quorum.leader());
+                self.updates.publish(update);
             }
             self.answer_committed();
+            // The heartbeats share this thread, and commands may never stop coming.
+            tokio::task::yield_now().await;
             tokio::select! {
                 biased;
                 received = self.jobs.recv_many(&mut jobs, MAX_QUEUED) => if received == 0 { return Ok(()) },
@@ -94,23 +96,22 @@ impl Driver {
 /// Holds the update that the applier has not taken yet. Later ones merge into it, so the quorum never waits.
 #[derive(Default)]
 pub(crate) struct Updates {
-    next: Mutex<Option<(Update, Option<NodeId>)>>,
+    next: Mutex<Option<Update>>,
     published: Notify,
 }
 
 impl Updates {
-    fn publish(&self, mut update: Update, leader: Option<NodeId>) {
+    fn publish(&self, mut update: Update) {
         let mut next = self.next.lock();
-        if let Some((mut earlier, _)) = next.take() {
+        if let Some(mut earlier) = next.take() {
             earlier.delta.merge(update.delta);
             update.delta = earlier.delta;
         }
-        *next = Some((update, leader));
+        *next = Some(update);
         self.published.notify_one();
     }
 
-    /// The next update, and the quorum's leader at that time.
-    pub(super) async fn take(&self) -> (Update, Option<NodeId>) {
+    pub(super) async fn take(&self) -> Update {
         loop {
             if let Some(next) = self.next.lock().take() {
                 return next;

@@ -7,7 +7,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::{Broker, Endpoint, Image};
 use ottla_cluster::settings::{BrokerSettings, NodeSettings, TopicSettings};
-use ottla_protocol::{NodeId, TopicId};
+use ottla_protocol::TopicId;
 use uuid::Uuid;
 
 use crate::groups::Shards;
@@ -18,7 +18,6 @@ use crate::partition::Partition;
 #[derive(Clone)]
 pub(crate) struct View {
     pub image: Arc<Image>,
-    pub controller: Option<NodeId>,
     pub settings: Arc<BrokerSettings>,
     pub groups: Shards,
     by_id: OrdMap<TopicId, Arc<HostedTopic>>,
@@ -72,7 +71,6 @@ impl View {
         Self {
             settings: Arc::new(image.layers(node).broker_settings()),
             image,
-            controller: None,
             groups: Shards::default(),
             by_id: OrdMap::new(),
             by_name: OrdMap::new(),

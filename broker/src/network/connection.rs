@@ -103,10 +103,9 @@ async fn serve_requests(
         tokio::select! {
             biased;
             () = replies.settled() => {}
-            read = frames.read() => {
-                read?;
+            has_read = frames.read() => if has_read? {
                 link.note_progress();
-            }
+            },
         }
     }
 }

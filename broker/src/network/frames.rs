@@ -1,12 +1,13 @@
 //! Cuts a connection's bytes into frames.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes, BytesMut};
 
 use super::Hangup;
 use super::memory::{LargeFrame, RequestMemory};
+use crate::world::clock;
 use crate::world::net::Incoming;
 
 const LENGTH_BYTES: usize = 4;
@@ -14,8 +15,10 @@ const LENGTH_BYTES: usize = 4;
 /// never wait behind large produces.
 const SMALL_FRAME_BYTES: usize = 32 << 10;
 const MIN_BUFFER_BYTES: usize = 2 << 10;
-/// How long a half-sent frame may hold memory that others are waiting for.
-const MAX_STALL: Duration = Duration::from_secs(3);
+/// While others wait for its memory, a half-sent frame has to make real progress in each such period.
+const PACE_PERIOD: Duration = Duration::from_secs(3);
+/// Real progress is this much, or a sixteenth of what the frame holds if that is more.
+const MIN_PROGRESS_BYTES: usize = 32 << 10;
 
 pub(super) struct Frames {
     incoming: Incoming,
@@ -24,11 +27,20 @@ pub(super) struct Frames {
     /// Grows with the frames, so that one read takes several.
     buffer_bytes: usize,
     large: Option<LargeFrame>,
+    /// What the large frame has to reach next, and by when.
+    milestone: Option<(usize, Instant)>,
 }
 
 impl Frames {
     pub(super) fn new(incoming: Incoming, memory: Arc<RequestMemory>) -> Self {
-        Self { incoming, memory, buffer: BytesMut::new(), buffer_bytes: MIN_BUFFER_BYTES, large: None }
+        Self {
+            incoming,
+            memory,
+            buffer: BytesMut::new(),
+            buffer_bytes: MIN_BUFFER_BYTES,
+            large: None,
+            milestone: None,
+        }
     }
 
     /// The next frame, without its length, if all of it has been read.
@@ -49,25 +61,34 @@ impl Frames {
         }
         if len > SMALL_FRAME_BYTES {
             self.large = Some(self.memory.begin(len, arrived));
+            self.milestone = None;
             self.buffer.clear();
         }
         Ok(None)
     }
 
-    /// Reads more, after `next` has found no frame. Dropping the future loses nothing.
-    pub(super) async fn read(&mut self) -> Result<(), Hangup> {
+    /// Reads more, after `next` has found no frame, and tells whether any came. Dropping the future loses nothing.
+    pub(super) async fn read(&mut self) -> Result<bool, Hangup> {
         let Some(frame) = &mut self.large else {
             self.buffer.reserve(self.buffer_bytes.saturating_sub(self.buffer.len()).max(1));
-            return Ok(self.incoming.read(&mut self.buffer).await?);
+            self.incoming.read(&mut self.buffer).await?;
+            return Ok(true);
         };
-        let mut room = frame.room().await;
-        loop {
-            match tokio::time::timeout(MAX_STALL, self.incoming.read(&mut room)).await {
-                Ok(read) => return Ok(read?),
-                Err(_) if self.memory.is_contended() => return Err(Hangup::Stalled),
-                Err(_) => {}
-            }
+        // The time that it waits for memory is not the sender's fault.
+        if frame.wait_for_room().await {
+            self.milestone = None;
         }
+        let arrived = frame.arrived();
+        self.milestone.take_if(|(bytes, _)| arrived >= *bytes);
+        let (_, deadline) = *self.milestone.get_or_insert_with(|| {
+            (arrived + MIN_PROGRESS_BYTES.max(arrived / 16), clock::instant() + PACE_PERIOD)
+        });
+        match clock::before(deadline, self.incoming.read(&mut frame.room())).await {
+            Some(read) => read?,
+            None if self.memory.is_contended() => return Err(Hangup::Stalled),
+            None => self.milestone = None,
+        }
+        Ok(frame.arrived() > arrived)
     }
 }
 

@@ -26,7 +26,9 @@ pub(crate) enum Hangup {
     Tls,
     #[error("it announced a request of {claimed} bytes, and socket.request.max.bytes allows 0 to {limit}")]
     FrameSize { claimed: i32, limit: usize },
-    #[error("it stalled in the middle of a request while others waited for queued.max.request.bytes")]
+    #[error(
+        "it stalled or crawled in the middle of a request while others waited for queued.max.request.bytes"
+    )]
     Stalled,
     #[error(transparent)]
     Wire(#[from] WireError),

@@ -63,18 +63,30 @@ impl LargeFrame {
         self.bytes.len() == self.len
     }
 
-    /// Where the next bytes go. Waits while the budget is spent.
-    pub(super) async fn room(&mut self) -> Limit<&mut Vec<u8>> {
-        let arrived = self.bytes.len();
-        let step = arrived.max(MIN_STEP_BYTES).min(self.len - arrived);
-        if self.allowed == arrived {
-            self.reserve(step).await;
+    pub(super) fn arrived(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Waits while the budget is spent, and tells whether the frame needed more of it.
+    pub(super) async fn wait_for_room(&mut self) -> bool {
+        let needs_more = self.allowed == self.arrived();
+        if needs_more {
+            self.reserve(self.step()).await;
         }
-        let room = step.min(self.allowed - arrived);
-        if self.bytes.capacity() == arrived {
+        needs_more
+    }
+
+    /// Where the next bytes go.
+    pub(super) fn room(&mut self) -> Limit<&mut Vec<u8>> {
+        let room = self.step().min(self.allowed - self.arrived());
+        if self.bytes.capacity() == self.arrived() {
             self.bytes.reserve_exact(room);
         }
         (&mut self.bytes).limit(room)
+    }
+
+    fn step(&self) -> usize {
+        self.arrived().max(MIN_STEP_BYTES).min(self.len - self.arrived())
     }
 
     async fn reserve(&mut self, bytes: usize) {
@@ -128,7 +140,7 @@ impl Drop for Waiting<'_> {
 #[cfg(test)]
 mod tests {
     use std::pin::pin;
-    use std::task::{Context, Poll, Waker};
+    use std::task::{Context, Waker};
 
     use super::*;
 
@@ -136,14 +148,12 @@ mod tests {
 
     /// Feeds a frame until it holds `bytes` or has to wait, and tells how much it then holds.
     fn feed(frame: &mut LargeFrame, bytes: usize) -> usize {
-        while frame.bytes.len() < bytes {
-            let Poll::Ready(mut room) = pin!(frame.room()).poll(&mut Context::from_waker(Waker::noop()))
-            else {
-                break;
-            };
+        let mut context = Context::from_waker(Waker::noop());
+        while frame.arrived() < bytes && pin!(frame.wait_for_room()).poll(&mut context).is_ready() {
+            let mut room = frame.room();
             room.put_bytes(0, room.remaining_mut());
         }
-        frame.bytes.len()
+        frame.arrived()
     }
 
     #[test]

@@ -77,6 +77,11 @@ impl Partition {
         tasks::uninterrupted(async move { partition.flush_in_turn(depth).await }).await
     }
 
+    /// Whether the settings keep some of the log from being acknowledged until it is synced.
+    pub(crate) fn must_sync(&self) -> bool {
+        self.replica.lock().as_ref().is_some_and(|replica| replica.flushing.must_sync(&replica.log))
+    }
+
     /// Starts the flusher and the `flush.ms` timer, where they are needed and not running.
     pub(super) fn schedule_flushes(self: &Arc<Self>, replica: &mut Replica) {
         let Replica { flushing, log, .. } = replica;
@@ -125,7 +130,7 @@ impl Partition {
     }
 }
 
-/// Flushes many partitions with few fsyncs. Callers list them in the view's order, and wait for the end.
+/// Flushes many partitions with few fsyncs. Callers wait for the end, and two calls never overlap in more than one.
 pub(crate) async fn flush_together(
     partitions: &[Arc<Partition>],
     depth: FlushDepth,

@@ -8,6 +8,10 @@ use super::{Flaw, read};
 
 /// The codec keeps unknown tagged fields in a `BTreeMap`, where each can cost one node.
 const UNKNOWN_TAG_BYTES: usize = 512;
+/// Even an element that is one number costs its handler an answer, so this bounds the partitions in a request.
+const MIN_ELEMENT_BYTES: usize = 64;
+/// A handler compares or copies a name for each element listed under it, so a longer one counts for each.
+const FREE_NAME_LEN: usize = 255;
 /// Flexible versions could carry more, but Kafka refuses that, and older versions could not repeat it.
 const MAX_STRING_LEN: usize = i16::MAX as usize;
 
@@ -20,7 +24,8 @@ pub(super) enum Refusal {
 /// Checks that the body at the start of `bytes` is whole and decodes within `budget` bytes, and returns
 /// its length. More bytes may follow it: Kafka ignores them, and librdkafka sends some.
 pub(super) fn check(shape: &Shape, version: i16, bytes: &[u8], budget: usize) -> Result<usize, Refusal> {
-    let mut guard = Guard { rest: bytes, version, is_flexible: shape.is_flexible(version), budget };
+    let mut guard =
+        Guard { rest: bytes, version, is_flexible: shape.is_flexible(version), budget, long_name_bytes: 0 };
     guard.fields(shape.fields)?;
     Ok(bytes.len() - guard.rest.len())
 }
@@ -30,6 +35,8 @@ struct Guard<'a> {
     version: i16,
     is_flexible: bool,
     budget: usize,
+    /// Of the structs that the guard is inside.
+    long_name_bytes: usize,
 }
 
 fn blame(field: &'static str) -> impl Fn(Flaw) -> Refusal {
@@ -39,11 +46,17 @@ fn blame(field: &'static str) -> impl Fn(Flaw) -> Refusal {
 // The recursion is as deep as the shape, whatever the request holds.
 impl Guard<'_> {
     fn fields(&mut self, fields: &[Field]) -> Result<(), Refusal> {
+        let outer_name_bytes = self.long_name_bytes;
         for field in fields {
             if field.tag.is_none() && field.versions.contains(&self.version) {
+                let before = self.rest.len();
                 self.value(field.name, &field.kind)?;
+                if let Kind::Text = field.kind {
+                    self.long_name_bytes += (before - self.rest.len()).saturating_sub(FREE_NAME_LEN);
+                }
             }
         }
+        self.long_name_bytes = outer_name_bytes;
         if self.is_flexible { self.tagged_fields(fields) } else { Ok(()) }
     }
 
@@ -67,7 +80,9 @@ impl Guard<'_> {
         if count > self.rest.len() {
             return Err(blame(name)(Flaw::CountBeyondFrame(count)));
         }
-        self.spend(count.saturating_mul(element.decoded_size()))?;
+        self.spend(
+            count.saturating_mul(element.decoded_size().max(MIN_ELEMENT_BYTES) + self.long_name_bytes),
+        )?;
         match *element {
             Kind::Fixed(len) => self.skip(count.saturating_mul(len)).map_err(blame(name)),
             _ => (0..count).try_for_each(|_| self.value(name, element)),

@@ -1,6 +1,7 @@
 //! Headers, the guard's rules, and subscriptions.
 
 use kafka_protocol::messages::consumer_protocol_subscription::ConsumerProtocolSubscription;
+use kafka_protocol::messages::fetch_request::ForgottenTopic;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::Encodable;
@@ -87,10 +88,22 @@ fn an_impossible_length_is_refused() {
 #[test]
 fn an_honest_request_that_decodes_beyond_the_budget_is_refused() {
     let body = encoded(&DeleteGroupsRequest::default().with_groups_names(vec![GroupId::default(); 1000]), 2);
-    let needed = 1000 * size_of::<GroupId>();
+    let needed = 1000 * 64;
     assert!(decode_within::<DeleteGroupsRequest>(2, &body, needed).is_ok());
     let expected = WireError::TooLarge { api: ApiKey::DeleteGroups, limit: needed - 1 };
     assert_eq!(decode_within::<DeleteGroupsRequest>(2, &body, needed - 1), Err(expected));
+}
+
+#[test]
+fn a_long_name_counts_for_every_partition_listed_under_it() {
+    let fetch = |name_len| {
+        let topic = ForgottenTopic::default().with_topic(TopicName("x".repeat(name_len).into()));
+        let topics = vec![topic.with_partitions(vec![0; 10_000])];
+        let body = encoded(&FetchRequest::default().with_forgotten_topics_data(topics), 11);
+        decode_within::<FetchRequest>(11, &body, 1 << 20).map(drop)
+    };
+    assert_eq!(fetch(249), Ok(()));
+    assert!(matches!(fetch(30_000), Err(WireError::TooLarge { .. })));
 }
 
 #[test]
