@@ -12,4 +12,5 @@ pub mod image;
 pub mod peer;
 pub mod quorum;
 mod records;
+pub mod replica;
 pub mod settings;

@@ -66,6 +66,13 @@ impl StorageError {
         matches!(*self.0, Cause::Sync { .. })
     }
 
+    /// The disk or its mount has failed, so the log directory's other files are no better off.
+    pub fn is_failed_disk(&self) -> bool {
+        let errno = self.io().and_then(Errno::from_io_error);
+        self.is_failed_sync()
+            || matches!(errno, Some(Errno::IO | Errno::ROFS | Errno::NXIO | Errno::NODEV | Errno::NOTDIR))
+    }
+
     pub(crate) fn is_gone(&self) -> bool {
         matches!(*self.0, Cause::Gone { .. })
     }

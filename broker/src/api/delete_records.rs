@@ -1,7 +1,8 @@
-//! DeleteRecords: moves partitions' starts forward, and answers once that is durable.
+//! DeleteRecords: moves partitions' starts forward, and answers once that is durable on every live replica.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
+use std::time::Instant;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::delete_records_request::DeleteRecordsPartition;
@@ -13,9 +14,11 @@ use ottla_protocol::Offset;
 use ottla_storage::FlushDepth;
 
 use super::{Answer, Call, error_code};
-use crate::logs::{self, Directory};
+use crate::logs;
 use crate::metadata::View;
 use crate::network::Hangup;
+use crate::partition::{Partition, Watcher};
+use crate::world::clock;
 
 /// The offset that stands for the high watermark.
 const ALL_COMMITTED: i64 = -1;
@@ -23,6 +26,7 @@ const ALL_COMMITTED: i64 = -1;
 impl Answer for DeleteRecordsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<DeleteRecordsResponse, Hangup> {
         let view = call.node.view_owned();
+        let deadline = clock::instant() + clock::millis(self.timeout_ms);
         let mut advanced = Vec::new();
         for topic in &self.topics {
             for wanted in &topic.partitions {
@@ -31,14 +35,21 @@ impl Answer for DeleteRecordsRequest {
         }
         // One checkpoint serves all of a directory's partitions.
         let mut checkpoints = BTreeMap::new();
-        for (directory, _) in advanced.iter().flatten() {
+        for directory in advanced.iter().flatten().map(|(partition, _)| &partition.directory) {
             if let Entry::Vacant(unwritten) = checkpoints.entry(directory.id) {
                 unwritten.insert(logs::write_checkpoints(call.node, directory).await);
             }
         }
-        let mut starts = advanced.into_iter().map(|advanced| {
-            advanced.and_then(|(directory, start)| checkpoints[&directory.id].map(|()| start))
-        });
+        let mut starts = Vec::with_capacity(advanced.len());
+        for advanced in advanced {
+            starts.push(match advanced.and_then(|it| checkpoints[&it.0.directory.id].map(|()| it)) {
+                Ok((partition, start)) => {
+                    call.link.unless_closed(followed(partition, start, deadline)).await?
+                }
+                Err(error) => Err(error),
+            });
+        }
+        let mut starts = starts.into_iter();
         let topics = self.topics.into_iter().map(|topic| {
             let results = topic.partitions.iter().zip(&mut starts).map(|(wanted, start)| {
                 DeleteRecordsPartitionResult::default()
@@ -56,7 +67,7 @@ async fn advance<'a>(
     view: &'a View,
     topic: &str,
     wanted: &DeleteRecordsPartition,
-) -> Result<(&'a Arc<Directory>, Offset), ResponseError> {
+) -> Result<(&'a Partition, Offset), ResponseError> {
     let topic = view.topic(topic)?;
     let partition = topic.partition(wanted.partition_index)?;
     if topic.is_internal {
@@ -65,5 +76,19 @@ async fn advance<'a>(
     let start = partition.advance_start((wanted.offset != ALL_COMMITTED).then_some(Offset(wanted.offset)))?;
     // A power cut must not leave the log's end before its start.
     partition.flush(FlushDepth::Records).await?;
-    Ok((&partition.directory, start))
+    Ok((partition, start))
+}
+
+/// The low watermark, once it has reached `start`.
+async fn followed(partition: &Partition, start: Offset, deadline: Instant) -> Result<Offset, ResponseError> {
+    let watcher = Arc::<Watcher>::default();
+    let interest = watcher.interest(0);
+    loop {
+        let low_watermark = partition.low_watermark(&interest)?;
+        if low_watermark >= start {
+            return Ok(low_watermark);
+        }
+        clock::before(deadline, watcher.changed()).await.ok_or(ResponseError::RequestTimedOut)?;
+        watcher.take_marks();
+    }
 }

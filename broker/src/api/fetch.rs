@@ -5,16 +5,17 @@ use std::time::Instant;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::fetch_response::{EpochEndOffset, FetchableTopicResponse, PartitionData};
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
+use ottla_cluster::replica::Position;
 use ottla_protocol::{LeaderEpoch, Offset};
 
-use super::{Call, Serve, error_code};
-use crate::fetch::{self, Report, Resumed, Session, Sighting};
-use crate::metadata::TopicKey;
+use super::{Call, Serve, error_code, feed, leader_hints};
+use crate::fetch::{self, Reader, Report, Resumed, Session, Sighting, Wanted};
+use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Records, Replies};
-use crate::node::Node;
-use crate::partition::{Position, Watermarks};
+use crate::partition::{Consumer, Redirect, Watermarks};
 use crate::world::clock;
 
+const FIRST_WITH_RACK: i16 = 11;
 const FIRST_WITH_TOPIC_IDS: i16 = 13;
 /// The session epoch that asks for a new session.
 const OPEN_SESSION: i32 = 0;
@@ -25,39 +26,78 @@ const READ_COMMITTED: i8 = 1;
 impl Serve for FetchRequest {
     async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
         replies.finish().await?;
-        let settings = call.node.view().settings.clone();
-        let max_bytes = byte_count(self.max_bytes).min(settings.max_fetch_bytes);
-        let min_bytes = byte_count(self.min_bytes).min(max_bytes.max(1));
-        let deadline = clock::instant() + clock::millis(self.max_wait_ms);
-        let (keeps_session, read_committed) =
-            (self.session_epoch != NO_SESSION, self.isolation_level == READ_COMMITTED);
-        if self.replica_id.0 >= 0 || self.replica_state.replica_id.0 >= 0 {
-            return refuse_replica(self, call, replies);
+        if self.replica_id.0 < 0 && self.replica_state.replica_id.0 < 0 {
+            serve_consumer(self, call, replies).await?;
+        } else if let Some(feed) = feed::take(call) {
+            feed::serve_follower(self, feed, call, replies).await?;
+        } else {
+            refuse_replica(self, call, replies)?;
         }
-        let mut resumed = match open_session(self, call) {
-            Ok(resumed) => resumed,
-            Err(error) => {
-                return replies.push_fetch(
-                    call.to,
-                    &FetchResponse::default().with_error_code(error.code()),
-                    Vec::new(),
-                );
-            }
-        };
-
-        let waiting = wait_for_bytes(&mut resumed.session, call.node, min_bytes, deadline);
-        let sightings = call.link.unless_closed(waiting).await?;
-        let reports = resumed.session.report(fetch::read(call.node, sightings, max_bytes).await);
-
-        let (mut response, records) = respond(reports, read_committed);
-        if keeps_session {
-            let (sessions, random) = (&call.node.fetch_sessions, || call.node.random());
-            let kept = sessions.keep(resumed, settings.max_fetch_sessions, clock::instant(), random);
-            response.session_id = kept.unwrap_or(0);
-        }
-        replies.push_fetch(call.to, &response, records)?;
         replies.finish().await
     }
+}
+
+/// How much a fetch takes, and how long it waits for that.
+pub(super) struct Limits {
+    pub max_bytes: usize,
+    min_bytes: usize,
+    pub deadline: Instant,
+}
+
+impl Limits {
+    pub(super) fn of(request: &FetchRequest, view: &View) -> Self {
+        let max_bytes = byte_count(request.max_bytes).min(view.settings.max_fetch_bytes);
+        let min_bytes = byte_count(request.min_bytes).min(max_bytes.max(1));
+        Self { max_bytes, min_bytes, deadline: clock::instant() + clock::millis(request.max_wait_ms) }
+    }
+
+    /// Whether a fetch that has found this is answered now.
+    pub(super) fn are_met(&self, sightings: &[Sighting], session: &Session) -> bool {
+        sightings.iter().map(Sighting::available_bytes).sum::<u64>() >= self.min_bytes as u64
+            || sightings.iter().any(Sighting::is_urgent)
+            || session.is_empty()
+            || clock::instant() >= self.deadline
+    }
+}
+
+async fn serve_consumer(
+    request: FetchRequest,
+    call: &Call<'_>,
+    replies: &mut Replies<'_>,
+) -> Result<(), Hangup> {
+    let (limits, consumer) = (Limits::of(&request, &call.node.view()), consumer(&request, call));
+    let (keeps_session, read_committed) =
+        (request.session_epoch != NO_SESSION, request.isolation_level == READ_COMMITTED);
+    let mut resumed = match open_session(request, call) {
+        Ok(resumed) => resumed,
+        Err(error) => {
+            let refusal = FetchResponse::default().with_error_code(error.code());
+            return replies.push_fetch(call.to, &refusal, Vec::new());
+        }
+    };
+
+    let waiting = wait_for_bytes(&mut resumed.session, call, &consumer, &limits);
+    let sightings = call.link.unless_closed(waiting).await?;
+    let reports = resumed.session.report(fetch::read(call.node, sightings, limits.max_bytes).await);
+
+    let (mut response, records) = respond(reports, read_committed, call);
+    if keeps_session {
+        let (max_sessions, random) = (call.node.view().settings.max_fetch_sessions, || call.node.random());
+        let kept = call.node.fetch_sessions.keep(resumed, max_sessions, clock::instant(), random);
+        response.session_id = kept.unwrap_or(0);
+    }
+    replies.push_fetch(call.to, &response, records)
+}
+
+fn consumer(request: &FetchRequest, call: &Call<'_>) -> Consumer {
+    let view = call.node.view();
+    if !view.settings.replication.reads_from_followers || call.version() < FIRST_WITH_RACK {
+        return Consumer::default();
+    }
+    let is_nearby = |rack: &Option<String>| rack.as_deref() == Some(request.rack_id.as_str());
+    let brokers = view.live_brokers(&call.peer.listener).map(|(broker, _)| broker);
+    let nearby = brokers.filter(|broker| is_nearby(&broker.rack) && !is_nearby(&call.node.settings.rack));
+    Consumer { may_read_followers: true, nearby: nearby.map(|broker| broker.id).collect() }
 }
 
 /// The request's session, changed as the request says.
@@ -69,42 +109,46 @@ fn open_session(request: FetchRequest, call: &Call<'_>) -> Result<Resumed, Respo
     } else {
         sessions.resume(request.session_id, request.session_epoch, by_id)?
     };
-    let view = call.node.view();
+    amend(&mut resumed.session, request, call);
+    Ok(resumed)
+}
+
+pub(super) fn amend(session: &mut Session, request: FetchRequest, call: &Call<'_>) {
+    let (view, by_id) = (call.node.view(), call.version() >= FIRST_WITH_TOPIC_IDS);
+    for topic in request.forgotten_topics_data {
+        let key = TopicKey::new(by_id, topic.topic, topic.topic_id);
+        topic.partitions.into_iter().for_each(|index| session.forget(&key, index));
+    }
     for topic in request.topics {
         let key = TopicKey::new(by_id, topic.topic, topic.topic_id).detached(&view);
         for wanted in topic.partitions {
             let position = Position {
+                leader_epoch: LeaderEpoch(wanted.current_leader_epoch),
                 offset: Offset(wanted.fetch_offset),
-                epoch: LeaderEpoch(wanted.current_leader_epoch),
                 last_epoch: LeaderEpoch(wanted.last_fetched_epoch),
             };
-            resumed.session.follow(&key, wanted.partition, position, byte_count(wanted.partition_max_bytes));
+            let (start, max_bytes) =
+                (Offset(wanted.log_start_offset), byte_count(wanted.partition_max_bytes));
+            session.follow(&key, wanted.partition, Wanted { position, start, max_bytes });
         }
     }
-    for topic in request.forgotten_topics_data {
-        let key = TopicKey::new(by_id, topic.topic, topic.topic_id);
-        topic.partitions.into_iter().for_each(|index| resumed.session.forget(&key, index));
-    }
-    Ok(resumed)
 }
 
-/// The session's news, once that is `min_bytes` or has an error, or at the deadline.
+/// The session's news, once that meets the limits.
 async fn wait_for_bytes(
     session: &mut Session,
-    node: &Node,
-    min_bytes: usize,
-    deadline: Instant,
+    call: &Call<'_>,
+    consumer: &Consumer,
+    limits: &Limits,
 ) -> Vec<Sighting> {
     loop {
-        let sightings = session.survey(&node.view());
-        let is_enough = sightings.iter().map(Sighting::available_bytes).sum::<u64>() >= min_bytes as u64
-            || sightings.iter().any(Sighting::is_urgent);
-        if is_enough || session.is_empty() || clock::instant() >= deadline {
+        let sightings = session.survey(&call.node.view(), Reader::Consumer(consumer));
+        if limits.are_met(&sightings, session) {
             return sightings;
         }
         // A plan that waited may point at a segment that has gone meanwhile, so each wake-up plans anew.
         drop(sightings);
-        clock::before(deadline, session.changed()).await;
+        clock::before(limits.deadline, session.changed()).await;
     }
 }
 
@@ -119,16 +163,20 @@ fn refuse_replica(request: FetchRequest, call: &Call<'_>, replies: &mut Replies<
             topic: key.clone(),
             index,
             watermarks,
-            diverging: None,
+            redirect: None,
             records: Records::NONE,
         })
     });
-    let (response, records) = respond(reports.collect(), false);
+    let (response, records) = respond(reports.collect(), false, call);
     replies.push_fetch(call.to, &response, records)
 }
 
 /// The response, and the records of each of its partitions.
-fn respond(reports: Vec<Report>, read_committed: bool) -> (FetchResponse, Vec<Records>) {
+pub(super) fn respond(
+    reports: Vec<Report>,
+    read_committed: bool,
+    call: &Call<'_>,
+) -> (FetchResponse, Vec<Records>) {
     let topics = reports.chunk_by(|a, b| a.topic == b.topic).map(|reports| {
         let (name, id) = reports[0].topic.clone().into_fields();
         let partitions = reports.iter().map(|report| partition_data(report, read_committed));
@@ -137,22 +185,30 @@ fn respond(reports: Vec<Report>, read_committed: bool) -> (FetchResponse, Vec<Re
             .with_topic_id(id)
             .with_partitions(partitions.collect())
     });
-    let response = FetchResponse::default().with_responses(topics.collect());
+    let mut response = FetchResponse::default().with_responses(topics.collect());
+    if reports.iter().any(|report| report.watermarks.is_err()) {
+        let by_id = call.version() >= FIRST_WITH_TOPIC_IDS;
+        leader_hints::add_to_fetch(&mut response, by_id, &call.node.view(), &call.peer.listener);
+    }
     (response, reports.into_iter().map(|report| report.records).collect())
 }
 
 fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
     let Watermarks { start, high } =
         report.watermarks.unwrap_or(Watermarks { start: Offset::NONE, high: Offset::NONE });
-    let (epoch, end) = report.diverging.unwrap_or((LeaderEpoch::NONE, Offset::NONE));
-    PartitionData::default()
+    let data = PartitionData::default()
         .with_partition_index(report.index)
         .with_error_code(error_code(&report.watermarks))
         .with_high_watermark(high.0)
         .with_last_stable_offset(high.0)
         .with_log_start_offset(start.0)
-        .with_diverging_epoch(EpochEndOffset::default().with_epoch(epoch.0).with_end_offset(end.0))
-        .with_aborted_transactions(read_committed.then(Vec::new))
+        .with_aborted_transactions(read_committed.then(Vec::new));
+    match report.redirect {
+        None => data,
+        Some(Redirect::Replica(id)) => data.with_preferred_read_replica(id.0.into()),
+        Some(Redirect::Diverged(at)) => data
+            .with_diverging_epoch(EpochEndOffset::default().with_epoch(at.epoch.0).with_end_offset(at.end.0)),
+    }
 }
 
 fn byte_count(field: i32) -> usize {

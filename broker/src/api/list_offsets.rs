@@ -17,6 +17,7 @@ use crate::network::Hangup;
 use crate::partition::{Found, Lookup};
 
 const FIRST_WITH_EPOCHS: i16 = 4;
+const FIRST_WITH_OFFSET_NOT_AVAILABLE: i16 = 5;
 
 impl Answer for ListOffsetsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ListOffsetsResponse, Hangup> {
@@ -32,7 +33,9 @@ impl Answer for ListOffsetsRequest {
             let mut results = Vec::with_capacity(topic.partitions.len());
             for wanted in &topic.partitions {
                 let found = match mentions[&(&topic.name, wanted.partition_index)] {
-                    1 => find(call, &view, &topic.name, wanted).await,
+                    1 => find(call, &view, &topic.name, wanted)
+                        .await
+                        .map_err(|it| known_in(call.version(), it)),
                     _ => Err(ResponseError::InvalidRequest),
                 };
                 results.push(result(found, call.version()).with_partition_index(wanted.partition_index));
@@ -67,6 +70,15 @@ async fn find(
         _ => None,
     };
     partition.find(lookup, LeaderEpoch(wanted.current_leader_epoch), view.settings.max_inflated_bytes).await
+}
+
+fn known_in(version: i16, error: ResponseError) -> ResponseError {
+    match error {
+        ResponseError::OffsetNotAvailable if version < FIRST_WITH_OFFSET_NOT_AVAILABLE => {
+            ResponseError::LeaderNotAvailable
+        }
+        error => error,
+    }
 }
 
 fn result(found: Result<Option<Found>, ResponseError>, version: i16) -> ListOffsetsPartitionResponse {

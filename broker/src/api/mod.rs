@@ -9,11 +9,13 @@ mod describe_configs;
 mod describe_groups;
 mod describe_log_dirs;
 mod describe_topic_partitions;
+mod feed;
 mod fetch;
 mod find_coordinator;
 mod heartbeat;
 mod init_producer_id;
 mod join_group;
+mod leader_hints;
 mod leave_group;
 mod list_config_resources;
 mod list_groups;
@@ -42,6 +44,7 @@ pub(crate) use self::produce::PendingProduce;
 use crate::network::Audience::{Clients, Controllers};
 use crate::network::{Audience, Hangup, Link, Peer, Replies};
 use crate::node::Node;
+use crate::replication::{OpenFeed, WakeFeed};
 
 /// Makes the table of what is advertised, and the dispatch, from one list.
 macro_rules! apis {
@@ -109,6 +112,8 @@ apis! {
         DescribeTopicPartitionsRequest => [Clients],
     }
     peers {
+        OpenFeed => [Clients],
+        WakeFeed => [Clients],
     }
 }
 

@@ -1,5 +1,6 @@
 //! Produce: checks each batch, appends it, and leaves the reply to wait for the commit.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -11,13 +12,15 @@ use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use ottla_protocol::batch::{self, BatchError, BatchHeader, CheckedBatch, Codec, ProduceRules};
 use ottla_protocol::{LeaderEpoch, Timestamp};
 
+use super::leader_hints;
 use super::{Call, ReplyTo, Serve};
 use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Replies};
-use crate::partition::{AppendFailure, Commit, Written};
+use crate::partition::{Acks, AppendFailure, Commit, Written};
 use crate::world::{clock, tasks};
 
 const FIRST_WITH_ZSTD: i16 = 7;
+const FIRST_WITH_LEADER_HINTS: i16 = 10;
 const FIRST_WITH_TOPIC_IDS: i16 = 13;
 /// About a millisecond's decompression, which is what a network thread may spend on one batch.
 const INLINE_INFLATED_BYTES: usize = 1 << 20;
@@ -28,7 +31,7 @@ impl Serve for ProduceRequest {
     async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
         let view = call.node.view_owned();
         let producing = Producing { call, view: &view, acks: self.acks, now: clock::wall() };
-        let (mut response, mut waits) = (ProduceResponse::default(), Vec::new());
+        let (mut response, mut waits, mut was_refused) = (ProduceResponse::default(), Vec::new(), false);
         for topic in self.topic_data {
             let key = TopicKey::new(call.version() >= FIRST_WITH_TOPIC_IDS, topic.name, topic.topic_id);
             let mut results = Vec::with_capacity(topic.partition_data.len());
@@ -44,7 +47,10 @@ impl Serve for ProduceRequest {
                         });
                         result
                     }
-                    Err(refusal) => refusal.into_result(),
+                    Err(refusal) => {
+                        was_refused = true;
+                        refusal.into_result()
+                    }
                 };
                 results.push(result.with_index(data.index));
             }
@@ -58,7 +64,11 @@ impl Serve for ProduceRequest {
             return failure.map_or(Ok(()), |error| Err(Hangup::UnacknowledgedProduce(error)));
         }
         let deadline = (!waits.is_empty()).then(|| clock::instant() + clock::millis(self.timeout_ms));
-        replies.push_produce(PendingProduce { to: call.to, response, waits, deadline })
+        let mut pending = PendingProduce { to: call.to, response, waits, deadline, hinting: None };
+        if call.version() >= FIRST_WITH_LEADER_HINTS && (was_refused || deadline.is_some()) {
+            pending.hinting = Some((view, call.peer.listener.clone()));
+        }
+        replies.push_produce(pending)
     }
 }
 
@@ -79,9 +89,12 @@ impl Producing<'_> {
     ) -> Result<(PartitionProduceResponse, Option<Commit>), Refusal> {
         let topic = self.view.find(topic)?;
         let partition = topic.partition(index)?;
-        if !(-1..=1).contains(&self.acks) {
-            return Err(ResponseError::InvalidRequiredAcks.into());
-        }
+        let acks = match self.acks {
+            0 => Acks::None,
+            1 => Acks::Leader,
+            -1 => Acks::All,
+            _ => return Err(ResponseError::InvalidRequiredAcks.into()),
+        };
         if topic.is_internal {
             return Err(Refusal::Internal);
         }
@@ -91,7 +104,8 @@ impl Producing<'_> {
             return Err(Refusal::DiskFull);
         }
         self.call.node.room_for_open_files().await;
-        let Written { appended, log_start, commit } = partition.append(batch, LeaderEpoch::NONE, self.now)?;
+        let Written { appended, log_start, commit } =
+            partition.append(batch, LeaderEpoch::NONE, acks, self.now)?;
         let append_time = if has_log_append_time { appended.max_timestamp } else { Timestamp::NONE };
         let result = PartitionProduceResponse::default()
             .with_base_offset(appended.base_offset.0)
@@ -195,6 +209,8 @@ pub(crate) struct PendingProduce {
     pub response: ProduceResponse,
     waits: Vec<Wait>,
     deadline: Option<Instant>,
+    /// The view and the client's listener, if the response may have to name other leaders.
+    hinting: Option<(Arc<View>, Arc<str>)>,
 }
 
 /// A commit, and the place of its result in the response.
@@ -208,6 +224,10 @@ impl PendingProduce {
     pub(crate) fn is_settled(&mut self) -> bool {
         while let Some(outcome) = self.waits.last_mut().and_then(|wait| wait.commit.outcome()) {
             self.settle_last(outcome);
+        }
+        if let Some((view, listener)) = self.hinting.take_if(|_| self.waits.is_empty()) {
+            let by_id = self.to.version >= FIRST_WITH_TOPIC_IDS;
+            leader_hints::add_to_produce(&mut self.response, by_id, &view, &listener);
         }
         self.waits.is_empty()
     }

@@ -6,4 +6,4 @@ mod session;
 
 pub(crate) use cache::{Resumed, SessionCache};
 pub(crate) use reads::read;
-pub(crate) use session::{Report, Session, Sighting};
+pub(crate) use session::{Reader, Report, Session, Sighting, Wanted};

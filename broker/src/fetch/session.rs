@@ -1,21 +1,40 @@
-//! The partitions that a consumer follows, and which of them may have news.
+//! The partitions that a consumer or a follower fetches, and which of them may have news.
 //!
 //! A partition with no news is not looked at again until it marks itself or the consumer moves in it, so a fetch
 //! costs by what changed. A fetch without a session gets one that lasts for that request.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use kafka_protocol::ResponseError;
-use ottla_protocol::{LeaderEpoch, Offset};
+use ottla_cluster::replica::Position;
+use ottla_protocol::Offset;
 use ottla_storage::ReadPlan;
 
 use crate::metadata::{TopicKey, View};
 use crate::network::Records;
-use crate::partition::{Interest, Partition, Position, Watcher, Watermarks};
+use crate::partition::{Consumer, Follower, Interest, Look, Partition, Redirect, Watcher, Watermarks};
+use crate::replication::Replication;
 
 /// About what one partition of a session takes, beside its topic's name.
 const ENTRY_BYTES: usize = 320;
+
+/// Whom a session is surveyed for.
+#[derive(Clone, Copy)]
+pub(crate) enum Reader<'a> {
+    Consumer(&'a Consumer),
+    Follower { follower: Follower, replication: &'a Replication, now: Instant },
+}
+
+/// What a fetch says of one partition.
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted {
+    pub position: Position,
+    /// Where a follower's own log starts.
+    pub start: Offset,
+    pub max_bytes: usize,
+}
 
 #[derive(Default)]
 pub(crate) struct Session {
@@ -31,8 +50,7 @@ pub(crate) struct Session {
 struct Entry {
     topic: TopicKey,
     index: i32,
-    position: Position,
-    max_bytes: usize,
+    wanted: Wanted,
     interest: Arc<Interest>,
     is_due: bool,
     /// What the consumer last heard.
@@ -44,7 +62,10 @@ pub(crate) struct Sighting {
     mark: u64,
     pub max_bytes: usize,
     pub watermarks: Result<Watermarks, ResponseError>,
-    pub diverging: Option<(LeaderEpoch, Offset)>,
+    /// What the reader last heard.
+    pub reported: Option<Watermarks>,
+    pub redirect: Option<Redirect>,
+    pub is_throttled: bool,
     pub unread: Option<(Arc<Partition>, ReadPlan)>,
 }
 
@@ -53,7 +74,7 @@ pub(crate) struct Report {
     pub topic: TopicKey,
     pub index: i32,
     pub watermarks: Result<Watermarks, ResponseError>,
-    pub diverging: Option<(LeaderEpoch, Offset)>,
+    pub redirect: Option<Redirect>,
     pub records: Records,
 }
 
@@ -66,23 +87,17 @@ impl Session {
         self.size_bytes
     }
 
-    pub(crate) fn follow(&mut self, topic: &TopicKey, index: i32, position: Position, max_bytes: usize) {
+    pub(crate) fn follow(&mut self, topic: &TopicKey, index: i32, wanted: Wanted) {
         let mark = *self.marks.entry((topic.clone(), index)).or_insert(self.next_mark);
         let entry = self.entries.entry(mark).or_insert_with(|| {
             self.next_mark += 1;
             self.size_bytes += entry_bytes(topic);
             let interest = self.watcher.interest(mark);
-            Entry {
-                topic: topic.clone(),
-                index,
-                position,
-                max_bytes,
-                interest,
-                is_due: false,
-                reported: None,
-            }
+            Entry { topic: topic.clone(), index, wanted, interest, is_due: false, reported: None }
         });
-        (entry.position, entry.max_bytes) = (position, max_bytes);
+        // What it heard under an earlier leader epoch, it may have dropped.
+        entry.reported.take_if(|_| entry.wanted.position.leader_epoch != wanted.position.leader_epoch);
+        entry.wanted = wanted;
         self.make_due(mark);
     }
 
@@ -106,15 +121,15 @@ impl Session {
     }
 
     /// The partitions with news.
-    pub(crate) fn survey(&mut self, view: &View) -> Vec<Sighting> {
+    pub(crate) fn survey(&mut self, view: &View, reader: Reader<'_>) -> Vec<Sighting> {
         for mark in self.watcher.take_marks() {
             self.make_due(mark);
         }
         let mut sightings = Vec::new();
         self.due.retain(|&mark| {
             let Some(entry) = self.entries.get_mut(&mark) else { return false };
-            let sighting = entry.look(mark, view);
-            entry.is_due = sighting.unread.is_some() || entry.is_news(&sighting);
+            let sighting = entry.look(mark, view, reader);
+            entry.is_due = sighting.unread.is_some() || sighting.is_news();
             if entry.is_due {
                 sightings.push(sighting);
             }
@@ -130,16 +145,16 @@ impl Session {
         self.due.clear();
         let (mut reports, mut served) = (Vec::new(), Vec::new());
         for (sighting, records) in reads {
-            let Sighting { mark, watermarks, diverging, .. } = sighting;
+            let Sighting { mark, watermarks, redirect, .. } = sighting;
             let Some(entry) = self.entries.get_mut(&mark) else { continue };
             if records.is_empty() { &mut self.due } else { &mut served }.push(mark);
-            if !records.is_empty() || entry.is_news(&sighting) {
+            if !records.is_empty() || sighting.is_news() {
                 entry.reported = watermarks.ok();
                 reports.push(Report {
                     topic: entry.topic.clone(),
                     index: entry.index,
                     watermarks,
-                    diverging,
+                    redirect,
                     records,
                 });
             }
@@ -150,33 +165,53 @@ impl Session {
 }
 
 impl Entry {
-    fn look(&self, mark: u64, view: &View) -> Sighting {
-        let max_bytes = self.max_bytes;
+    fn look(&self, mark: u64, view: &View, reader: Reader<'_>) -> Sighting {
+        let failed = |error| Sighting {
+            mark,
+            max_bytes: self.wanted.max_bytes,
+            watermarks: Err(error),
+            reported: self.reported,
+            redirect: None,
+            is_throttled: false,
+            unread: None,
+        };
         let found = view.find(&self.topic).and_then(|topic| topic.partition(self.index));
-        match found.and_then(|partition| Ok((partition, partition.look(self.position, &self.interest)?))) {
-            Ok((partition, look)) => {
-                let unread = look.records.map(|plan| (partition.clone(), plan));
-                Sighting {
-                    mark,
-                    max_bytes,
-                    watermarks: Ok(look.watermarks),
-                    diverging: look.diverging,
-                    unread,
-                }
-            }
-            Err(error) => Sighting { mark, max_bytes, watermarks: Err(error), diverging: None, unread: None },
-        }
+        let seen = found.and_then(|partition| Ok((partition, self.look_at(partition, reader)?)));
+        seen.map_or_else(failed, |(partition, look)| Sighting {
+            mark,
+            max_bytes: self.wanted.max_bytes,
+            watermarks: Ok(look.watermarks),
+            reported: self.reported,
+            redirect: look.redirect,
+            is_throttled: look.is_throttled,
+            unread: look.records.map(|plan| (partition.clone(), plan)),
+        })
     }
 
-    fn is_news(&self, sighting: &Sighting) -> bool {
-        sighting.is_urgent() || sighting.watermarks.ok() != self.reported
+    fn look_at(&self, partition: &Partition, reader: Reader<'_>) -> Result<Look, ResponseError> {
+        let Wanted { position, start, .. } = self.wanted;
+        match reader {
+            Reader::Consumer(consumer) => partition.look(consumer, position, &self.interest),
+            Reader::Follower { follower, replication, now } => {
+                let look = partition.feed(follower, (position, start), &self.interest, now);
+                let is_withheld = matches!(look, Err(ResponseError::OffsetNotAvailable));
+                if is_withheld || look.as_ref().is_ok_and(|look| look.wants_in_sync_change) {
+                    replication.review_in_sync(partition.name.id);
+                }
+                look
+            }
+        }
     }
 }
 
 impl Sighting {
-    /// Whether the consumer has to act, so that waiting for records is of no use.
+    /// Whether the reader has to act, so that waiting for records is of no use.
     pub(crate) fn is_urgent(&self) -> bool {
-        self.watermarks.is_err() || self.diverging.is_some()
+        self.watermarks.is_err() || self.redirect.is_some()
+    }
+
+    fn is_news(&self) -> bool {
+        self.is_urgent() || self.watermarks.ok() != self.reported
     }
 
     /// What this partition adds towards a fetch's `min_bytes`.

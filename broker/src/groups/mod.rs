@@ -11,7 +11,6 @@ use ottla_coordinator::shard_of;
 pub(crate) use self::shard::Shard;
 use crate::metadata::HostedTopic;
 use crate::node::Node;
-use crate::partition::Role;
 
 /// By partition.
 #[derive(Clone, Default)]
@@ -34,7 +33,7 @@ impl Shards {
         let partitions = topic.map_or(&[][..], |topic| &topic.partitions);
         let shards = partitions.iter().enumerate().map(|(index, partition)| {
             let partition = partition.as_ref().ok()?;
-            let Role::Leader(epoch) = partition.role() else { return None };
+            let epoch = partition.leader_epoch()?;
             let running = self.get(index).filter(|shard| shard.runs_on(partition, epoch));
             Some(running.cloned().unwrap_or_else(|| Shard::new(partition.clone(), epoch)))
         });

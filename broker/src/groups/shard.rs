@@ -18,7 +18,7 @@ use tokio::sync::{Notify, oneshot};
 
 use super::load::{LoadError, load};
 use crate::node::Node;
-use crate::partition::Partition;
+use crate::partition::{Acks, Partition};
 use crate::world::{clock, tasks};
 
 /// What made a load or an append fail, such as a full disk, does not pass at once.
@@ -122,15 +122,11 @@ impl Shard {
     }
 
     async fn committed(&self, node: &Node) -> Result<(), ResponseError> {
-        let Some(mut commit) =
-            self.partition.commit_so_far(self.epoch).or(Err(ResponseError::NotCoordinator))?
-        else {
+        let Some(mut commit) = self.partition.commit_so_far(self.epoch).map_err(uncommitted)? else {
             return Ok(());
         };
-        let outcome = clock::before(deadline(node), commit.wait())
-            .await
-            .ok_or(ResponseError::CoordinatorNotAvailable)?;
-        outcome.or(Err(ResponseError::NotCoordinator))
+        let outcome = clock::before(deadline(node), commit.wait()).await;
+        outcome.ok_or(ResponseError::CoordinatorNotAvailable)?.map_err(uncommitted)
     }
 
     fn step<T>(
@@ -176,7 +172,7 @@ impl Shard {
         for record in records {
             batch.push(now, Some(&record.key), record.value.as_deref());
         }
-        self.partition.append(batch.finish(), self.epoch, now).is_ok()
+        self.partition.append(batch.finish(), self.epoch, Acks::None, now).is_ok()
     }
 
     /// The shard's task: it loads the state, and keeps its timers.
@@ -229,6 +225,14 @@ impl Shard {
         serving.groups.on_deadline(step);
         serving.alarm = serving.groups.next_deadline();
         serving.alarm
+    }
+}
+
+/// What a client is told when the log was not committed up to its step.
+fn uncommitted(error: ResponseError) -> ResponseError {
+    match error {
+        ResponseError::NotEnoughReplicasAfterAppend => ResponseError::CoordinatorNotAvailable,
+        _ => ResponseError::NotCoordinator,
     }
 }
 

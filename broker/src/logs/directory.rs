@@ -51,17 +51,21 @@ impl Directory {
     }
 
     /// Logs a failure, and returns what a client is told of it.
-    ///
-    /// After a failed fsync nobody can say what is on the disk, so the directory serves nothing more.
     pub(crate) fn report(&self, error: &StorageError) -> ResponseError {
-        if !error.is_failed_sync() {
+        if !error.is_failed_disk() {
             self.warnings.warn(format_args!("{error}"));
-        } else if !self.offline.swap(true, Ordering::AcqRel) {
+        }
+        self.note_failure(error);
+        if error.is_damage() { ResponseError::CorruptMessage } else { ResponseError::KafkaStorageError }
+    }
+
+    /// Nobody can say what is on a disk that has failed, so the directory then serves nothing more.
+    pub(crate) fn note_failure(&self, error: &StorageError) {
+        if error.is_failed_disk() && !self.offline.swap(true, Ordering::AcqRel) {
             let path = self.logs.path().display();
             tracing::error!("{error}. The log directory {path} is now offline: repair the disk, and restart");
             self.went_offline.notify_one();
         }
-        if error.is_damage() { ResponseError::CorruptMessage } else { ResponseError::KafkaStorageError }
     }
 
     /// Whether a client may produce, leaving about `min_free_bytes` for offsets, metadata and deletions.

@@ -12,7 +12,7 @@ use ottla_storage::FlushDepth;
 
 use super::Directory;
 use crate::node::{Node, NodeError};
-use crate::partition::{Partition, Role, flush_together};
+use crate::partition::{Assignment, Partition, flush_together};
 use crate::world::{clock, tasks};
 
 /// A checkpoint lists every partition, so a busy directory writes one no more often than this.
@@ -36,7 +36,7 @@ pub(crate) async fn keep(node: Arc<Node>, directory: Arc<Directory>) {
         };
         tokio::select! {
             biased;
-            () = directory.went_offline.notified() => return upkeep.abandon(),
+            () = directory.went_offline.notified() => return upkeep.abandon().await,
             () = node.stopping() => return,
             () = directory.purge_wanted.notified() => upkeep.purge().await,
             () = checkpoint_wanted => {
@@ -96,9 +96,18 @@ impl Upkeep<'_> {
         self.directory.request_checkpoint();
     }
 
+    async fn end_roles(&self) {
+        let partitions = self.partitions();
+        tasks::blocking(move || {
+            partitions.iter().for_each(|partition| _ = partition.assume(Assignment::Idle))
+        })
+        .await;
+    }
+
     /// Sends away those who wait on a failed directory. A node with no other has nothing left to do.
-    fn abandon(&self) {
-        self.partitions().iter().for_each(|partition| partition.assume(Role::Idle));
+    async fn abandon(&self) {
+        self.end_roles().await;
+        self.node.replication.note_failed_directory();
         if self.node.directories.iter().all(|directory| directory.is_offline()) {
             self.node.fail(NodeError::NoLogDirectory);
         }
@@ -125,9 +134,9 @@ pub(crate) async fn write_checkpoints(
 
 /// Ends all writing, syncs everything, and only then records that the stop was clean.
 pub(crate) async fn close(node: &Arc<Node>, directory: &Arc<Directory>) -> Result<(), ResponseError> {
-    let partitions = Upkeep { node, directory }.partitions();
-    partitions.iter().for_each(|partition| partition.assume(Role::Idle));
-    flush_together(&partitions, FlushDepth::Everything).await?;
+    let upkeep = Upkeep { node, directory };
+    upkeep.end_roles().await;
+    flush_together(&upkeep.partitions(), FlushDepth::Everything).await?;
     write_checkpoints(node, directory).await?;
     let (directory, epoch) = (directory.clone(), node.broker_epoch.load(Ordering::Acquire));
     tasks::blocking(move || {

@@ -1,22 +1,24 @@
 //! Brings the node's partitions into line with each metadata update, in order, and then publishes the view.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use imbl::OrdSet;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::{self, Image, Topic};
 use ottla_cluster::quorum::Update;
 use ottla_cluster::settings::TopicSettings;
 use ottla_coordinator::OFFSETS_TOPIC;
-use ottla_protocol::{DirectoryId, NodeId, PartitionId, TopicId};
-use ottla_storage::{FlushDepth, LogName, StoredLog};
+use ottla_protocol::{PartitionId, TopicId};
+use ottla_storage::LogName;
 
+use super::assignments::Assignments;
+use super::placement::Placement;
 use super::{HostedTopic, Updates, View};
-use crate::logs::Directory;
 use crate::node::{Node, NodeError};
-use crate::partition::{Partition, Role, flush_together};
+use crate::partition::{Assignment, Partition, Source};
 use crate::world::{clock, tasks};
 
 /// A log that could not be created, as on a full disk, is tried again after this.
@@ -25,30 +27,26 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 pub(crate) struct Applier {
     node: Arc<Node>,
     view: View,
-    /// The logs found at the start, until their topics are applied.
-    recovered: BTreeMap<PartitionId, Arc<Partition>>,
+    placement: Placement,
+    assignments: Assignments,
     /// Topics with a log that could not be created.
     incomplete: BTreeSet<TopicId>,
-    partition_counts: BTreeMap<DirectoryId, usize>,
+    /// This and `led` hold the partitions that an update has touched, until the view that shows them is published.
+    news_for_fetchers: Vec<(Source, PartitionId)>,
+    led: Vec<PartitionId>,
 }
 
 impl Applier {
     /// Opens the stored logs by the first update, and applies it.
     pub(crate) async fn start(node: Arc<Node>, updates: &Updates) -> Result<Self, NodeError> {
         let update = updates.take().await;
-        let mut applier = Self {
-            view: View::clone(&node.view()),
-            node,
-            recovered: BTreeMap::new(),
-            incomplete: BTreeSet::new(),
-            partition_counts: BTreeMap::new(),
-        };
-        applier.view.image = update.image.clone();
-        let applier = tasks::blocking(move || applier.recover_logs().map(|()| applier)).await?;
-        // Until these are synced, their high watermarks are behind what an earlier process acknowledged.
-        let behind: Vec<_> =
-            applier.recovered.values().filter(|partition| partition.must_sync()).cloned().collect();
-        _ = flush_together(&behind, FlushDepth::Records).await;
+        let (shared, image) = (node.clone(), update.image.clone());
+        let placement = tasks::blocking(move || Placement::recover(shared, &image)).await?;
+        placement.sync_recovered().await;
+        let mut view = View::clone(&node.view());
+        view.missing = missing(&node, &update.image, &placement);
+        let (assignments, incomplete, news_for_fetchers, led) = Default::default();
+        let applier = Self { node, view, placement, assignments, incomplete, news_for_fetchers, led };
         Ok(applier.apply(update).await)
     }
 
@@ -79,6 +77,9 @@ impl Applier {
         self.node.publish(self.view.clone());
         // A shard judges offsets by the published image, so it must not start or look before this point.
         self.view.groups.take_over(&earlier, &self.node, topics_deleted);
+        let replication = &self.node.replication;
+        self.news_for_fetchers.drain(..).for_each(|(source, id)| replication.tell_fetcher(source, id));
+        self.led.drain(..).for_each(|id| replication.review_in_sync(id));
         self
     }
 
@@ -89,124 +90,112 @@ impl Applier {
         for id in delta.deleted_topics {
             self.delete_topic(id);
         }
-        if delta.broker_settings_changed {
+        let assignments = Assignments::new(&self.node, &image, self.view.settings.replication.fetchers);
+        if delta.broker_settings_changed || assignments != self.assignments {
             delta.changed_topics.extend(image.topics().map(|topic| topic.id));
         }
+        self.assignments = assignments;
         delta.changed_topics.append(&mut self.incomplete);
         for topic in delta.changed_topics.into_iter().filter_map(|id| image.topic_by_id(id)) {
             self.host_topic(topic);
         }
     }
 
-    fn delete_topic(&mut self, id: TopicId) {
-        let Some(topic) = self.view.remove(id) else { return };
-        for partition in topic.partitions.iter().flatten() {
-            *self.partition_counts.entry(partition.directory.id).or_default() -= 1;
-            match partition.delete() {
-                Ok(()) => partition.directory.request_purge(),
-                Err(error) => _ = partition.directory.report(&error),
-            }
+    fn delete_topic(&mut self, topic: TopicId) {
+        let Some(hosted) = self.view.remove(topic) else { return };
+        for (index, partition) in (0..).zip(&hosted.partitions) {
+            self.release(
+                PartitionId { topic, index },
+                partition.as_ref().ok(),
+                ResponseError::UnknownTopicOrPartition,
+            );
+        }
+    }
+
+    /// Ends whatever this node had to do with a partition.
+    fn release(&mut self, id: PartitionId, partition: Option<&Arc<Partition>>, answer: ResponseError) {
+        self.view.awaited.remove(&id);
+        self.view.missing.remove(&id);
+        if let Some(partition) = partition {
+            self.news_for_fetchers.extend(partition.following().map(|following| (following.source, id)));
+            self.placement.delete(partition, answer);
         }
     }
 
     fn host_topic(&mut self, topic: &Topic) {
-        let settings = self.settings_of(topic);
+        let settings =
+            self.view.image.layers(&self.node.settings).topic_settings(&topic.name, &topic.settings);
         let earlier = self.view.remove(topic.id);
         let name: Arc<str> = topic.name.as_str().into();
         let mut partitions = Vec::with_capacity(topic.partitions.len());
         for (index, state) in (0..).zip(&topic.partitions) {
-            let id = PartitionId { topic: topic.id, index };
-            let known = earlier.as_ref().and_then(|earlier| earlier.partition(index).ok().cloned());
-            let hosted = match known.or_else(|| self.recovered.remove(&id)) {
-                Some(partition) => Ok(partition),
-                None if state.replicas.contains(&self.node.id()) => {
-                    let created = self.create_log(LogName { topic: name.clone(), id }, &settings);
-                    created.inspect_err(|_| _ = self.incomplete.insert(topic.id))
-                }
-                None => Err(ResponseError::NotLeaderOrFollower),
-            };
+            let name = LogName { topic: name.clone(), id: PartitionId { topic: topic.id, index } };
+            let known = earlier.as_ref().and_then(|earlier| earlier.partition(index).ok());
+            let hosted = self.host(name, known, state, &settings);
             if let Ok(partition) = &hosted {
                 partition.configure(&settings);
-                partition.assume(self.role_in(state));
+                self.assign(partition, state, self.view.image.min_in_sync(topic, state), &settings);
             }
             partitions.push(hosted);
         }
-        let name = TopicName(topic.name.clone().into());
-        self.view.insert(HostedTopic {
-            id: topic.id,
-            name,
-            is_internal: topic.is_internal(),
-            settings,
-            partitions,
-        });
+        let (id, name) = (topic.id, TopicName(topic.name.clone().into()));
+        self.view.insert(HostedTopic { id, name, is_internal: topic.is_internal(), settings, partitions });
     }
 
-    fn role_in(&self, partition: &image::Partition) -> Role {
-        // Until this process has registered, what the image says of this node was said of an earlier one.
-        let leads =
-            partition.leader == Some(self.node.id()) && self.node.registration(&self.view.image).is_some();
-        if leads { Role::Leader(partition.leader_epoch) } else { Role::Idle }
-    }
-
-    fn settings_of(&self, topic: &Topic) -> TopicSettings {
-        self.view.image.layers(&self.node.settings).topic_settings(&topic.name, &topic.settings)
-    }
-
-    fn create_log(
+    fn host(
         &mut self,
         name: LogName,
+        known: Option<&Arc<Partition>>,
+        state: &image::Partition,
         settings: &TopicSettings,
     ) -> Result<Arc<Partition>, ResponseError> {
-        let online = self.node.directories.iter().filter(|directory| !directory.is_offline());
-        let emptiest =
-            online.min_by_key(|directory| self.partition_counts.get(&directory.id).copied().unwrap_or(0));
-        let directory = emptiest.ok_or(ResponseError::KafkaStorageError)?.clone();
-        directory.check_reserve(self.view.settings.min_free_bytes)?;
-        let log = directory.logs.create_log(&name, settings.log, clock::wall());
-        let log = log.map_err(|error| directory.report(&error))?;
-        Ok(self.count(Partition::new(name, directory, log, settings)))
-    }
-
-    fn count(&mut self, partition: Partition) -> Arc<Partition> {
-        *self.partition_counts.entry(partition.directory.id).or_default() += 1;
-        Arc::new(partition)
-    }
-
-    fn recover_logs(&mut self) -> Result<(), NodeError> {
-        for directory in self.node.directories.clone() {
-            for stored in directory.logs.stored_logs()? {
-                self.recover_log(&directory, &stored)?;
-            }
+        let id = name.id;
+        if !state.replicas.contains(&self.node.id()) {
+            self.release(id, known, ResponseError::NotLeaderOrFollower);
+            return Err(ResponseError::NotLeaderOrFollower);
         }
-        Ok(())
+        match known {
+            Some(partition) => Ok(partition.clone()),
+            None if self.view.missing.contains(&id) => Err(ResponseError::KafkaStorageError),
+            None => self
+                .placement
+                .open(name, state, settings)
+                .inspect_err(|_| _ = self.incomplete.insert(id.topic)),
+        }
     }
 
-    fn recover_log(&mut self, directory: &Arc<Directory>, stored: &StoredLog) -> Result<(), NodeError> {
-        let image = self.view.image.clone();
-        let Some(topic) = owner(&image, stored, self.node.id()) else {
-            let moved = directory.logs.set_aside(stored)?;
-            tracing::warn!(
-                "Set aside {}: the cluster's metadata has no such partition here. Remove it if it is not needed",
-                moved.display()
-            );
-            return Ok(());
-        };
-        let id = PartitionId { topic: topic.id, index: stored.index };
-        let name = LogName { topic: topic.name.as_str().into(), id };
-        if let Some(twin) = self.recovered.get(&id) {
-            let (first, second) = (twin.directory.logs.path().to_owned(), directory.logs.path().to_owned());
-            return Err(NodeError::TwoCopies { partition: name.to_string(), first, second });
+    fn assign(
+        &mut self,
+        partition: &Partition,
+        state: &image::Partition,
+        min_in_sync: usize,
+        settings: &TopicSettings,
+    ) {
+        let id = partition.name.id;
+        let assignment = self.assignments.of(id, state, min_in_sync, settings);
+        let (earlier, following) = (partition.assume(assignment), partition.following());
+        if earlier != following {
+            self.news_for_fetchers.extend(earlier.into_iter().chain(following).map(|it| (it.source, id)));
         }
-        let settings = self.settings_of(topic);
-        let log = directory.logs.open_log(&name, settings.log, clock::wall())?;
-        let partition = self.count(Partition::new(name, directory.clone(), log, &settings));
-        self.recovered.insert(id, partition);
-        Ok(())
+        if matches!(assignment, Assignment::Lead(_)) && state.replicas.len() > 1 {
+            self.led.push(id);
+        }
+        if state.awaits_log_end(self.node.id()) {
+            self.view.awaited.insert(id);
+        } else {
+            self.view.awaited.remove(&id);
+        }
     }
 }
 
-/// The topic that a folder belongs to. A topic of the same name but another id inherits nothing.
-fn owner<'a>(image: &'a Image, stored: &StoredLog, node: NodeId) -> Option<&'a Arc<Topic>> {
-    let topic = image.topic(&stored.topic).filter(|topic| stored.topic_id == Some(topic.id))?;
-    topic.partition(stored.index)?.replicas.contains(&node).then_some(topic)
+/// A replica that may be in a failed directory is not begun anew in another, where it would pass for an empty log.
+fn missing(node: &Node, image: &Image, placement: &Placement) -> OrdSet<PartitionId> {
+    if !node.has_failed_directory() {
+        return OrdSet::new();
+    }
+    let assigned = image.topics().flat_map(|topic| {
+        let own = (0..).zip(&topic.partitions).filter(|(_, state)| state.replicas.contains(&node.id()));
+        own.map(|(index, _)| PartitionId { topic: topic.id, index })
+    });
+    assigned.filter(|&id| !placement.has_recovered(id)).collect()
 }

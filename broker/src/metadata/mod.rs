@@ -1,8 +1,10 @@
 //! The node's side of the cluster's metadata: asking the controller, and acting on what it has committed.
 
 mod applier;
+mod assignments;
 mod controller;
 pub(crate) mod membership;
+mod placement;
 mod producer_ids;
 pub(crate) mod topics;
 mod view;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::{Broker, Endpoint, Image};
 use ottla_cluster::settings::{BrokerSettings, NodeSettings, TopicSettings};
-use ottla_protocol::TopicId;
+use ottla_protocol::{PartitionId, TopicId};
 use uuid::Uuid;
 
 use crate::groups::Shards;
@@ -20,6 +20,10 @@ pub(crate) struct View {
     pub image: Arc<Image>,
     pub settings: Arc<BrokerSettings>,
     pub groups: Shards,
+    /// The partitions without a leader, for which the controller wants to hear where this node's log ends.
+    pub awaited: OrdSet<PartitionId>,
+    /// The replicas that were not found at the start, and so may be in a log directory that has failed.
+    pub missing: OrdSet<PartitionId>,
     by_id: OrdMap<TopicId, Arc<HostedTopic>>,
     by_name: OrdMap<Arc<str>, Arc<HostedTopic>>,
 }
@@ -72,6 +76,8 @@ impl View {
             settings: Arc::new(image.layers(node).broker_settings()),
             image,
             groups: Shards::default(),
+            awaited: OrdSet::new(),
+            missing: OrdSet::new(),
             by_id: OrdMap::new(),
             by_name: OrdMap::new(),
         }
@@ -92,13 +98,20 @@ impl View {
         self.topic(topic)?.partition(index)
     }
 
+    pub(crate) fn hosted(&self, id: PartitionId) -> Result<&Arc<Partition>, ResponseError> {
+        self.find(&TopicKey::Id(id.topic))?.partition(id.index)
+    }
+
     /// By topic name and index.
+    pub(crate) fn partitions(&self) -> impl Iterator<Item = &Arc<Partition>> {
+        self.by_name.values().flat_map(|topic| topic.partitions.iter().flatten())
+    }
+
     pub(crate) fn partitions_in<'a>(
         &'a self,
         directory: &'a Directory,
     ) -> impl Iterator<Item = &'a Arc<Partition>> {
-        let partitions = self.by_name.values().flat_map(|topic| topic.partitions.iter().flatten());
-        partitions.filter(|partition| partition.directory.id == directory.id)
+        self.partitions().filter(|partition| partition.directory.id == directory.id)
     }
 
     /// The brokers that clients of a listener are told of.

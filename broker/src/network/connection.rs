@@ -6,11 +6,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use ottla_protocol::wire;
+use parking_lot::Mutex;
 
 use super::frames::Frames;
 use super::{Audience, Hangup, Link, Replies};
 use crate::api::{self, Call, ReplyTo};
 use crate::node::Node;
+use crate::replication::Feed;
 use crate::world::net::{Incoming, Outgoing};
 
 /// A client id may have 32,767 bytes, which is too many for a log line.
@@ -23,11 +25,13 @@ pub(crate) struct Peer {
     pub audience: Audience,
     /// From the latest request.
     pub client_id: String,
+    /// Set once a follower has proved itself. A fetch takes it out, and puts it back.
+    pub feed: Mutex<Option<Box<Feed>>>,
 }
 
 impl Peer {
     pub(super) fn new(address: SocketAddr, listener: Arc<str>, audience: Audience) -> Self {
-        Self { address, listener, audience, client_id: String::new() }
+        Self { address, listener, audience, client_id: String::new(), feed: Mutex::new(None) }
     }
 }
 

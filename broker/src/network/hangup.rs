@@ -49,6 +49,8 @@ pub(crate) enum Hangup {
     NotAPeer { key: i16, cause: String },
     #[error("the answer to its request would have more than 2 GiB")]
     HugeReply,
+    #[error("its follower has connected or registered again")]
+    FeedReplaced,
     #[error("the controller did not answer its request")]
     NoController,
 }
@@ -56,6 +58,6 @@ pub(crate) enum Hangup {
 impl Hangup {
     /// Whether connections end like this all day, so that an operator need not hear of it.
     pub(super) fn is_routine(&self) -> bool {
-        matches!(self, Self::Socket(_) | Self::Idle)
+        matches!(self, Self::Socket(_) | Self::Idle | Self::FeedReplaced)
     }
 }

@@ -19,6 +19,7 @@ use super::{Node, NodeError};
 use crate::logs::{self, Directory};
 use crate::metadata::{Applier, Controller, Driver, View, membership};
 use crate::network::{Admission, Audience, Listener, RequestMemory};
+use crate::replication;
 use crate::world::net::Acceptor;
 use crate::world::tasks;
 
@@ -77,6 +78,7 @@ impl Running {
         for directory in &node.directories {
             running.tasks.spawn(logs::keep(node.clone(), directory.clone()));
         }
+        running.tasks.spawn(replication::run(node.clone()));
         for listener in listeners {
             running.tasks.spawn(listener.serve(node.clone()));
         }
@@ -161,6 +163,7 @@ fn open(
         producer_ids: Default::default(),
         directories,
         fetch_sessions: Default::default(),
+        replication: Default::default(),
         admission: Admission::new(machine.descriptor_tenths(4)),
         request_memory: RequestMemory::new(view.settings.request_memory_bytes),
         reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),

@@ -24,6 +24,7 @@ use crate::fetch::SessionCache;
 use crate::logs::Directory;
 use crate::metadata::{Controller, ProducerIds, View};
 use crate::network::{Admission, RequestMemory};
+use crate::replication::Replication;
 use crate::throttle::LogThrottle;
 use crate::world::{Watch, tasks};
 
@@ -38,6 +39,7 @@ pub(crate) struct Node {
     pub producer_ids: ProducerIds,
     pub directories: Vec<Arc<Directory>>,
     pub fetch_sessions: SessionCache,
+    pub replication: Replication,
     pub admission: Arc<Admission>,
     pub request_memory: Arc<RequestMemory>,
     /// Bounds the files that replies hold open.
@@ -96,6 +98,10 @@ impl Node {
     /// This process's own registration, if the image has it yet.
     pub(crate) fn registration<'a>(&self, image: &'a Image) -> Option<&'a Broker> {
         image.broker(self.id()).filter(|broker| broker.incarnation == self.incarnation)
+    }
+
+    pub(crate) fn has_failed_directory(&self) -> bool {
+        self.directories.iter().any(|directory| directory.is_offline())
     }
 
     /// Waits while so many files are written that some must be synced and closed first.

@@ -9,10 +9,20 @@ use ottla_storage::{AppendError, Appended};
 
 use super::{Commit, Partition, Replica};
 
+/// What an append's answer waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Acks {
+    None,
+    /// The leader's own log, as safe as the settings ask.
+    Leader,
+    /// The high watermark.
+    All,
+}
+
 pub(crate) struct Written {
     pub appended: Appended,
     pub log_start: Offset,
-    /// `None` if the batch is committed already.
+    /// `None` if there is nothing to wait for.
     pub commit: Option<Commit>,
 }
 
@@ -44,14 +54,23 @@ impl Partition {
         self: &Arc<Self>,
         mut batch: CheckedBatch,
         expected: LeaderEpoch,
+        acks: Acks,
         now: Timestamp,
     ) -> Result<Written, AppendFailure> {
         let written = self.change(|replica| {
-            let epoch = replica.lead(expected)?;
+            let leadership = replica.role.lead(expected)?;
+            if acks == Acks::All && !leadership.has_enough_in_sync() {
+                return Err(ResponseError::NotEnoughReplicas.into());
+            }
+            let epoch = leadership.epoch();
             let appended = replica.log.append(&mut batch, epoch, now)?;
-            replica.flushing.note_append(&appended);
+            replica.flushing.note_append(appended.rolled);
             self.schedule_flushes(replica);
-            let commit = replica.commit_of(appended.next_offset);
+            let commit = match acks {
+                Acks::None => None,
+                Acks::Leader => replica.sync_of(appended.next_offset),
+                Acks::All => replica.commit_of(appended.next_offset),
+            };
             Ok(Written { appended, log_start: replica.log.start_offset(), commit })
         });
         if let Err(AppendFailure::Refused(AppendError::Storage(error))) = &written {
@@ -63,15 +82,22 @@ impl Partition {
     /// The wait for all that has been appended so far, unless it is committed already.
     pub(crate) fn commit_so_far(&self, expected: LeaderEpoch) -> Result<Option<Commit>, ResponseError> {
         self.change(|replica| {
-            replica.lead(expected)?;
+            let has_enough_in_sync = replica.role.lead(expected)?.has_enough_in_sync();
+            if !has_enough_in_sync && replica.high_watermark < replica.log.end_offset() {
+                return Err(ResponseError::NotEnoughReplicasAfterAppend);
+            }
             Ok(replica.commit_of(replica.log.end_offset()))
         })
     }
 }
 
 impl Replica {
+    fn sync_of(&mut self, next_offset: Offset) -> Option<Commit> {
+        (next_offset > self.durable_end()).then(|| self.waiters.syncs.add(next_offset))
+    }
+
     fn commit_of(&mut self, next_offset: Offset) -> Option<Commit> {
         self.advance_high_watermark();
-        (next_offset > self.high_watermark).then(|| self.waiters.add_commit(next_offset))
+        (next_offset > self.high_watermark).then(|| self.waiters.commits.add(next_offset))
     }
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use kafka_protocol::ResponseError;
 use ottla_cluster::settings::TopicSettings;
 use ottla_protocol::Offset;
-use ottla_storage::{Appended, Flush, FlushDepth, Flushed, Log, StorageError};
+use ottla_storage::{Flush, FlushDepth, Flushed, Log, StorageError};
+use smallvec::SmallVec;
 
 use super::{Partition, Replica};
 use crate::world::{clock, tasks};
@@ -47,8 +48,13 @@ impl Flushing {
         self.max_unsynced_age = settings.flush_interval;
     }
 
-    pub(super) fn note_append(&mut self, appended: &Appended) {
-        self.rolled |= appended.rolled;
+    pub(super) fn note_append(&mut self, rolled: bool) {
+        self.rolled |= rolled;
+    }
+
+    /// A flusher or a timer that finds the replica taken out ends without a trace.
+    pub(super) fn forget_tasks(&mut self) {
+        (self.has_flusher, self.has_timer) = (false, false);
     }
 
     /// How far the log is as safe as the settings ask, and so may be acknowledged.
@@ -79,7 +85,7 @@ impl Partition {
 
     /// Whether the settings keep some of the log from being acknowledged until it is synced.
     pub(crate) fn must_sync(&self) -> bool {
-        self.replica.lock().as_ref().is_some_and(|replica| replica.flushing.must_sync(&replica.log))
+        self.replica.lock().as_ref().is_ok_and(|replica| replica.flushing.must_sync(&replica.log))
     }
 
     /// Starts the flusher and the `flush.ms` timer, where they are needed and not running.
@@ -111,7 +117,7 @@ impl Partition {
 
     async fn flush_after(self: Arc<Self>, age: Duration) {
         clock::sleep(age).await;
-        if let Some(replica) = &mut *self.replica.lock() {
+        if let Ok(replica) = &mut *self.replica.lock() {
             replica.flushing.has_timer = false;
         }
         _ = self.flush_in_turn(FlushDepth::Records).await;
@@ -130,12 +136,15 @@ impl Partition {
     }
 }
 
-/// Flushes many partitions with few fsyncs. Callers wait for the end, and two calls never overlap in more than one.
+/// Flushes many partitions with few fsyncs. Callers wait for the end.
 pub(crate) async fn flush_together(
     partitions: &[Arc<Partition>],
     depth: FlushDepth,
 ) -> Result<(), ResponseError> {
     let (mut turns, mut flushes, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
+    // Turns are taken in one order, so that two calls never wait for each other.
+    let mut partitions: SmallVec<[_; 1]> = partitions.iter().collect();
+    partitions.sort_by_key(|partition| partition.name.id);
     for partition in partitions {
         let turn = partition.flush_turn.lock().await;
         match partition.inspect(|replica| Ok(replica.log.begin_flush(depth))) {

@@ -5,7 +5,10 @@
 
 mod append;
 mod flush;
+mod follow;
+mod lead;
 mod read;
+mod role;
 mod upkeep;
 mod waiters;
 
@@ -13,23 +16,29 @@ use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use ottla_cluster::settings::TopicSettings;
-use ottla_protocol::{LeaderEpoch, Offset};
+use ottla_protocol::Offset;
 use ottla_storage::{Log, LogName, StorageError};
 use parking_lot::Mutex;
 
-pub(crate) use self::append::{AppendFailure, Written};
+pub(crate) use self::append::{Acks, AppendFailure, Written};
 use self::flush::Flushing;
 pub(crate) use self::flush::flush_together;
-pub(crate) use self::read::{Found, Lookup, Position, Watermarks};
-use self::waiters::Waiters;
+pub(crate) use self::follow::{Fetched, FollowError, Stance};
+pub(crate) use self::lead::Follower;
+pub(crate) use self::read::{Consumer, Found, Look, Lookup, Redirect, Watermarks};
+use self::role::Role;
+pub(crate) use self::role::{Assignment, Following, Leading, Source};
 pub(crate) use self::waiters::{Commit, Interest, Watcher};
+use self::waiters::{Marks, Waiters};
 use crate::logs::Directory;
 
 pub(crate) struct Partition {
     pub name: LogName,
     pub directory: Arc<Directory>,
-    /// `None` once the partition is deleted.
-    replica: Mutex<Option<Replica>>,
+    /// Once the replica is deleted, and while it is taken out to be truncated, what a request is told.
+    replica: Mutex<Result<Replica, ResponseError>>,
+    /// Held while the replica is taken out, and by work off the network threads that must not miss it.
+    presence: Mutex<()>,
     /// Held from a flush's beginning to its end.
     flush_turn: tokio::sync::Mutex<()>,
 }
@@ -38,15 +47,10 @@ struct Replica {
     log: Log,
     role: Role,
     high_watermark: Offset,
+    /// A restart finds the log's start here or later.
+    saved_start: Offset,
     flushing: Flushing,
     waiters: Waiters,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Leader(LeaderEpoch),
-    /// The partition has no leader here, so it serves nobody.
-    Idle,
 }
 
 impl Partition {
@@ -54,15 +58,19 @@ impl Partition {
         let checkpointed = directory.logs.high_watermark(name.id).unwrap_or_default();
         let replica = Replica {
             high_watermark: checkpointed.clamp(log.start_offset(), log.end_offset()),
+            saved_start: log.start_offset(),
             log,
             role: Role::Idle,
             flushing: Flushing::new(settings),
             waiters: Waiters::default(),
         };
-        Self { name, directory, replica: Mutex::new(Some(replica)), flush_turn: tokio::sync::Mutex::new(()) }
+        let replica = Mutex::new(Ok(replica));
+        Self { name, directory, replica, presence: Mutex::new(()), flush_turn: tokio::sync::Mutex::new(()) }
     }
 
+    /// It may block.
     pub(crate) fn configure(self: &Arc<Self>, settings: &TopicSettings) {
+        let _presence = self.presence.lock();
         _ = self.change(|replica| {
             replica.log.set_config(settings.log);
             replica.flushing.configure(settings);
@@ -71,27 +79,10 @@ impl Partition {
         });
     }
 
-    pub(crate) fn role(&self) -> Role {
-        self.replica.lock().as_ref().map_or(Role::Idle, |replica| replica.role)
-    }
-
-    /// A change of role fails the produces that wait, and wakes the fetches.
-    pub(crate) fn assume(&self, role: Role) {
-        let mut guard = self.replica.lock();
-        let Some(replica) = guard.as_mut().filter(|replica| replica.role != role) else { return };
-        let waiters = std::mem::take(&mut replica.waiters);
-        replica.role = role;
-        if let Role::Leader(epoch) = role {
-            replica.log.begin_epoch(epoch);
-        }
-        replica.advance_high_watermark();
-        drop(guard);
-        waiters.dismiss();
-    }
-
-    /// Puts the folder out of the way, for its directory to purge. It may block.
-    pub(crate) fn delete(&self) -> Result<(), StorageError> {
-        let Some(replica) = self.replica.lock().take() else { return Ok(()) };
+    /// Puts the folder out of the way, for its directory to purge. Requests get `answer` from now on. It may block.
+    pub(crate) fn delete(&self, answer: ResponseError) -> Result<(), StorageError> {
+        let _presence = self.presence.lock();
+        let Ok(replica) = std::mem::replace(&mut *self.replica.lock(), Err(answer)) else { return Ok(()) };
         replica.waiters.dismiss();
         replica.log.delete()
     }
@@ -103,7 +94,7 @@ impl Partition {
         if self.directory.is_offline() {
             return Err(ResponseError::KafkaStorageError.into());
         }
-        look(self.replica.lock().as_mut().ok_or(ResponseError::UnknownTopicOrPartition)?)
+        look(self.replica.lock().as_mut().map_err(|answer| *answer)?)
     }
 
     /// Changes the replica, moves the high watermark, and wakes those whom that concerns.
@@ -112,11 +103,11 @@ impl Partition {
         change: impl FnOnce(&mut Replica) -> Result<T, E>,
     ) -> Result<T, E> {
         let (outcome, wakeups) = self.inspect(|replica| {
-            let before = replica.watermarks();
+            let before = replica.marks();
             let outcome = change(replica);
             replica.advance_high_watermark();
-            let moved = replica.watermarks() != before;
-            Ok((outcome, moved.then(|| replica.waiters.take_due(replica.high_watermark))))
+            let after = replica.marks();
+            Ok((outcome, (after != before).then(|| replica.waiters.take_due(&before, &after))))
         })?;
         if let Some(wakeups) = wakeups {
             wakeups.wake();
@@ -126,23 +117,28 @@ impl Partition {
 }
 
 impl Replica {
-    /// The epoch in which this node leads, checked against the one that a request names, if it names one.
-    fn lead(&self, expected: LeaderEpoch) -> Result<LeaderEpoch, ResponseError> {
-        match self.role {
-            Role::Leader(epoch) if expected == LeaderEpoch::NONE || expected == epoch => Ok(epoch),
-            Role::Leader(epoch) if expected < epoch => Err(ResponseError::FencedLeaderEpoch),
-            Role::Leader(_) => Err(ResponseError::UnknownLeaderEpoch),
-            Role::Idle => Err(ResponseError::NotLeaderOrFollower),
+    fn advance_high_watermark(&mut self) {
+        if let Some(leadership) = self.role.leadership() {
+            self.high_watermark = leadership.high_watermark(self.high_watermark, self.durable_end());
         }
     }
 
-    fn advance_high_watermark(&mut self) {
-        if let Role::Leader(_) = self.role {
-            self.high_watermark = self.high_watermark.max(self.flushing.durable_end(&self.log));
-        }
+    fn durable_end(&self) -> Offset {
+        self.flushing.durable_end(&self.log)
     }
 
     fn watermarks(&self) -> Watermarks {
         Watermarks { start: self.log.start_offset(), high: self.high_watermark }
+    }
+
+    fn marks(&self) -> Marks {
+        let (watermarks, leadership) = (self.watermarks(), self.role.leadership());
+        Marks {
+            watermarks,
+            low_watermark: leadership.map(|leadership| leadership.low_watermark(watermarks.start)),
+            durable_end: self.durable_end(),
+            end: self.log.end_offset(),
+            has_enough_in_sync: leadership.is_none_or(|leadership| leadership.has_enough_in_sync()),
+        }
     }
 }

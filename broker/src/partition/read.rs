@@ -1,12 +1,13 @@
-//! Reading a partition as its leader.
+//! Reading a partition for consumers and coordinators.
 
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
-use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
+use ottla_cluster::replica::{EpochEnd, Position};
+use ottla_protocol::{LeaderEpoch, NodeId, Offset, Timestamp};
 use ottla_storage::{FileSlice, ReadPlan, Search};
 
-use super::{Interest, Partition, Replica};
+use super::{Interest, Partition, Replica, Role};
 use crate::world::tasks;
 
 /// The range of offsets that consumers can read.
@@ -16,22 +17,30 @@ pub(crate) struct Watermarks {
     pub high: Offset,
 }
 
-/// Where a consumer stands in a partition.
-#[derive(Clone, Copy)]
-pub(crate) struct Position {
-    pub offset: Offset,
-    /// The leader's epoch, as the consumer knows it.
-    pub epoch: LeaderEpoch,
-    /// The epoch of the last record that it read.
-    pub last_epoch: LeaderEpoch,
+/// What decides where a consumer reads.
+#[derive(Default)]
+pub(crate) struct Consumer {
+    pub may_read_followers: bool,
+    /// The brokers in its rack, unless this is one of them.
+    pub nearby: Vec<NodeId>,
 }
 
-/// What a consumer would get from an offset on.
+/// What a fetch would get from an offset on.
 pub(crate) struct Look {
     pub watermarks: Watermarks,
     pub records: Option<ReadPlan>,
-    /// The consumer has read what the log does not hold. They agree no further than this epoch and its end.
-    pub diverging: Option<(LeaderEpoch, Offset)>,
+    pub redirect: Option<Redirect>,
+    pub is_throttled: bool,
+    pub wants_in_sync_change: bool,
+}
+
+/// Why a fetch should ask otherwise.
+#[derive(Clone, Copy)]
+pub(crate) enum Redirect {
+    /// It has read what the log does not hold. They agree no further than this epoch and its end.
+    Diverged(EpochEnd),
+    /// This follower is nearer.
+    Replica(NodeId),
 }
 
 /// A question for an offset.
@@ -53,16 +62,27 @@ pub(crate) struct Found {
 
 impl Partition {
     /// Looks at the committed records from an offset on. The interest hears of the next change.
-    pub(crate) fn look(&self, position: Position, interest: &Arc<Interest>) -> Result<Look, ResponseError> {
+    pub(crate) fn look(
+        &self,
+        consumer: &Consumer,
+        position: Position,
+        interest: &Arc<Interest>,
+    ) -> Result<Look, ResponseError> {
         self.inspect(|replica| {
-            replica.lead(position.epoch)?;
-            let diverging = replica.divergence(position)?;
-            let records = match diverging {
-                None => replica.plan_read(position.offset, replica.high_watermark)?,
-                Some(_) => None,
+            replica.role.check_epoch(position.leader_epoch)?;
+            let look = match &replica.role {
+                Role::Leader { leadership, .. } => {
+                    replica.show(position, leadership.read_replica(&consumer.nearby, position.offset))?
+                }
+                Role::Follower(following) if following.is_in_sync && consumer.may_read_followers => {
+                    // Only the leader can say that a position is wrong.
+                    let look = replica.show(position, None).ok().filter(|look| look.redirect.is_none());
+                    look.ok_or(ResponseError::NotLeaderOrFollower)?
+                }
+                _ => return Err(ResponseError::NotLeaderOrFollower),
             };
-            replica.waiters.add_interest(interest);
-            Ok(Look { watermarks: replica.watermarks(), records, diverging })
+            replica.waiters.consumers.add(interest);
+            Ok(look)
         })
     }
 
@@ -73,7 +93,7 @@ impl Partition {
         expected: LeaderEpoch,
     ) -> Result<Option<ReadPlan>, ResponseError> {
         self.inspect(|replica| {
-            replica.lead(expected)?;
+            replica.role.lead(expected)?;
             replica.plan_read(from.max(replica.log.start_offset()), replica.log.end_offset())
         })
     }
@@ -95,10 +115,15 @@ impl Partition {
         let Lookup::Record(search) = lookup else {
             return self.inspect(|replica| replica.find_end(lookup, expected));
         };
-        let plan = self.inspect(|replica| {
-            replica.lead(expected).map(|_| replica.log.plan_search(search, replica.high_watermark))
+        let (plan, has_settled) = self.inspect(|replica| {
+            let has_settled = replica.role.lead(expected)?.has_settled(replica.high_watermark);
+            Ok::<_, ResponseError>((replica.log.plan_search(search, replica.high_watermark), has_settled))
         })?;
         match tasks::blocking(move || plan.run(max_inflated_bytes)).await {
+            // The answer may lie among records that are committed, though this leader does not know it yet.
+            Ok(found) if !has_settled && (found.is_none() || matches!(search, Search::MaxTimestamp)) => {
+                Err(ResponseError::OffsetNotAvailable)
+            }
             Ok(found) => Ok(found.map(|(offset, timestamp, epoch)| Found { offset, timestamp, epoch })),
             Err(error) => Err(self.directory.report(&error)),
         }
@@ -110,29 +135,50 @@ impl Partition {
         epoch: LeaderEpoch,
         expected: LeaderEpoch,
     ) -> Result<Option<(LeaderEpoch, Offset)>, ResponseError> {
-        self.inspect(|replica| replica.lead(expected).map(|_| replica.log.end_of_epoch(epoch)))
+        self.inspect(|replica| {
+            replica.role.lead(expected)?;
+            Ok(replica.log.end_of_epoch(epoch))
+        })
     }
 }
 
 impl Replica {
-    fn divergence(&self, position: Position) -> Result<Option<(LeaderEpoch, Offset)>, ResponseError> {
-        if position.last_epoch == LeaderEpoch::NONE || position.offset < self.log.start_offset() {
-            return Ok(None);
+    fn show(&self, position: Position, nearer: Option<NodeId>) -> Result<Look, ResponseError> {
+        let is_checkable =
+            position.last_epoch != LeaderEpoch::NONE && position.offset >= self.log.start_offset();
+        let diverged = if is_checkable { self.divergence(position)? } else { None };
+        match diverged.map(Redirect::Diverged).or(nearer.map(Redirect::Replica)) {
+            None => Ok(self.look_at(self.plan_read(position.offset, self.high_watermark)?)),
+            redirect => Ok(Look { redirect, ..self.look_at(None) }),
         }
-        let (epoch, end) =
-            self.log.end_of_epoch(position.last_epoch).ok_or(ResponseError::OffsetOutOfRange)?;
-        Ok((epoch < position.last_epoch || end < position.offset).then_some((epoch, end)))
     }
 
-    fn plan_read(&self, from: Offset, up_to: Offset) -> Result<Option<ReadPlan>, ResponseError> {
+    pub(super) fn look_at(&self, records: Option<ReadPlan>) -> Look {
+        let watermarks = self.watermarks();
+        Look { watermarks, records, redirect: None, is_throttled: false, wants_in_sync_change: false }
+    }
+
+    /// Fails if the position is in an epoch that this log has not reached.
+    pub(super) fn divergence(&self, position: Position) -> Result<Option<EpochEnd>, ResponseError> {
+        let closest = self.log.end_of_epoch(position.last_epoch).map(|(epoch, end)| EpochEnd { epoch, end });
+        if closest.is_none() && position.last_epoch != LeaderEpoch::NONE {
+            return Err(ResponseError::OffsetOutOfRange);
+        }
+        Ok(position.divergence(closest, self.log.end_offset()))
+    }
+
+    pub(super) fn plan_read(&self, from: Offset, up_to: Offset) -> Result<Option<ReadPlan>, ResponseError> {
         self.log.plan_read(from, up_to).map_err(|_| ResponseError::OffsetOutOfRange)
     }
 
-    fn find_end(&self, lookup: Lookup, expected: LeaderEpoch) -> Result<Option<Found>, ResponseError> {
-        let current = self.lead(expected)?;
+    fn find_end(&mut self, lookup: Lookup, expected: LeaderEpoch) -> Result<Option<Found>, ResponseError> {
+        let leadership = self.role.lead(expected)?;
         let (offset, epoch) = match lookup {
             Lookup::Earliest => (self.log.start_offset(), self.log.epoch_at(self.log.start_offset())),
-            Lookup::Latest => (self.high_watermark, Some(current)),
+            Lookup::Latest if !leadership.has_settled(self.high_watermark) => {
+                return Err(ResponseError::OffsetNotAvailable);
+            }
+            Lookup::Latest => (self.high_watermark, Some(leadership.epoch())),
             Lookup::LatestTiered | Lookup::Record(_) => return Ok(None),
         };
         Ok(Some(Found { offset, timestamp: Timestamp::NONE, epoch: epoch.unwrap_or(LeaderEpoch::NONE) }))

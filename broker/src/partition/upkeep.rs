@@ -10,7 +10,7 @@ impl Partition {
     /// Hides the records before an offset, or with `None` all committed ones, and returns the log's new start.
     pub(crate) fn advance_start(&self, to: Option<Offset>) -> Result<Offset, ResponseError> {
         self.change(|replica| {
-            replica.lead(LeaderEpoch::NONE)?;
+            replica.role.lead(LeaderEpoch::NONE)?;
             let to = to.unwrap_or(replica.high_watermark);
             if !(Offset(0)..=replica.high_watermark).contains(&to) {
                 return Err(ResponseError::OffsetOutOfRange);
@@ -31,13 +31,19 @@ impl Partition {
     }
 
     pub(crate) fn expire_producers(&self, idle_since: Timestamp) {
-        if let Some(replica) = &mut *self.replica.lock() {
+        if let Ok(replica) = &mut *self.replica.lock() {
             replica.log.expire_producers(idle_since);
         }
     }
 
+    /// It may block.
     pub(crate) fn checkpoint(&self) -> Option<Checkpoint> {
-        self.replica.lock().as_ref().map(|replica| replica.log.checkpoint(replica.high_watermark))
+        let _presence = self.presence.lock();
+        self.replica.lock().as_ref().ok().map(|replica| replica.log.checkpoint(replica.high_watermark))
+    }
+
+    pub(crate) fn start_offset(&self) -> Option<Offset> {
+        self.replica.lock().as_ref().ok().map(|replica| replica.log.start_offset())
     }
 
     pub(crate) fn size_bytes(&self) -> u64 {

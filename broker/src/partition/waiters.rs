@@ -1,6 +1,7 @@
 //! Those who wait on a partition: produces for their commit, and fetches for any change.
 
 use std::collections::VecDeque;
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -10,70 +11,137 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::sync::{Notify, oneshot};
 
+use super::Watermarks;
+
+/// All of a replica that anyone waits on.
+#[derive(PartialEq, Eq)]
+pub(super) struct Marks {
+    pub watermarks: Watermarks,
+    pub low_watermark: Option<Offset>,
+    pub durable_end: Offset,
+    pub end: Offset,
+    pub has_enough_in_sync: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Waiters {
-    /// By the offset that the high watermark has to reach.
-    commits: VecDeque<(Offset, oneshot::Sender<()>)>,
-    /// Each is told once, and then forgotten.
-    interests: Vec<Weak<Interest>>,
+    /// For the high watermark.
+    pub commits: Queue,
+    /// For the leader's own sync.
+    pub syncs: Queue,
+    /// These hear when a watermark moves.
+    pub consumers: Interests,
+    /// These hear of appends too.
+    pub followers: Interests,
+}
+
+/// Those who are to be woken once the lock is released.
+#[derive(Default)]
+pub(super) struct Wakeups {
+    due: Waiters,
+    /// Commits that a watermark which stands still would never reach.
+    stranded: Queue,
 }
 
 impl Waiters {
-    pub(super) fn add_commit(&mut self, offset: Offset) -> Commit {
+    pub(super) fn take_due(&mut self, before: &Marks, after: &Marks) -> Wakeups {
+        let mut wakeups = Wakeups::default();
+        wakeups.due.commits = self.commits.take_up_to(after.watermarks.high);
+        wakeups.due.syncs = self.syncs.take_up_to(after.durable_end);
+        if !after.has_enough_in_sync {
+            wakeups.stranded = take(&mut self.commits);
+        }
+        let has_moved = before.watermarks != after.watermarks;
+        if has_moved || before.low_watermark != after.low_watermark {
+            wakeups.due.consumers = take(&mut self.consumers);
+        }
+        if has_moved || before.end != after.end {
+            wakeups.due.followers = take(&mut self.followers);
+        }
+        wakeups
+    }
+
+    /// Wakes the fetches, and fails the produces by dropping them.
+    pub(super) fn dismiss(self) {
+        self.followers.mark();
+        self.consumers.mark();
+    }
+}
+
+impl Wakeups {
+    pub(super) fn wake(self) {
+        self.due.followers.mark();
+        self.stranded.answer(Err(ResponseError::NotEnoughReplicasAfterAppend));
+        self.due.syncs.answer(Ok(()));
+        self.due.commits.answer(Ok(()));
+        self.due.consumers.mark();
+    }
+}
+
+/// Produces, by the offset that each waits for.
+#[derive(Default)]
+pub(super) struct Queue(VecDeque<(Offset, oneshot::Sender<Result<(), ResponseError>>)>);
+
+impl Queue {
+    pub(super) fn add(&mut self, offset: Offset) -> Commit {
+        // While a follower stalls, every retry of a producer that timed out would leave an entry.
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|(_, waiting)| !waiting.is_closed());
+        }
         let (sender, receiver) = oneshot::channel();
-        let place = self.commits.partition_point(|(awaited, _)| *awaited <= offset);
-        self.commits.insert(place, (offset, sender));
+        self.0.insert(self.count_up_to(offset), (offset, sender));
         Commit(receiver)
     }
 
-    pub(super) fn add_interest(&mut self, interest: &Arc<Interest>) {
+    fn count_up_to(&self, offset: Offset) -> usize {
+        self.0.partition_point(|(awaited, _)| *awaited <= offset)
+    }
+
+    fn take_up_to(&mut self, offset: Offset) -> Self {
+        Self(self.0.drain(..self.count_up_to(offset)).collect())
+    }
+
+    fn answer(self, outcome: Result<(), ResponseError>) {
+        self.0.into_iter().for_each(|(_, waiting)| _ = waiting.send(outcome));
+    }
+}
+
+/// Each is told once, and then forgotten.
+#[derive(Default)]
+pub(super) struct Interests(Vec<Weak<Interest>>);
+
+impl Interests {
+    pub(super) fn add(&mut self, interest: &Arc<Interest>) {
         if interest.registered.swap(true, Ordering::AcqRel) {
             return;
         }
         // An idle partition would otherwise collect an entry from every fetch that timed out.
-        if self.interests.len() == self.interests.capacity() {
-            self.interests.retain(|interest| interest.strong_count() > 0);
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|interest| interest.strong_count() > 0);
         }
-        self.interests.push(Arc::downgrade(interest));
+        self.0.push(Arc::downgrade(interest));
     }
 
-    /// Takes those who are to hear that the watermarks have moved.
-    pub(super) fn take_due(&mut self, high_watermark: Offset) -> Self {
-        let committed = self.commits.partition_point(|(awaited, _)| *awaited <= high_watermark);
-        Self {
-            commits: self.commits.drain(..committed).collect(),
-            interests: std::mem::take(&mut self.interests),
-        }
-    }
-
-    pub(super) fn wake(mut self) {
-        for (_, commit) in self.commits.drain(..) {
-            _ = commit.send(());
-        }
-        self.dismiss();
-    }
-
-    /// Wakes the fetches, and fails the commits by dropping them.
-    pub(super) fn dismiss(self) {
-        self.interests.iter().filter_map(Weak::upgrade).for_each(|interest| interest.mark());
+    fn mark(self) {
+        self.0.iter().filter_map(Weak::upgrade).for_each(|interest| interest.mark());
     }
 }
 
-/// The wait for the high watermark to pass some records. It fails if the leader's epoch ends first.
-pub(crate) struct Commit(oneshot::Receiver<()>);
+/// The wait for some records to be as safe as their producer asked. It fails if the leader's epoch ends first.
+pub(crate) struct Commit(oneshot::Receiver<Result<(), ResponseError>>);
 
 impl Commit {
     /// The outcome, if there is one yet. It is given once, here or by `wait`.
     pub(crate) fn outcome(&mut self) -> Option<Result<(), ResponseError>> {
         match self.0.try_recv() {
             Err(TryRecvError::Empty) => None,
-            received => Some(received.or(Err(ResponseError::NotLeaderOrFollower))),
+            received => Some(received.unwrap_or(Err(ResponseError::NotLeaderOrFollower))),
         }
     }
 
     /// Waits for the outcome. Dropping the future loses nothing.
     pub(crate) async fn wait(&mut self) -> Result<(), ResponseError> {
-        (&mut self.0).await.or(Err(ResponseError::NotLeaderOrFollower))
+        (&mut self.0).await.unwrap_or(Err(ResponseError::NotLeaderOrFollower))
     }
 }
 
@@ -90,7 +158,7 @@ impl Watcher {
     }
 
     pub(crate) fn take_marks(&self) -> Vec<u64> {
-        std::mem::take(&mut self.marks.lock())
+        take(&mut self.marks.lock())
     }
 
     /// Waits until there is a mark to take.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::layers::{Layers, View};
+use super::replication::ReplicationSettings;
 use super::table::node::*;
 use super::table::serving::*;
 
@@ -39,6 +40,7 @@ pub struct BrokerSettings {
     pub heartbeat_interval: Duration,
     pub session_timeout: Duration,
     pub snapshot_after_bytes: u64,
+    pub replication: ReplicationSettings,
     pub groups: GroupSettings,
 }
 
@@ -91,6 +93,7 @@ impl Layers<'_> {
             heartbeat_interval: view.duration(&BROKER_HEARTBEAT_INTERVAL_MS),
             session_timeout: view.duration(&BROKER_SESSION_TIMEOUT_MS),
             snapshot_after_bytes: view.number(&METADATA_SNAPSHOT_BYTES),
+            replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
         }
     }

@@ -8,6 +8,7 @@ use ottla_protocol::NodeId;
 use super::error::{Excerpt, Origin, SettingsError, foreign_syntax};
 use super::given::Given;
 use super::listeners::{Listener, Listeners, parse_address};
+use super::replication::inter_broker_listener;
 use super::setting::{Setting, items};
 use super::table::{self, node::*};
 
@@ -26,6 +27,8 @@ pub struct NodeSettings {
     /// port that was bound.
     pub advertised: Vec<Listener>,
     pub static_voters: Vec<(NodeId, String, u16)>,
+    /// The name of the client listener on which followers fetch.
+    pub inter_broker_listener: String,
     pub log_level: tracing::Level,
     /// Warnings to log at the start.
     pub notices: Vec<String>,
@@ -54,6 +57,7 @@ impl NodeSettings {
             rack: given.get(&BROKER_RACK).filter(|rack| !rack.is_empty()).map(str::to_owned),
             log_dirs,
             metadata_dir,
+            inter_broker_listener: inter_broker_listener(&given, &listeners.clients)?,
             client_listeners: listeners.clients,
             controller_listeners: listeners.controllers,
             advertised: listeners.advertised,

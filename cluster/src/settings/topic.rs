@@ -6,6 +6,7 @@ use ottla_protocol::batch::{Codec, Compression, ProduceRules};
 use ottla_storage::LogConfig;
 
 use super::layers::{Layers, Overrides, View};
+use super::replication::Throttled;
 use super::setting::items;
 use super::table::serving::{OTTLA_BATCH_INFLATED_MAX_BYTES, OTTLA_MAX_PRODUCERS_PER_PARTITION};
 use super::table::topic::*;
@@ -18,6 +19,8 @@ pub(super) const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub struct TopicSettings {
     pub log: LogConfig,
     pub produce: ProduceRules,
+    pub throttled_as_leader: Throttled,
+    pub throttled_as_follower: Throttled,
     pub flush_messages: u64,
     pub flush_interval: Option<Duration>,
     pub min_in_sync_replicas: usize,
@@ -25,7 +28,7 @@ pub struct TopicSettings {
 }
 
 impl Layers<'_> {
-    /// Allocates nothing: it runs for every topic whenever a broker setting changes.
+    /// Allocates only for a throttle: it runs for every topic whenever a broker setting changes.
     pub fn topic_settings(&self, topic: &str, own: &Overrides) -> TopicSettings {
         let (view, broker) = (self.of_topic(own), self.of_broker());
         let has_policy = |policy| items(view.text(&CLEANUP_POLICY)).any(|item| item == policy);
@@ -52,6 +55,11 @@ impl Layers<'_> {
                 max_timestamp_after: view.time_limit(&TIMESTAMP_AFTER_MAX_MS),
                 require_keys: has_policy("compact"),
             },
+            throttled_as_leader: Throttled::read(view.text(&LEADER_THROTTLED_REPLICAS), self.node.node_id),
+            throttled_as_follower: Throttled::read(
+                view.text(&FOLLOWER_THROTTLED_REPLICAS),
+                self.node.node_id,
+            ),
             flush_messages: view.number(&FLUSH_MESSAGES),
             flush_interval: view.time_limit(&FLUSH_MS),
             min_in_sync_replicas: view.number(&MIN_INSYNC_REPLICAS),

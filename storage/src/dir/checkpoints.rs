@@ -55,6 +55,12 @@ impl Checkpoints {
             .write(directory, logs.iter().map(|log| (log.id, [log.high_watermark.0])).collect())
     }
 
+    pub(super) fn forget(&mut self, directory: &Directory, id: PartitionId) -> Result<(), StorageError> {
+        self.high_watermarks.remove(directory, id)?;
+        self.recovery_points.remove(directory, id)?;
+        self.starts.remove(directory, id)
+    }
+
     pub(super) fn high_watermark(&self, id: PartitionId) -> Option<Offset> {
         self.high_watermarks.rows.get(&id).map(|&[offset]| Offset(offset))
     }
@@ -95,6 +101,15 @@ impl<const N: usize> Table<N> {
             tracing::warn!("Ignoring {path:?}, which is damaged; it is rebuilt from the logs");
         }
         Ok(Self { file, is_saved: rows.is_some(), rows: rows.unwrap_or_default() })
+    }
+
+    fn remove(&mut self, directory: &Directory, id: PartitionId) -> Result<(), StorageError> {
+        if !self.rows.contains_key(&id) {
+            return Ok(());
+        }
+        let mut rows = self.rows.clone();
+        rows.remove(&id);
+        self.write(directory, rows)
     }
 
     fn write(&mut self, directory: &Directory, rows: Rows<N>) -> Result<(), StorageError> {

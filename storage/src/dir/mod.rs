@@ -109,6 +109,11 @@ impl LogDir {
             .inspect_err(|_| _ = disk.remove_dir_all(&path))
     }
 
+    /// Durably drops what the checkpoints know of a log whose folder is gone, so that a new one starts at 0.
+    pub fn forget(&self, id: PartitionId) -> Result<(), StorageError> {
+        self.checkpoints.lock().forget(&self.directory, id)
+    }
+
     /// As last checkpointed. After a crash it may lie outside the log.
     pub fn high_watermark(&self, id: PartitionId) -> Option<Offset> {
         self.checkpoints.lock().high_watermark(id)

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use ottla_protocol::{Offset, PartitionId};
 use parking_lot::RwLock;
 
+use super::damage::DamagedOffsets;
 use super::unsynced::Unsynced;
 use super::{Changes, Directory};
 use crate::StorageError;
@@ -42,6 +43,7 @@ pub(crate) enum Syncing {
 
 pub(crate) struct Folder {
     pub name: LogName,
+    pub damage: DamagedOffsets,
     directory: Arc<Directory>,
     is_deleted: RwLock<bool>,
     /// Set when the files and the log in memory may no longer agree.
@@ -59,6 +61,7 @@ impl Folder {
         names.note_change();
         Arc::new(Self {
             name,
+            damage: DamagedOffsets::default(),
             directory,
             is_deleted: RwLock::new(false),
             failure: OnceLock::new(),

@@ -191,6 +191,7 @@ impl LogFile {
     pub(crate) fn note_damage(&self, damage: &Damage) {
         if !self.is_gone() {
             tracing::error!("{}", self.error_for(damage));
+            self.folder.damage.note(self.base..damage.resume);
         }
         let mut known = self.damage.lock();
         if known.len() < MAX_KNOWN_DAMAGE {

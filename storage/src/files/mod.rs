@@ -1,6 +1,7 @@
 //! How logs reach their files: by name through their folder, by descriptor through a bounded cache.
 
 mod cache;
+mod damage;
 mod directory;
 mod folder;
 mod log_file;

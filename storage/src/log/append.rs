@@ -107,9 +107,11 @@ impl Log {
     /// A follower's append: the batches keep their offsets and epochs, and no rule for producers refuses one.
     ///
     /// Batches that the log has already are skipped, and so is a last one that is cut short. If one is
-    /// corrupt, none is written. This blocks only where the offsets leap by more than 2^31.
-    pub fn append_replicated(&mut self, batches: &[u8], now: Timestamp) -> Result<(), StorageError> {
+    /// corrupt, none is written. This blocks only where the offsets leap by more than 2^31. Tells whether a
+    /// segment was sealed.
+    pub fn append_replicated(&mut self, batches: &[u8], now: Timestamp) -> Result<bool, StorageError> {
         self.folder.check()?;
+        let segments = self.segments.len();
         let (mut bytes, headers) = self.check_replicated(batches)?;
         let mut headers = &headers[..];
         while let Some(first) = headers.first() {
@@ -122,7 +124,7 @@ impl Log {
             headers[..count].iter().for_each(|header| self.note_written(header, now));
             (bytes, headers) = (&bytes[len..], &headers[count..]);
         }
-        Ok(())
+        Ok(self.segments.len() > segments)
     }
 
     /// The bytes from the first new batch on, and the headers of the whole batches in them.

@@ -41,6 +41,8 @@ pub struct Log {
     /// Out of the log by retention, but perhaps not yet off the disk.
     leaving: Vec<Arc<LogFile>>,
     start: Offset,
+    /// Where the log started before its first segments went missing.
+    lost_start: Option<Offset>,
     epochs: Epochs,
     producers: Producers,
     warmth: Warmth,
@@ -76,6 +78,11 @@ impl Log {
     /// The records before this offset survive a power cut.
     pub fn synced_offset(&self) -> Offset {
         self.durable.synced
+    }
+
+    /// An offset from which a copy of the log would mend all damage that recovery and reads have met so far.
+    pub fn first_damage(&self) -> Option<Offset> {
+        self.lost_start.or_else(|| self.folder.damage.first_from(self.start))
     }
 
     pub fn size_bytes(&self) -> u64 {

@@ -20,7 +20,7 @@ impl Log {
     /// have no record. This blocks, and is durable when it returns. Appends go on in a new file.
     pub fn truncate_to(&mut self, offset: Offset) -> Result<(), StorageError> {
         if offset >= self.end_offset() {
-            self.epochs.truncate(self.end_offset());
+            self.drop_empty_epochs();
             return Ok(());
         }
         if offset < self.start {
@@ -31,6 +31,11 @@ impl Log {
         epochs.truncate(self.end_offset());
         self.epochs = epochs;
         self.flush_now()
+    }
+
+    /// Forgets the epochs that began at the log's end, and so have no record.
+    pub fn drop_empty_epochs(&mut self) {
+        self.epochs.truncate(self.end_offset());
     }
 
     /// Empties the log, forgets its epochs and producers, and makes `offset` both its start and its end.
@@ -69,6 +74,7 @@ impl Log {
             Log::recover(Arc::clone(&folder), &listing, Evidence::default(), self.config, now)
         });
         *self = recovered.inspect_err(|error| folder.fail(error))?;
+        folder.damage.keep_within(self.start..self.end_offset());
         Ok(())
     }
 

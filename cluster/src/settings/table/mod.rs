@@ -6,6 +6,7 @@ pub(super) mod log;
 pub(super) mod node;
 mod notation;
 mod refused;
+pub(super) mod replication;
 pub(super) mod serving;
 pub(super) mod topic;
 mod tuning;
@@ -18,6 +19,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Folders", node::FOLDERS),
     ("Network", node::NETWORK),
     ("Topics, producers and consumers", serving::REQUESTS),
+    ("Replication", replication::ALL),
     ("Consumer groups", serving::GROUPS),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];

@@ -30,12 +30,12 @@ settings! {
         overriding(&log::LOG_TIMESTAMP_BEFORE_MAX_MS, "message.timestamp.before.max.ms");
     TIMESTAMP_AFTER_MAX_MS = overriding(&log::LOG_TIMESTAMP_AFTER_MAX_MS, "message.timestamp.after.max.ms");
     UNCLEAN_ELECTION = overriding(&log::UNCLEAN_LEADER_ELECTION_ENABLE, "unclean.leader.election.enable");
-    /// No effect: a partition has one replica.
-    LEADER_THROTTLED_REPLICAS = list("leader.replication.throttled.replicas")
-        .within(Range::Replica).default("").without_effect();
-    /// No effect: a partition has one replica.
-    FOLLOWER_THROTTLED_REPLICAS = list("follower.replication.throttled.replicas")
-        .within(Range::Replica).default("").without_effect();
+    /// The replicas that feed followers at `leader.replication.throttled.rate`, until those are in sync.
+    LEADER_THROTTLED_REPLICAS =
+        list("leader.replication.throttled.replicas").within(Range::Replica).default("");
+    /// The replicas that fetch at `follower.replication.throttled.rate`, until they are in sync.
+    FOLLOWER_THROTTLED_REPLICAS =
+        list("follower.replication.throttled.replicas").within(Range::Replica).default("");
     PREALLOCATE = overriding(&log::LOG_PREALLOCATE, "preallocate");
     FILE_DELETE_DELAY_MS = overriding(&log::LOG_SEGMENT_DELETE_DELAY_MS, "file.delete.delay.ms");
     DELETE_RETENTION_MS = overriding(&log::LOG_CLEANER_DELETE_RETENTION_MS, "delete.retention.ms");

@@ -100,6 +100,7 @@ impl Log {
         let mut replay = Replay::new(&folder, listing, origin.snapshot.as_ref(), &evidence, config, now);
         replay.read_folder(origin.snapshot.as_ref())?;
         replay.tidy_folder()?;
+        replay.note_gaps();
         let mut log = Self::assemble(replay, &origin, &evidence);
         log.durable.saved = origin.describes(&log, listing).then(|| log.mark());
         if let Some(snapshot) = origin.snapshot.filter(|snapshot| snapshot.cut.is_some()) {
@@ -129,6 +130,7 @@ impl Log {
             segments,
             leaving: Vec::new(),
             start,
+            lost_start: (evidence.start < start).then_some(evidence.start),
             epochs,
             producers,
             warmth: Warmth::cold(end, now),

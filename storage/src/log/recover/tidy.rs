@@ -5,7 +5,7 @@ use ottla_protocol::Offset;
 use super::replay::Replay;
 use crate::StorageError;
 use crate::files::LogFile;
-use crate::segment::{self, Segment};
+use crate::segment::{self, MAX_RELATIVE, Segment};
 
 impl Replay<'_> {
     /// Removes what is not part of the log, and makes sure of an active segment.
@@ -18,6 +18,13 @@ impl Replay<'_> {
             self.segments.push(Segment::empty(LogFile::create(self.folder, base)?, &self.config, self.now));
         }
         Ok(())
+    }
+
+    /// Only a leap that no index could span leaves a gap between two segments on purpose.
+    pub(super) fn note_gaps(&self) {
+        let gaps = self.segments.windows(2).map(|pair| pair[0].extent.end..pair[1].base);
+        let lost = gaps.filter(|gap| (1..i64::from(MAX_RELATIVE)).contains(&(gap.end - gap.start)));
+        lost.for_each(|gap| self.folder.damage.note(gap));
     }
 
     fn remove_leftovers(&mut self) -> Result<(), StorageError> {

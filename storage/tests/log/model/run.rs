@@ -228,7 +228,7 @@ impl History {
             bytes.extend(&batch);
             after.entries.push(Entry::new(batch));
         }
-        self.change(after, |log| log.append_replicated(&bytes, now))
+        self.change(after, |log| log.append_replicated(&bytes, now).map(drop))
     }
 
     fn remembered(&self, producer: i64, back: usize) -> Option<Entry> {

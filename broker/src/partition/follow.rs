@@ -1,0 +1,229 @@
+//! Writing to a partition as a follower.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use kafka_protocol::ResponseError;
+use ottla_cluster::replica::{EpochEnd, Position, Reaction, Reply};
+use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
+use ottla_storage::{Log, StorageError};
+
+use super::{Following, Partition, Replica, Role, Source, Watermarks};
+use crate::world::tasks;
+
+/// What a fetcher needs to know of a replica before it asks for more.
+pub(crate) struct Stance {
+    pub position: Position,
+    pub saved_start: Offset,
+    pub has_unsaved_start: bool,
+    /// The leader takes the position for a promise, so the log is to be flushed first.
+    pub must_sync: bool,
+    pub is_throttled: bool,
+}
+
+/// A leader's answer for one partition.
+pub(crate) enum Fetched {
+    Diverged(EpochEnd),
+    Agreed(Watermarks, Bytes),
+}
+
+#[derive(Debug)]
+pub(crate) enum FollowError {
+    /// The replica no longer stands where it asked from.
+    Outdated,
+    Storage(StorageError),
+}
+
+impl From<ResponseError> for FollowError {
+    fn from(_: ResponseError) -> Self {
+        Self::Outdated
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Cut {
+    Truncate(Offset),
+    Restart(Offset),
+}
+
+impl Partition {
+    /// Fails unless the replica follows this source.
+    pub(crate) fn stance(&self, source: Source) -> Result<Stance, ResponseError> {
+        self.inspect(|replica| {
+            let following = replica.following(source)?;
+            Ok(Stance {
+                position: replica.position(following),
+                saved_start: replica.saved_start,
+                has_unsaved_start: replica.saved_start < replica.log.start_offset(),
+                must_sync: replica.durable_end() < replica.log.end_offset(),
+                is_throttled: following.is_throttled && !following.is_in_sync,
+            })
+        })
+    }
+
+    /// Acts on the answer to a fetch from `asked`, and tells whether the replica's stance has changed.
+    pub(crate) async fn follow(
+        self: &Arc<Self>,
+        source: Source,
+        asked: Position,
+        fetched: Fetched,
+        now: Timestamp,
+    ) -> Result<bool, FollowError> {
+        let mut after_cut = None;
+        let changed = self.change(|replica| {
+            replica.check_position(source, asked)?;
+            let end_of = |epoch| replica.log.end_of_epoch(epoch).map(|(_, end)| end);
+            after_cut = Some(match asked.react(fetched.as_reply(), end_of) {
+                Reaction::Append(records) if asked.offset == replica.log.end_offset() => {
+                    return self.take(replica, records, &fetched, now);
+                }
+                // The replica asked from its damage on, and cuts it out once the leader shows that it has better.
+                Reaction::Append([]) => return Ok(false),
+                Reaction::Append(_) => (Cut::Truncate(asked.offset), &[][..]),
+                Reaction::Truncate(offset) => (Cut::Truncate(offset), &[][..]),
+                Reaction::Restart(offset, records) => (Cut::Restart(offset), records),
+            });
+            Ok(true)
+        })?;
+        let Some((cut, records)) = after_cut else { return Ok(changed) };
+        let partition = self.clone();
+        tasks::uninterrupted(async move { partition.cut_in_turn(source, asked, cut).await }).await?;
+        if !records.is_empty() {
+            self.change(|replica| {
+                replica.following(source).and_then(|_| replica.role.check_epoch(asked.leader_epoch))?;
+                self.take(replica, records, &fetched, now)
+            })?;
+        }
+        Ok(true)
+    }
+
+    /// Appends the records and follows the leader's watermarks.
+    fn take(
+        self: &Arc<Self>,
+        replica: &mut Replica,
+        records: &[u8],
+        fetched: &Fetched,
+        now: Timestamp,
+    ) -> Result<bool, FollowError> {
+        let ends = |log: &Log| (log.start_offset(), log.end_offset());
+        let before = ends(&replica.log);
+        if !records.is_empty() {
+            let rolled = replica.log.append_replicated(records, now).map_err(FollowError::Storage)?;
+            replica.flushing.note_append(rolled);
+            self.schedule_flushes(replica);
+        }
+        if let Fetched::Agreed(leaders, _) = fetched {
+            replica.high_watermark = replica.high_watermark.max(leaders.high.min(replica.log.end_offset()));
+            replica.log.advance_start(leaders.start.min(replica.high_watermark));
+        }
+        Ok(ends(&replica.log) != before)
+    }
+
+    async fn cut_in_turn(
+        self: Arc<Self>,
+        source: Source,
+        asked: Position,
+        cut: Cut,
+    ) -> Result<(), FollowError> {
+        let _turn = self.flush_turn.lock().await;
+        let partition = self.clone();
+        tasks::blocking(move || partition.cut(source, asked, cut)).await
+    }
+
+    /// A cut takes several fsyncs. The replica is taken out for it, so that no network thread waits for its lock.
+    fn cut(&self, source: Source, asked: Position, cut: Cut) -> Result<(), FollowError> {
+        let _presence = self.presence.lock();
+        let mut replica = {
+            let mut slot = self.replica.lock();
+            slot.as_ref().map_err(|answer| *answer)?.check_position(source, asked)?;
+            std::mem::replace(&mut *slot, Err(ResponseError::NotLeaderOrFollower))?
+        };
+        std::mem::take(&mut replica.waiters).dismiss();
+        let (end, high_watermark) = (replica.log.end_offset(), replica.high_watermark);
+        let outcome = replica.cut(cut);
+        if outcome.is_ok() {
+            self.announce(cut, source, end, high_watermark);
+        }
+        *self.replica.lock() = Ok(replica);
+        self.directory.request_checkpoint();
+        outcome.map_err(FollowError::Storage)
+    }
+
+    fn announce(&self, cut: Cut, Source { leader, .. }: Source, end: Offset, high_watermark: Offset) {
+        let name = &self.name;
+        match cut {
+            Cut::Truncate(offset) if offset < high_watermark => tracing::warn!(
+                "Truncated {name} from offset {end} to {offset}, below its high watermark of {high_watermark}, to \
+                 copy what broker {leader} has from there on"
+            ),
+            Cut::Truncate(offset) => {
+                tracing::info!(
+                    "Truncated {name} from offset {end} to {offset}, where broker {leader} differs"
+                );
+            }
+            Cut::Restart(offset) => {
+                tracing::info!(
+                    "Restarted {name}, which ended at offset {end}, at {offset} as broker {leader} has it"
+                );
+            }
+        }
+    }
+
+    /// The epoch of the last record and the offset after it, for the controller to compare with other replicas'.
+    pub(crate) fn log_end(&self) -> Result<EpochEnd, ResponseError> {
+        self.inspect(|replica| {
+            let end = replica.log.end_offset();
+            Ok(EpochEnd { epoch: replica.epoch_before(end), end })
+        })
+    }
+
+    /// A checkpoint has made the log's start durable up to here.
+    pub(crate) fn note_saved_start(&self, start: Offset) {
+        if let Ok(replica) = &mut *self.replica.lock() {
+            replica.saved_start = replica.saved_start.max(start.min(replica.log.start_offset()));
+        }
+    }
+}
+
+impl Replica {
+    fn following(&self, source: Source) -> Result<Following, ResponseError> {
+        match self.role {
+            Role::Follower(following) if following.source == source => Ok(following),
+            _ => Err(ResponseError::NotLeaderOrFollower),
+        }
+    }
+
+    fn position(&self, following: Following) -> Position {
+        let damage = self.log.first_damage().filter(|_| following.may_copy_again);
+        let offset = damage.unwrap_or(self.log.end_offset());
+        Position { leader_epoch: following.epoch, offset, last_epoch: self.epoch_before(offset) }
+    }
+
+    fn check_position(&self, source: Source, asked: Position) -> Result<(), FollowError> {
+        if self.position(self.following(source)?) == asked { Ok(()) } else { Err(FollowError::Outdated) }
+    }
+
+    fn epoch_before(&self, offset: Offset) -> LeaderEpoch {
+        self.log.epoch_at(offset + -1).unwrap_or(LeaderEpoch::NONE)
+    }
+
+    fn cut(&mut self, cut: Cut) -> Result<(), StorageError> {
+        let outcome = match cut {
+            Cut::Truncate(offset) => self.log.truncate_to(offset),
+            Cut::Restart(offset) => self.log.restart_at(offset),
+        };
+        self.high_watermark = self.high_watermark.clamp(self.log.start_offset(), self.log.end_offset());
+        self.saved_start = self.saved_start.min(self.log.start_offset());
+        self.flushing.forget_tasks();
+        outcome
+    }
+}
+
+impl Fetched {
+    fn as_reply(&self) -> Reply<'_> {
+        match self {
+            Self::Diverged(end) => Reply::Diverged(*end),
+            Self::Agreed(watermarks, records) => Reply::Agreed { start: watermarks.start, records },
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What a leader does for its followers: it feeds them, and keeps the in-sync set true.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use kafka_protocol::ResponseError;
+use ottla_cluster::replica::{Fetch, Position, Proposal};
+use ottla_protocol::{LeaderEpoch, NodeId, Offset};
+
+use super::{Interest, Look, Partition, Redirect, Replica, Role};
+
+/// A broker that has proved who it is.
+#[derive(Clone, Copy)]
+pub(crate) struct Follower {
+    pub id: NodeId,
+    pub broker_epoch: i64,
+}
+
+impl Partition {
+    /// Notes how far a follower has come, and looks at all records from there on. The interest hears of the next change.
+    pub(crate) fn feed(
+        &self,
+        follower: Follower,
+        (position, start): (Position, Offset),
+        interest: &Arc<Interest>,
+        now: Instant,
+    ) -> Result<Look, ResponseError> {
+        self.change(|replica| {
+            replica.role.lead(position.leader_epoch)?;
+            replica.waiters.followers.add(interest);
+            if position.offset < replica.log.start_offset() {
+                return Ok(replica.look_at(None));
+            }
+            if let Some(diverged) = replica.divergence(position).or(Err(ResponseError::UnknownLeaderEpoch))? {
+                // What it has beyond that point is not what this log has, so the fetch is no progress.
+                return Ok(Look { redirect: Some(Redirect::Diverged(diverged)), ..replica.look_at(None) });
+            }
+            let Follower { id, broker_epoch } = follower;
+            replica.feed(Fetch { follower: id, broker_epoch, start, end: position.offset }, now)
+        })
+    }
+
+    /// The change of the in-sync set that is to be sent to the controller, if there is one.
+    pub(crate) fn propose(&self, max_lag: Duration, now: Instant) -> Option<Proposal> {
+        let proposed = self.change(|replica| {
+            let (high_watermark, end) = (replica.high_watermark, replica.log.end_offset());
+            replica.role.lead(LeaderEpoch::NONE).map(|it| it.propose(high_watermark, end, max_lag, now))
+        });
+        proposed.ok()?
+    }
+
+    /// The offset before which no live replica serves a record. The interest hears of the next change.
+    pub(crate) fn low_watermark(&self, interest: &Arc<Interest>) -> Result<Offset, ResponseError> {
+        self.inspect(|replica| {
+            let low_watermark =
+                replica.role.lead(LeaderEpoch::NONE)?.low_watermark(replica.log.start_offset());
+            replica.waiters.consumers.add(interest);
+            Ok(low_watermark)
+        })
+    }
+}
+
+impl Replica {
+    fn feed(&mut self, fetch: Fetch, now: Instant) -> Result<Look, ResponseError> {
+        let (end, durable_end) = (self.log.end_offset(), self.durable_end());
+        let Role::Leader { leadership, is_throttled } = &mut self.role else {
+            return Err(ResponseError::NotLeaderOrFollower);
+        };
+        leadership.note_fetch(fetch, self.high_watermark, end, now)?;
+        self.high_watermark = leadership.high_watermark(self.high_watermark, durable_end);
+        // Holding back a follower in sync would hold back every producer.
+        let is_throttled = *is_throttled && !leadership.is_in_sync(fetch.follower);
+        let wants_in_sync_change = leadership.wants_change(self.high_watermark);
+        Ok(Look { is_throttled, wants_in_sync_change, ..self.look_at(self.plan_read(fetch.end, end)?) })
+    }
+}

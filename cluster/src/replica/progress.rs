@@ -1,0 +1,60 @@
+//! How far one follower has come, and whether it keeps up.
+
+use std::time::{Duration, Instant};
+
+use ottla_protocol::Offset;
+
+#[derive(Debug)]
+pub(super) struct Progress {
+    /// `Offset::NONE`, like `end`, until the follower has fetched.
+    pub start: Offset,
+    pub end: Offset,
+    pace: Pace,
+    /// When it last fetched, and where the leader's log ended then.
+    last_fetch: Option<(Instant, Offset)>,
+}
+
+/// Lag counts from the moment when a follower is first seen to lack something, not from its last fetch: a session
+/// does not look at an idle partition, so that may be hours ago.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pace {
+    Level,
+    Behind { since: Instant },
+    Lagging,
+}
+
+impl Progress {
+    /// A member of the in-sync set is taken to keep up until time shows otherwise. Any other has to prove it.
+    pub(super) fn unknown(is_in_sync: bool) -> Self {
+        let pace = if is_in_sync { Pace::Level } else { Pace::Lagging };
+        Self { start: Offset::NONE, end: Offset::NONE, pace, last_fetch: None }
+    }
+
+    pub(super) fn keeps_up(&self) -> bool {
+        self.pace != Pace::Lagging
+    }
+
+    pub(super) fn give_up(&mut self) {
+        self.pace = Pace::Lagging;
+    }
+
+    pub(super) fn note_fetch(&mut self, start: Offset, end: Offset, leader_end: Offset, now: Instant) {
+        self.pace = match (self.pace, self.last_fetch) {
+            _ if end >= leader_end => Pace::Level,
+            (Pace::Level, _) => Pace::Behind { since: now },
+            // Under steady writes a follower is never level. It keeps up if each fetch takes all there was.
+            (_, Some((then, end_then))) if end >= end_then => Pace::Behind { since: then },
+            (pace, _) => pace,
+        };
+        (self.start, self.end, self.last_fetch) = (start, end, Some((now, leader_end)));
+    }
+
+    pub(super) fn age(&mut self, leader_end: Offset, max_lag: Duration, now: Instant) {
+        self.pace = match self.pace {
+            _ if self.end >= leader_end => Pace::Level,
+            Pace::Level => Pace::Behind { since: now },
+            Pace::Behind { since } if now.saturating_duration_since(since) > max_lag => Pace::Lagging,
+            pace => pace,
+        };
+    }
+}
