@@ -1,8 +1,9 @@
 //! The APIs that the controller decides. Each is answered once this node's own view shows the result.
 
 use kafka_protocol::messages::{
-    AlterConfigsRequest, CreatePartitionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
-    IncrementalAlterConfigsRequest,
+    AlterConfigsRequest, AlterPartitionReassignmentsRequest, CreatePartitionsRequest, CreateTopicsRequest,
+    DeleteTopicsRequest, ElectLeadersRequest, IncrementalAlterConfigsRequest, UnregisterBrokerRequest,
+    UpdateFeaturesRequest,
 };
 use ottla_protocol::wire::Api;
 
@@ -24,5 +25,9 @@ decided_by_controller!(
     DeleteTopicsRequest,
     CreatePartitionsRequest,
     AlterConfigsRequest,
-    IncrementalAlterConfigsRequest
+    IncrementalAlterConfigsRequest,
+    ElectLeadersRequest,
+    AlterPartitionReassignmentsRequest,
+    UpdateFeaturesRequest,
+    UnregisterBrokerRequest
 );

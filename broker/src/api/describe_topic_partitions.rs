@@ -79,8 +79,8 @@ fn describe(topic: &Topic, indexes: Range<usize>, image: &Image) -> TopicResult 
             .with_leader_epoch(partition.leader_epoch.0)
             .with_replica_nodes(broker_ids(&partition.replicas))
             .with_isr_nodes(broker_ids(&partition.in_sync))
-            .with_eligible_leader_replicas(Some(Vec::new()))
-            .with_last_known_elr(Some(Vec::new()))
+            .with_eligible_leader_replicas(Some(broker_ids(&partition.eligible)))
+            .with_last_known_elr(Some(broker_ids(&partition.last_known)))
             .with_offline_replicas(offline_replicas(partition, image))
     });
     named(&topic.name)

@@ -115,5 +115,6 @@ pub(super) fn broker_ids<'a>(nodes: impl IntoIterator<Item = &'a NodeId>) -> Vec
 }
 
 pub(super) fn offline_replicas(partition: &Partition, image: &Image) -> Vec<BrokerId> {
-    broker_ids(partition.replicas.iter().filter(|&&id| image.broker(id).is_none_or(|broker| broker.fenced)))
+    let is_down = |id| image.broker(id).is_none_or(|broker| broker.fenced);
+    broker_ids(partition.replicas.iter().filter(|&&id| is_down(id) || partition.offline.contains(&id)))
 }

@@ -38,16 +38,7 @@ impl Controller {
 
     /// Checks the brokers that a client chose for one new partition.
     pub(super) fn assign(&self, brokers: &[BrokerId], factor: usize) -> Result<PartitionState, Refusal> {
-        let invalid = |fault: String| {
-            Refusal::new(ResponseError::InvalidReplicaAssignment, format!("The manual assignment {fault}."))
-        };
-        let replicas: Vec<_> = brokers.iter().map(|broker| NodeId(broker.0)).collect();
-        if let Some(unknown) = replicas.iter().find(|&&id| self.image.broker(id).is_none()) {
-            return Err(invalid(format!("names broker {unknown}, which is not registered")));
-        }
-        if BTreeSet::from_iter(&replicas).len() < replicas.len() {
-            return Err(invalid("names a broker twice for one partition".into()));
-        }
+        let replicas = self.check_replicas(brokers)?;
         if replicas.len() != factor {
             return Err(invalid(format!(
                 "gives a partition {} replica(s), and others {factor}",
@@ -61,6 +52,19 @@ impl Controller {
         }
     }
 
+    pub(super) fn check_replicas(&self, brokers: &[BrokerId]) -> Result<Vec<NodeId>, Refusal> {
+        let replicas: Vec<_> = brokers.iter().map(|broker| NodeId(broker.0)).collect();
+        if let Some(unknown) = replicas.iter().find(|&&id| self.image.broker(id).is_none()) {
+            Err(invalid(format!("names broker {unknown}, which is not registered")))
+        } else if BTreeSet::from_iter(&replicas).len() < replicas.len() {
+            Err(invalid("names a broker twice for one partition".into()))
+        } else if replicas.is_empty() {
+            Err(invalid("gives a partition no replica".into()))
+        } else {
+            Ok(replicas)
+        }
+    }
+
     fn new_partition(&self, replicas: &[NodeId]) -> PartitionState {
         let in_sync: Vec<_> = replicas.iter().filter(|&&id| self.is_available(id)).map(|id| id.0).collect();
         PartitionState {
@@ -70,4 +74,8 @@ impl Controller {
             ..Default::default()
         }
     }
+}
+
+fn invalid(fault: String) -> Refusal {
+    Refusal::new(ResponseError::InvalidReplicaAssignment, format!("The manual assignment {fault}."))
 }

@@ -2,13 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use kafka_protocol::ResponseError;
 use ottla_protocol::{NodeId, PartitionId};
+use prost::Message;
 use tracing::{info, warn};
 
 use super::Controller;
 use super::leadership::Draft;
+use super::refusal::Refusal;
 use crate::image::{Partition, Topic};
-use crate::records::{PartitionChange, Record, TopicPartitions};
+use crate::records::{PartitionChange, PartitionState, Record, TopicPartitions};
+
+/// The most that a record spends on naming one partition.
+const NAMING_BYTES: usize = 40;
 
 #[derive(Default)]
 pub(super) struct Changes {
@@ -16,6 +22,7 @@ pub(super) struct Changes {
     states: BTreeMap<PartitionId, Partition>,
     /// Each with the first partition that it is true of, and how many it is.
     news: BTreeMap<News, (String, usize)>,
+    max_bytes: usize,
 }
 
 /// What an operator is told of a change.
@@ -24,6 +31,7 @@ pub(super) enum News {
     NewLeader(NodeId),
     Recovered(NodeId),
     UncleanElection(NodeId),
+    Reassigned,
     AwaitsAny(Vec<NodeId>),
     AwaitsAll(Vec<NodeId>),
 }
@@ -31,6 +39,11 @@ pub(super) enum News {
 impl Changes {
     pub(super) fn contains(&self, id: PartitionId) -> bool {
         self.states.contains_key(&id)
+    }
+
+    /// The size of the records with one more change, if no two partitions change alike.
+    pub(super) fn max_bytes_with(&self, draft: &Draft<'_>) -> usize {
+        self.max_bytes + NAMING_BYTES + PartitionState::from(&draft.next).encoded_len()
     }
 
     pub(super) fn add(&mut self, draft: Draft<'_>) {
@@ -41,6 +54,7 @@ impl Changes {
             let first = || (format!("{}-{}", draft.topic.name, draft.id.index), 0);
             self.news.entry(news).or_insert_with(first).1 += 1;
         }
+        self.max_bytes = self.max_bytes_with(&draft);
         let state = Partition { leader_epoch: Default::default(), partition_epoch: 0, ..draft.next };
         self.states.insert(draft.id, state);
     }
@@ -52,6 +66,28 @@ impl Controller {
         let before = topic.partition(id.index)?;
         let next = before.clone();
         Some(Draft { controller: self, topic, id, before, next, voids_proposals: false, news: None })
+    }
+
+    /// The partition that a client names, unless its request has changed that one already.
+    pub(super) fn draft_named(
+        &self,
+        name: &str,
+        index: i32,
+        changes: &Changes,
+    ) -> Result<Draft<'_>, Refusal> {
+        let id = PartitionId {
+            topic: self.image.topic(name).ok_or_else(|| Refusal::unknown_topic(name))?.id,
+            index,
+        };
+        if changes.contains(id) {
+            return Err(Refusal::invalid_request(
+                "Duplicate partition: the request names it more than once.",
+            ));
+        }
+        self.draft(id).ok_or_else(|| {
+            let message = format!("Topic '{name}' has no partition {index}.");
+            Refusal::new(ResponseError::UnknownTopicOrPartition, message)
+        })
     }
 
     pub(super) fn partitions_where(&self, wanted: impl Fn(&Topic, &Partition) -> bool) -> Vec<PartitionId> {
@@ -135,6 +171,7 @@ impl News {
             Self::UncleanElection(node) => {
                 warn!("Broker {node} now leads {partitions} by an unclean election. Records may be lost")
             }
+            Self::Reassigned => info!("Finished the reassignment of {partitions}"),
             Self::AwaitsAny(nodes) => {
                 warn!(
                     "No leader for {partitions} until one of the brokers [{}] is back. {REMEDY}",

@@ -10,7 +10,7 @@ use kafka_protocol::messages::{CreatePartitionsRequest, CreatePartitionsResponse
 use super::command::{Decide, distinct};
 use super::refusal::{Refusal, code_and_message};
 use super::{Controller, internal_topics};
-use crate::image::Topic;
+use crate::image::{Partition, Topic};
 use crate::records::{NewPartitions, PartitionState, Record};
 
 impl Decide for CreatePartitionsRequest {
@@ -48,7 +48,7 @@ impl Controller {
         let added = increase(topic, request.count)?;
         internal_topics::check_growable(topic)?;
         self.check_partition_limit(added)?;
-        let factor = topic.partitions.first().map_or(1, |partition| partition.replicas.len());
+        let factor = topic.partitions.first().map_or(1, Partition::replication_factor);
         match &request.assignments {
             None => self.place(added, factor),
             Some(listed) if listed.len() == added => {

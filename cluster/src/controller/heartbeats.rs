@@ -78,7 +78,10 @@ impl Controller {
             _ if self.image.brokers().count() == 1 => {}
             (true, _) => info!("Broker {id} has stopped"),
             (false, true) => info!("Broker {id} is stopping, and hands over its partitions"),
-            (false, false) => info!("Broker {id} has caught up with the metadata, and is unfenced"),
+            (false, false) => {
+                info!("Broker {id} has caught up with the metadata, and is unfenced");
+                self.warn_of_thin_internal_topics();
+            }
         }
     }
 }

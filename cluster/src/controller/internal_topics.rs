@@ -3,6 +3,7 @@
 //! Brokers create these topics with an ordinary CreateTopics, so the rules hold whoever asks.
 
 use kafka_protocol::ResponseError;
+use tracing::warn;
 
 use super::Controller;
 use super::refusal::Refusal;
@@ -70,6 +71,25 @@ impl Controller {
         }
         let message = format!("'{OFFSETS_TOPIC}' needs offsets.topic.num.partitions={expected} partitions.");
         Err(Refusal::new(ResponseError::InvalidPartitions, message))
+    }
+
+    pub(super) fn warn_of_thin_internal_topics(&self) {
+        for (topic, has, wanted) in self.thin_internal_topics() {
+            warn!(
+                "The internal topic {topic} has partitions with {has} replica(s), though the cluster has grown \
+                 enough for {wanted}. Add replicas with kafka-reassign-partitions, as docs/leadership.md shows"
+            );
+        }
+    }
+
+    /// Those made while the cluster was smaller, each with the replicas that it has and that it should have.
+    pub(super) fn thin_internal_topics(&self) -> impl Iterator<Item = (&str, usize, usize)> {
+        let wanted =
+            usize::from(self.offsets_replication_factor().unsigned_abs()).min(self.image.brokers().count());
+        INTERNAL_TOPICS.into_iter().filter_map(move |name| {
+            let has = self.image.topic(name)?.partitions.iter().map(|it| it.replicas.len()).min()?;
+            (has < wanted).then_some((name, has, wanted))
+        })
     }
 
     pub(super) fn offsets_replication_factor(&self) -> i16 {

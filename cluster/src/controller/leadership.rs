@@ -23,9 +23,10 @@ impl Draft<'_> {
     /// Brings the partition into line with the standing of its brokers and with its settings.
     pub(super) fn settle(&mut self) {
         self.drop_absent_replicas();
-        if self.next.leader.is_none() {
-            self.elect();
-        }
+        self.elect_if_leaderless();
+        self.finish_reassignment();
+        // The leader may be among the replicas that have just gone.
+        self.elect_if_leaderless();
     }
 
     pub(super) fn min_in_sync(&self) -> usize {
@@ -78,7 +79,10 @@ impl Draft<'_> {
         self.set_in_sync(staying);
     }
 
-    fn elect(&mut self) {
+    fn elect_if_leaderless(&mut self) {
+        if self.next.leader.is_some() {
+            return;
+        }
         if let Some(leader) = self.first_available(&self.next.in_sync) {
             self.next.leader = Some(leader);
         } else if let Some(leader) = self.first_available(&self.next.eligible) {

@@ -9,12 +9,15 @@ mod command;
 mod create_partitions;
 mod create_topics;
 mod delete_topics;
+mod elect_leaders;
 mod heartbeats;
 mod in_sync;
 mod internal_topics;
 mod leadership;
+mod min_in_sync;
 mod placement;
 mod producer_ids;
+mod reassignment;
 mod recovery;
 mod refusal;
 mod registration;
@@ -22,6 +25,8 @@ mod sessions;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod unregister_broker;
+mod update_features;
 
 use std::mem;
 use std::sync::Arc;
@@ -48,6 +53,8 @@ pub(crate) struct Controller {
     image: Image,
     sessions: Sessions,
     log_ends: LogEnds,
+    took_over: Instant,
+    next_leader_check: Instant,
     rng: Rng,
     entry: NextEntry,
 }
@@ -72,6 +79,8 @@ impl Controller {
         Self {
             sessions: Sessions::presumed(&image, now + settings.session_timeout),
             log_ends: LogEnds::default(),
+            took_over: now,
+            next_leader_check: now + settings.leader_check_interval,
             entry: NextEntry::after(&image),
             rng: Rng::with_seed(seed),
             node,
@@ -93,13 +102,22 @@ impl Controller {
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        self.sessions.next_deadline()
+        let at_once = self.unrecorded_min_in_sync().map(|_| self.took_over);
+        [at_once, self.sessions.next_deadline(), Some(self.next_leader_check)].into_iter().flatten().min()
     }
 
-    /// Fences the brokers that have fallen silent, and returns the records as `execute` does.
+    /// Does what is due, such as fencing the brokers that have fallen silent, and returns the records as `execute` does.
     pub(crate) fn expire_sessions(&mut self, now: Instant) -> Vec<Record> {
+        self.record_default_min_in_sync();
         for broker in self.sessions.expire(now, self.settings.heartbeat_interval) {
             self.fence_silent_broker(broker);
+        }
+        if self.next_leader_check <= now {
+            self.next_leader_check = now + self.settings.leader_check_interval;
+            self.warn_of_thin_internal_topics();
+            if self.settings.auto_leader_rebalance {
+                self.restore_preferred_leaders();
+            }
         }
         self.finish_entry()
     }

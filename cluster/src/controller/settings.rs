@@ -11,7 +11,7 @@ use ottla_protocol::NodeId;
 
 use super::command::{Decide, distinct};
 use super::refusal::{Refusal, code_and_message};
-use super::{Controller, internal_topics};
+use super::{Controller, internal_topics, min_in_sync};
 use crate::image::check_topic_name;
 use crate::records::{BrokerSettings, Record, TopicSettings};
 use crate::settings::{self, Operation, Overrides, Scope};
@@ -101,6 +101,7 @@ impl Controller {
             .into_iter()
             .filter_map(|(resource, repeated)| repeated.then_some(resource))
             .collect();
+        let before = self.image.clone();
         let alter = |alteration: &Alteration<'_>| match alteration.kind {
             kind if repeated.contains(&(kind, alteration.name)) => {
                 Err(Refusal::invalid_request("Duplicate resource: the request names it more than once."))
@@ -111,7 +112,11 @@ impl Controller {
                 "Resource type {kind} is not supported: only topics and brokers have settings to alter."
             ))),
         };
-        alterations.iter().map(alter).collect()
+        let outcomes = alterations.iter().map(alter).collect();
+        if !self.entry.records.is_empty() {
+            self.follow_settings(&before);
+        }
+        outcomes
     }
 
     fn alter_topic(&mut self, alteration: &Alteration<'_>) -> Result<(), Refusal> {
@@ -141,6 +146,9 @@ impl Controller {
             None => (Scope::Cluster, self.image.cluster_settings()),
         };
         let settings = alteration.apply(scope, current)?;
+        if broker.is_some() {
+            min_in_sync::check_not_per_broker(&settings)?;
+        }
         if settings == *current {
             return Ok(());
         }

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use super::layers::{Layers, View};
+use super::layers::{Layers, Overrides, View};
+use super::node::NodeSettings;
 use super::replication::ReplicationSettings;
+use super::table::leadership::*;
+use super::table::log::MIN_INSYNC_REPLICAS;
 use super::table::node::*;
 use super::table::serving::*;
 
@@ -39,6 +42,9 @@ pub struct BrokerSettings {
     pub producer_expiration_check_interval: Duration,
     pub heartbeat_interval: Duration,
     pub session_timeout: Duration,
+    pub controlled_shutdown: bool,
+    pub auto_leader_rebalance: bool,
+    pub leader_check_interval: Duration,
     pub snapshot_after_bytes: u64,
     pub replication: ReplicationSettings,
     pub groups: GroupSettings,
@@ -92,10 +98,21 @@ impl Layers<'_> {
             producer_expiration_check_interval: view.duration(&PRODUCER_ID_EXPIRATION_CHECK_INTERVAL_MS),
             heartbeat_interval: view.duration(&BROKER_HEARTBEAT_INTERVAL_MS),
             session_timeout: view.duration(&BROKER_SESSION_TIMEOUT_MS),
+            controlled_shutdown: view.flag(&CONTROLLED_SHUTDOWN_ENABLE),
+            auto_leader_rebalance: view.flag(&AUTO_LEADER_REBALANCE_ENABLE),
+            leader_check_interval: Duration::from_secs(view.number(&LEADER_IMBALANCE_CHECK_INTERVAL_SECONDS)),
             snapshot_after_bytes: view.number(&METADATA_SNAPSHOT_BYTES),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
         }
+    }
+}
+
+impl NodeSettings {
+    /// `min.insync.replicas` as the file alone has it. What counts is `Image::min_in_sync`.
+    pub fn min_in_sync(&self) -> u32 {
+        let none = Overrides::new();
+        Layers { node: self, cluster: &none, broker: &none }.of_broker().number(&MIN_INSYNC_REPLICAS)
     }
 }
 

@@ -89,10 +89,14 @@ apis! {
     DescribeLogDirs(DescribeLogDirsRequest): 0..=4, with old_versions;
     CreatePartitions(CreatePartitionsRequest): 0..=3;
     DeleteGroups(DeleteGroupsRequest): 0..=2;
+    ElectLeaders(ElectLeadersRequest): 0..=2;
     IncrementalAlterConfigs(IncrementalAlterConfigsRequest): 0..=1;
+    AlterPartitionReassignments(AlterPartitionReassignmentsRequest): 0..=1;
     ListPartitionReassignments(ListPartitionReassignmentsRequest): 0..=0;
     OffsetDelete(OffsetDeleteRequest): 0..=0;
+    UpdateFeatures(UpdateFeaturesRequest): 0..=2;
     DescribeCluster(DescribeClusterRequest): 0..=2;
+    UnregisterBroker(UnregisterBrokerRequest): 0..=0;
     ListConfigResources(ListConfigResourcesRequest): 0..=1;
     DescribeTopicPartitions(DescribeTopicPartitionsRequest): 0..=0;
 }

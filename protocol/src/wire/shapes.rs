@@ -329,6 +329,17 @@ impl Shaped for DeleteGroupsRequest {
     ] };
 }
 
+impl Shaped for ElectLeadersRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
+        field("ElectionType", 1..=2, Fixed(1)),
+        field("TopicPartitions", 0..=2, Array(&structs::<elect_leaders_request::TopicPartitions>(&[
+            field("Topic", 0..=2, Text),
+            field("Partitions", 0..=2, Array(&Fixed(4))),
+        ]))),
+        field("TimeoutMs", 0..=2, Fixed(4)),
+    ] };
+}
+
 impl Shaped for IncrementalAlterConfigsRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(1), fields: &[
         field("Resources", 0..=1, Array(&structs::<incremental_alter_configs_request::AlterConfigsResource>(&[
@@ -341,6 +352,20 @@ impl Shaped for IncrementalAlterConfigsRequest {
             ]))),
         ]))),
         field("ValidateOnly", 0..=1, Fixed(1)),
+    ] };
+}
+
+impl Shaped for AlterPartitionReassignmentsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("TimeoutMs", 0..=1, Fixed(4)),
+        field("AllowReplicationFactorChange", 1..=1, Fixed(1)),
+        field("Topics", 0..=1, Array(&structs::<alter_partition_reassignments_request::ReassignableTopic>(&[
+            field("Name", 0..=1, Text),
+            field("Partitions", 0..=1, Array(&structs::<alter_partition_reassignments_request::ReassignablePartition>(&[
+                field("PartitionIndex", 0..=1, Fixed(4)),
+                field("Replicas", 0..=1, Array(&Fixed(4))),
+            ]))),
+        ]))),
     ] };
 }
 
@@ -366,11 +391,30 @@ impl Shaped for OffsetDeleteRequest {
     ] };
 }
 
+impl Shaped for UpdateFeaturesRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("timeoutMs", 0..=2, Fixed(4)),
+        field("FeatureUpdates", 0..=2, Array(&structs::<update_features_request::FeatureUpdateKey>(&[
+            field("Feature", 0..=2, Text),
+            field("MaxVersionLevel", 0..=2, Fixed(2)),
+            field("AllowDowngrade", 0..=0, Fixed(1)),
+            field("UpgradeType", 1..=2, Fixed(1)),
+        ]))),
+        field("ValidateOnly", 1..=2, Fixed(1)),
+    ] };
+}
+
 impl Shaped for DescribeClusterRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
         field("IncludeClusterAuthorizedOperations", 0..=2, Fixed(1)),
         field("EndpointType", 1..=2, Fixed(1)),
         field("IncludeFencedBrokers", 2..=2, Fixed(1)),
+    ] };
+}
+
+impl Shaped for UnregisterBrokerRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("BrokerId", 0..=0, Fixed(4)),
     ] };
 }
 

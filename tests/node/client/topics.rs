@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use kafka_protocol::messages::alter_partition_reassignments_request::{
+    ReassignablePartition, ReassignableTopic,
+};
 use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
 use kafka_protocol::messages::create_topics_response::CreatableTopicResult;
@@ -132,4 +135,16 @@ impl Client {
             self.new_topic(1, &[]);
         }
     }
+}
+
+/// With no brokers, it cancels the reassignment under way.
+pub(crate) fn reassignment_request(
+    topic: &TopicName,
+    index: i32,
+    brokers: Option<&[i32]>,
+) -> AlterPartitionReassignmentsRequest {
+    let replicas = brokers.map(|brokers| brokers.iter().map(|&id| id.into()).collect());
+    let partition = ReassignablePartition::default().with_partition_index(index).with_replicas(replicas);
+    let topic = ReassignableTopic::default().with_name(topic.clone()).with_partitions(vec![partition]);
+    AlterPartitionReassignmentsRequest::default().with_topics(vec![topic])
 }

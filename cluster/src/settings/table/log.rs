@@ -42,7 +42,8 @@ settings! {
     LOG_FLUSH_SCHEDULER_INTERVAL_MS = long("log.flush.scheduler.interval.ms").at_least(0).default(NEVER);
     /// The largest batch, measured after compression.
     MESSAGE_MAX_BYTES = int("message.max.bytes").at_least(0).default("1048588").dynamic();
-    /// How many replicas must be in sync for a produce with `acks=all`.
+    /// How many replicas must be in sync for a produce with `acks=all`. Of the nodes' files, only the
+    /// active controller's counts.
     MIN_INSYNC_REPLICAS = int("min.insync.replicas").at_least(1).default("1").dynamic();
     /// The codec that batches are stored in. `producer` keeps them as they come, which costs least.
     COMPRESSION_TYPE = string("compression.type")
@@ -63,9 +64,8 @@ settings! {
     /// No effect: the broker compresses with lz4 at one level.
     COMPRESSION_LZ4_LEVEL = int("compression.lz4.level")
         .between(1, 17).default("9").dynamic().without_effect();
-    /// No effect: a partition has one replica.
-    UNCLEAN_LEADER_ELECTION_ENABLE = boolean("unclean.leader.election.enable")
-        .default("false").dynamic().without_effect();
+    /// Whether a replica that lacks committed records may lead when no other can. Those records are lost.
+    UNCLEAN_LEADER_ELECTION_ENABLE = boolean("unclean.leader.election.enable").default("false").dynamic();
     /// No effect: segments grow as they are written.
     LOG_PREALLOCATE = boolean("log.preallocate").default("false").dynamic().without_effect();
     /// No effect: a removed segment stays readable for as long as a fetch holds it.

@@ -2,6 +2,7 @@
 //! `docs/settings.md` all follow this table.
 
 mod lacking;
+pub(super) mod leadership;
 pub(super) mod log;
 pub(super) mod node;
 mod notation;
@@ -21,6 +22,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Topics, producers and consumers", serving::REQUESTS),
     ("Replication", replication::ALL),
     ("Consumer groups", serving::GROUPS),
+    ("Leadership", leadership::LEADERSHIP),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];
 
@@ -28,6 +30,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
 pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
     tuning::INTERNALS,
     tuning::REPLICATION,
+    tuning::PATIENCE,
     tuning::PLACEMENT,
     tuning::QUOTAS,
     tuning::METRICS,

@@ -16,9 +16,9 @@ settings! {
     /// The voters of the metadata quorum, each as `id@host:port`. For now, this node alone.
     CONTROLLER_QUORUM_VOTERS = list("controller.quorum.voters").default("");
     /// How often the broker tells the controller that it is alive.
-    BROKER_HEARTBEAT_INTERVAL_MS = int("broker.heartbeat.interval.ms").at_least(1).default("2000");
+    BROKER_HEARTBEAT_INTERVAL_MS = int("broker.heartbeat.interval.ms").at_least(1).default("500");
     /// How long the controller waits for a heartbeat before it fences a broker.
-    BROKER_SESSION_TIMEOUT_MS = int("broker.session.timeout.ms").at_least(1).default("9000");
+    BROKER_SESSION_TIMEOUT_MS = int("broker.session.timeout.ms").at_least(1).default("3000");
     /// The least severe messages that the node logs. The lines of a start and a stop always appear.
     OTTLA_LOG_LEVEL = string("ottla.log.level")
         .within(Range::AnyCaseOf(&["error", "warn", "info", "debug", "trace"])).default("info");

@@ -34,8 +34,6 @@ without_effect! {
 
     /// No effect: a cluster has one node.
     REPLICATION = [
-        boolean("auto.leader.rebalance.enable"),
-        boolean("controlled.shutdown.enable"),
         int("controller.quorum.append.linger.ms"),
         boolean("controller.quorum.auto.join.enable"),
         list("controller.quorum.bootstrap.servers"),
@@ -47,12 +45,15 @@ without_effect! {
         int("controller.quorum.request.timeout.ms"),
         int("controller.quorum.retry.backoff.ms"),
         int("controller.socket.timeout.ms"),
-        int("initial.broker.registration.timeout.ms"),
-        long("leader.imbalance.check.interval.seconds"),
         int("num.replica.alter.log.dirs.threads"),
         int("request.timeout.ms"),
         long("socket.connection.setup.timeout.max.ms"),
         long("socket.connection.setup.timeout.ms"),
+    ];
+
+    /// No effect: a broker tries to register until it is stopped, and the controller elects as soon as it may.
+    PATIENCE = [
+        int("initial.broker.registration.timeout.ms"),
         long("unclean.leader.election.interval.ms"),
     ];
 

@@ -4,6 +4,8 @@ use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use kafka_protocol::messages::describe_log_dirs_request::DescribableLogDirTopic;
 use kafka_protocol::messages::describe_topic_partitions_request::TopicRequest;
+use kafka_protocol::messages::elect_leaders_request::TopicPartitions;
+use kafka_protocol::messages::update_features_request::FeatureUpdateKey;
 use kafka_protocol::messages::*;
 
 use crate::client::Change::Set;
@@ -139,4 +141,44 @@ pub(super) fn list_partition_reassignments_finds_none(client: &mut Client, versi
     let response = client.call_at(version, &ListPartitionReassignmentsRequest::default());
 
     assert_eq!((outcome(response.error_code), response.topics.len()), (Ok(()), 0));
+}
+
+pub(super) fn alter_partition_reassignments_checks_the_brokers(client: &mut Client, version: i16) {
+    let name = client.new_topic(1, &[]).name;
+    let mut move_to = |brokers: &[i32]| {
+        let response = client.call_at(version, &reassignment_request(&name, 0, Some(brokers)));
+        outcome(only(only(response.responses).partitions).error_code)
+    };
+
+    assert_eq!(move_to(&[NODE_ID]), Ok(()));
+    assert_eq!(move_to(&[NODE_ID + 1]), Err(InvalidReplicaAssignment));
+}
+
+pub(super) fn elect_leaders_finds_the_preferred_one_leading(client: &mut Client, version: i16) {
+    let wanted =
+        TopicPartitions::default().with_topic(client.new_topic(1, &[]).name).with_partitions(vec![0]);
+
+    let response =
+        client.call_at(version, &ElectLeadersRequest::default().with_topic_partitions(Some(vec![wanted])));
+
+    let result = only(only(response.replica_election_results).partition_result);
+    assert_eq!(outcome(result.error_code), Err(ElectionNotNeeded));
+}
+
+pub(super) fn unregister_broker_refuses_an_unknown_one(client: &mut Client, version: i16) {
+    let response = client.call_at(version, &UnregisterBrokerRequest::default().with_broker_id(99.into()));
+
+    assert_eq!(outcome(response.error_code), Err(BrokerIdNotRegistered));
+}
+
+pub(super) fn update_features_takes_only_a_supported_level(client: &mut Client, version: i16) {
+    let mut set = |level| {
+        let update =
+            FeatureUpdateKey::default().with_feature(text("metadata.version")).with_max_version_level(level);
+        let request = UpdateFeaturesRequest::default().with_feature_updates(vec![update]);
+        outcome(client.call_at(version, &request).error_code)
+    };
+
+    assert_eq!(set(30), Ok(()));
+    assert_eq!(set(999), Err(InvalidUpdateVersion));
 }

@@ -55,6 +55,10 @@ sweep! {
     ListConfigResourcesRequest => admin::list_config_resources_lists,
     DescribeLogDirsRequest => admin::describe_log_dirs_finds_a_partition,
     ListPartitionReassignmentsRequest => admin::list_partition_reassignments_finds_none,
+    AlterPartitionReassignmentsRequest => admin::alter_partition_reassignments_checks_the_brokers,
+    ElectLeadersRequest => admin::elect_leaders_finds_the_preferred_one_leading,
+    UnregisterBrokerRequest => admin::unregister_broker_refuses_an_unknown_one,
+    UpdateFeaturesRequest => admin::update_features_takes_only_a_supported_level,
 }
 
 /// The codec's versions are those that Kafka 4.1 serves, so all of them must be advertised.
