@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use ottla_protocol::wire;
 use parking_lot::Mutex;
+use tokio::sync::oneshot;
 
 use super::frames::Frames;
 use super::{Audience, Hangup, Link, Replies};
@@ -49,10 +50,16 @@ impl fmt::Display for Peer {
     }
 }
 
-pub(super) async fn serve(node: Arc<Node>, mut peer: Peer, incoming: Incoming, outgoing: Outgoing) {
+pub(super) async fn serve(
+    node: Arc<Node>,
+    mut peer: Peer,
+    incoming: Incoming,
+    outgoing: Outgoing,
+    dismissed: oneshot::Receiver<Infallible>,
+) {
     // The socket stays open until the cause is in the log.
     let link = Link::new(outgoing);
-    let Err(hangup) = admit_and_serve(&node, &mut peer, incoming, &link).await;
+    let Err(hangup) = link.run(dismissed, admit_and_serve(&node, &mut peer, incoming, &link)).await;
     if hangup.is_routine() {
         tracing::debug!("The connection from {peer} ended: {hangup}");
     } else {
@@ -110,6 +117,7 @@ async fn serve_requests(
             has_read = frames.read() => if has_read? {
                 link.note_progress();
             },
+            () = link.dismissed() => return Err(Hangup::Stopping),
         }
     }
 }

@@ -12,6 +12,8 @@ pub(crate) enum Hangup {
     Socket(#[from] io::Error),
     #[error("it was idle for longer than connections.max.idle.ms")]
     Idle,
+    #[error("the node is stopping")]
+    Stopping,
     #[error("the node has as many connections as max.connections allows ({0})")]
     TooManyConnections(usize),
     #[error("its address has as many connections as max.connections.per.ip allows ({0})")]
@@ -58,6 +60,6 @@ pub(crate) enum Hangup {
 impl Hangup {
     /// Whether connections end like this all day, so that an operator need not hear of it.
     pub(super) fn is_routine(&self) -> bool {
-        matches!(self, Self::Socket(_) | Self::Idle | Self::FeedReplaced)
+        matches!(self, Self::Socket(_) | Self::Idle | Self::FeedReplaced | Self::Stopping)
     }
 }

@@ -1,10 +1,14 @@
 //! The sending side of a connection, and the watch on whether bytes still move on it.
 
+use std::convert::Infallible;
+use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
 use std::time::Duration;
 
 use ottla_storage::FileSlice;
+use tokio::sync::oneshot;
 
 use super::Hangup;
 use crate::world::clock;
@@ -16,11 +20,36 @@ const IDLE_SAMPLES: u32 = 4;
 pub(crate) struct Link {
     outgoing: Outgoing,
     moved: AtomicBool,
+    is_dismissed: AtomicBool,
 }
 
 impl Link {
     pub(super) fn new(outgoing: Outgoing) -> Self {
-        Self { outgoing, moved: AtomicBool::new(false) }
+        Self { outgoing, moved: AtomicBool::new(false), is_dismissed: AtomicBool::new(false) }
+    }
+
+    /// Runs the connection's work, and lets it see when the listener has dropped its end of `dismissal`.
+    pub(super) async fn run<T>(
+        &self,
+        dismissal: oneshot::Receiver<Infallible>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let watch = async {
+            _ = dismissal.await;
+            self.is_dismissed.store(true, Ordering::Relaxed);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = watch => never,
+            output = work => output,
+        }
+    }
+
+    /// Ends once the node is stopping. It needs no waker, and so no lock: `run` polls the work after setting the flag.
+    pub(super) async fn dismissed(&self) {
+        poll_fn(|_| if self.is_dismissed.load(Ordering::Relaxed) { Poll::Ready(()) } else { Poll::Pending })
+            .await;
     }
 
     pub(super) fn note_progress(&self) {
@@ -37,12 +66,13 @@ impl Link {
         }
     }
 
-    /// Waits for something that may take long, unless the client leaves first.
+    /// Waits for something that may take long, unless the client leaves or the node stops first.
     pub(crate) async fn unless_closed<T>(&self, wait: impl Future<Output = T>) -> Result<T, Hangup> {
         tokio::select! {
             biased;
             output = wait => Ok(output),
             () = self.outgoing.closed() => Err(io::Error::from(ErrorKind::UnexpectedEof).into()),
+            () = self.dismissed() => Err(Hangup::Stopping),
         }
     }
 

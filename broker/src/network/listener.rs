@@ -1,8 +1,10 @@
 //! Accepts connections, and gives each a task.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use super::connection::{self, Peer};
@@ -12,6 +14,9 @@ use crate::world::net::Acceptor;
 
 /// What makes `accept` fail, such as a lack of descriptors, does not pass at once.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// How long the requests in flight may hold up a stop.
+const MAX_DRAIN: Duration = Duration::from_secs(2);
 
 /// Whom a listener is for, which decides the APIs that it serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,18 +32,25 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    /// Serves until the node stops, and then ends every connection.
+    /// Serves until the node stops, lets the requests in flight finish, and then ends every connection.
     pub(crate) async fn serve(self, node: Arc<Node>) {
         let mut connections = JoinSet::new();
+        // Dropping a connection's sender dismisses it.
+        let mut dismissals = BTreeMap::new();
         loop {
             tokio::select! {
                 biased;
                 () = node.stopping() => break,
-                Some(_) = connections.join_next() => {}
+                () = node.closing(), if self.audience == Audience::Clients => break,
+                Some(ended) = connections.join_next_with_id() => {
+                    dismissals.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+                }
                 accepted = self.acceptor.accept() => match accepted {
                     Ok((incoming, outgoing, address)) => {
                         let peer = Peer::new(address, self.name.clone(), self.audience);
-                        connections.spawn(connection::serve(node.clone(), peer, incoming, outgoing));
+                        let (dismissal, dismissed) = oneshot::channel();
+                        let serving = connection::serve(node.clone(), peer, incoming, outgoing, dismissed);
+                        dismissals.insert(connections.spawn(serving).id(), dismissal);
                     }
                     Err(error) => {
                         node.client_warnings.warn(format_args!("Cannot accept a connection on {}: {error}", self.name));
@@ -47,6 +59,9 @@ impl Listener {
                 },
             }
         }
+        drop((self.acceptor, dismissals));
+        let drained = async { while connections.join_next().await.is_some() {} };
+        clock::before(clock::instant() + MAX_DRAIN, drained).await;
         connections.shutdown().await;
     }
 }

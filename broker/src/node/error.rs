@@ -23,10 +23,8 @@ pub enum NodeError {
         .first.display(), .second.display()
     )]
     TwoCopies { partition: String, first: PathBuf, second: PathBuf },
-    #[error("the controller rejected this broker: {0}")]
+    #[error("the controller rejects this broker: {}", rejection(*.0))]
     Rejected(ResponseError),
-    #[error("the controller did not answer this broker")]
-    NoController,
     #[error("every log directory is offline. Repair the disk, and start the node again")]
     NoLogDirectory,
     #[error("the logs in {} could not be synced, so the next start will check them", .0.display())]
@@ -41,4 +39,19 @@ fn listen_remedy(cause: &io::Error) -> &'static str {
         ErrorKind::PermissionDenied => "Choose a port above 1023",
         _ => "Name an address of this machine, or leave the host empty for all of them",
     }
+}
+
+fn rejection(error: ResponseError) -> String {
+    match error {
+        ResponseError::StaleBrokerEpoch => {
+            "another process has taken its node.id. Give each an id of its own"
+        }
+        ResponseError::BrokerIdNotRegistered => "it was unregistered. Start it again if it should rejoin",
+        ResponseError::InconsistentClusterId => {
+            "it was formatted for another cluster. Check the voters' addresses"
+        }
+        ResponseError::UnsupportedVersion => "it cannot run the cluster's feature levels. Upgrade Ottla here",
+        other => return other.to_string(),
+    }
+    .to_owned()
 }

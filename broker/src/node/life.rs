@@ -50,6 +50,7 @@ impl Machine {
 pub(crate) struct Running {
     node: Arc<Node>,
     tasks: JoinSet<()>,
+    client_listeners: JoinSet<()>,
     failures: mpsc::Receiver<NodeError>,
     /// Holds the folders' locks.
     _claim: Claim,
@@ -68,7 +69,8 @@ impl Running {
         let mut tasks = JoinSet::new();
         let updates = driver.updates();
         tasks.spawn(join_cluster(&node, driver, claim.cluster_id.clone(), endpoints)?);
-        let mut running = Self { node: node.clone(), tasks, failures, _claim: claim };
+        let mut running =
+            Self { node: node.clone(), tasks, client_listeners: JoinSet::new(), failures, _claim: claim };
 
         let applier = running.unless_failed(Applier::start(node.clone(), &updates)).await??;
         running.tasks.spawn(applier.run(updates));
@@ -80,7 +82,10 @@ impl Running {
         }
         running.tasks.spawn(replication::run(node.clone()));
         for listener in listeners {
-            running.tasks.spawn(listener.serve(node.clone()));
+            match listener.audience {
+                Audience::Clients => running.client_listeners.spawn(listener.serve(node.clone())),
+                Audience::Controllers => running.tasks.spawn(listener.serve(node.clone())),
+            };
         }
         Ok(running)
     }
@@ -95,6 +100,10 @@ impl Running {
     }
 
     pub(crate) async fn stop(mut self) -> Result<(), NodeError> {
+        // The node serves as ever until others lead its partitions, and then answers what it has been asked.
+        membership::hand_over(&self.node).await;
+        self.node.closing.set(true);
+        self.client_listeners.join_all().await;
         self.node.stop.set(true);
         self.tasks.join_all().await;
         let mut outcome = self.failures.try_recv().map_or(Ok(()), Err);
@@ -174,6 +183,7 @@ fn open(
         random: Mutex::new(random),
         view: ArcSwap::from_pointee(view),
         view_published: Notify::new(),
+        closing: Default::default(),
         stop: Default::default(),
         failures,
     };

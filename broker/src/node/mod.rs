@@ -52,6 +52,8 @@ pub(crate) struct Node {
     random: Mutex<fastrand::Rng>,
     view: ArcSwap<View>,
     view_published: Notify,
+    /// Clients are sent away first, while everything that their requests need still runs.
+    closing: Watch<bool>,
     stop: Watch<bool>,
     failures: mpsc::Sender<NodeError>,
 }
@@ -119,8 +121,8 @@ impl Node {
         self.random.lock().u64(..)
     }
 
-    pub(crate) fn is_stopping(&self) -> bool {
-        self.stop.get()
+    pub(crate) async fn closing(&self) {
+        self.closing.until(|closing| *closing).await;
     }
 
     pub(crate) async fn stopping(&self) {

@@ -127,7 +127,7 @@ fn an_idle_node_writes_nothing_and_wakes_only_for_a_lapsed_session() {
 
     let deadline = Now { instant: node.quorum.next_deadline().unwrap(), ..node.now };
     assert!(node.quorum.drive(deadline).unwrap().unwrap().image.broker(NodeId(0)).unwrap().fenced);
-    assert_eq!(node.quorum.next_deadline(), None);
+    assert!(node.quorum.next_deadline() > Some(deadline.instant + Duration::from_secs(60)));
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub(crate) use self::offsets::{
 };
 pub(crate) use self::produce::{Produced, produce_request};
 pub(crate) use self::settings::{Change, Resource, source};
-pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request};
+pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, reassignment_request};
 
 /// The time-out of requests that carry one.
 pub(crate) const TIMEOUT_MS: i32 = 60_000;
