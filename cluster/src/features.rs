@@ -13,11 +13,11 @@ const METADATA_LEVEL: i16 = 30;
 pub const RELEASE: &str = "4.3-IV0";
 
 /// Each feature that a cluster may finalize, with the levels that this build can run.
-pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] = &[(METADATA_VERSION, METADATA_LEVEL..=METADATA_LEVEL)];
+pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] =
+    &[("eligible.leader.replicas.version", 1..=1), (METADATA_VERSION, METADATA_LEVEL..=METADATA_LEVEL)];
 
 /// Kafka's other features, at the levels that describe Ottla as it is. Asking for one changes nothing.
 const IMPLIED: &[(&str, RangeInclusive<i16>)] = &[
-    ("eligible.leader.replicas.version", 0..=0),
     ("group.version", 0..=0),
     ("kraft.version", 0..=1),
     ("share.version", 0..=0),
@@ -84,7 +84,7 @@ mod tests {
     #[test]
     fn the_release_may_be_spelled_in_each_of_kafkas_ways() {
         for release in ["4.3", "4.3.0", "4.3-IV0"] {
-            assert_eq!(initial_levels(Some(release), &[]), Ok(vec![("metadata.version", 30)]));
+            assert_eq!(initial_levels(Some(release), &[]), initial_levels(None, &[]));
         }
         for release in ["", "4", "4.2", "4.30", "4.3-IV1"] {
             assert_eq!(initial_levels(Some(release), &[]), Err(FeatureError::Release(release.into())));

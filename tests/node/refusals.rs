@@ -41,7 +41,8 @@ fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
 
     let features = Node::shared().client().call(&api_versions_request()).finalized_features;
 
-    assert_eq!(only(features).name.as_str(), "metadata.version");
+    let names: Vec<_> = features.iter().map(|feature| feature.name.as_str()).collect();
+    assert_eq!(names, ["eligible.leader.replicas.version", "metadata.version"]);
 }
 
 #[test]

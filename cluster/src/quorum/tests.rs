@@ -91,7 +91,7 @@ fn a_sole_voter_takes_commands_after_one_drive_and_one_fsync() {
         let image = quorum.drive(now).unwrap().unwrap().image;
         assert!(quorum.is_active());
         assert_eq!(quorum.leader(), Some(NodeId(0)));
-        assert_eq!(image.features().collect::<Vec<_>>(), [("metadata.version", 30)]);
+        assert_eq!(image.features().last(), Some(("metadata.version", 30)));
         assert_eq!(disk.take_activity().syncs, 1);
     }
 }

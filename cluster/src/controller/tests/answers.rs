@@ -1,13 +1,10 @@
 //! Responses as lines of a transcript.
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::{
-    AlterConfigsResponse, CreatePartitionsResponse, CreateTopicsResponse, DeleteTopicsResponse,
-    IncrementalAlterConfigsResponse,
-};
+use kafka_protocol::messages::*;
 use kafka_protocol::protocol::StrBytes;
 
-use crate::commands::{self, ProducerIdBlock, Registered, Standing};
+use crate::commands::{self, InSyncAnswers, Noted, ProducerIdBlock, Registered, Standing};
 
 pub(super) trait Answer {
     fn lines(&self) -> Vec<String>;
@@ -73,5 +70,51 @@ impl Answer for Standing {
 impl Answer for ProducerIdBlock {
     fn lines(&self) -> Vec<String> {
         unless_refused(self.error_code, format!("{} ids from {}", self.end - self.start, self.start))
+    }
+}
+
+impl Answer for InSyncAnswers {
+    fn lines(&self) -> Vec<String> {
+        let accepted = |epoch| format!("accepted in partition epoch {epoch}");
+        self.answers
+            .iter()
+            .flat_map(|it| unless_refused(it.error_code, accepted(it.partition_epoch)))
+            .collect()
+    }
+}
+
+impl Answer for Noted {
+    fn lines(&self) -> Vec<String> {
+        unless_refused(self.error_code, "noted".into())
+    }
+}
+
+impl Answer for ElectLeadersResponse {
+    fn lines(&self) -> Vec<String> {
+        let results = self.replica_election_results.iter().flat_map(|topic| {
+            topic.partition_result.iter().map(|it| line(&topic.topic, it.error_code, &it.error_message))
+        });
+        results.collect()
+    }
+}
+
+impl Answer for AlterPartitionReassignmentsResponse {
+    fn lines(&self) -> Vec<String> {
+        let results = self.responses.iter().flat_map(|topic| {
+            topic.partitions.iter().map(|it| line(&topic.name, it.error_code, &it.error_message))
+        });
+        results.collect()
+    }
+}
+
+impl Answer for UnregisterBrokerResponse {
+    fn lines(&self) -> Vec<String> {
+        vec![line("broker", self.error_code, &self.error_message)]
+    }
+}
+
+impl Answer for UpdateFeaturesResponse {
+    fn lines(&self) -> Vec<String> {
+        vec![line("features", self.error_code, &self.error_message)]
     }
 }

@@ -2,7 +2,13 @@
 
 mod answers;
 mod brokers;
+mod cluster;
+mod elections;
+mod in_sync;
+mod invariants;
+mod moves;
 mod placement;
+mod reassignments;
 mod settings;
 mod story;
 mod topics;

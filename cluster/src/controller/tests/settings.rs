@@ -10,11 +10,11 @@ use kafka_protocol::messages::{
 use super::story::Story;
 use crate::fixture::{create, text, topic, topic_with};
 
-const TOPIC: i8 = 2;
-const BROKER: i8 = 4;
+pub(super) const TOPIC: i8 = 2;
+pub(super) const BROKER: i8 = 4;
 const GROUP: i8 = 32;
 
-const SET: i8 = 0;
+pub(super) const SET: i8 = 0;
 const DELETE: i8 = 1;
 const SUBTRACT: i8 = 3;
 
@@ -27,7 +27,11 @@ fn replace(kind: i8, name: &str, settings: &[(&str, Option<&str>)]) -> AlterConf
     AlterConfigsRequest::default().with_resources(vec![resource.with_configs(configs.collect())])
 }
 
-fn change(kind: i8, name: &str, changes: &[(i8, &str, Option<&str>)]) -> IncrementalAlterConfigsRequest {
+pub(super) fn change(
+    kind: i8,
+    name: &str,
+    changes: &[(i8, &str, Option<&str>)],
+) -> IncrementalAlterConfigsRequest {
     let configs = changes.iter().map(|&(operation, key, value)| {
         incremental::AlterableConfig::default()
             .with_config_operation(operation)

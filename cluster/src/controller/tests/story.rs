@@ -17,7 +17,7 @@ use crate::records::{self, FeatureLevel, Record};
 const MAX_SHOWN_PARTITIONS: usize = 6;
 
 pub(super) struct Story {
-    controller: Controller,
+    pub controller: Controller,
     /// What a node that only replays the log sees.
     pub image: Image,
     now: Instant,
@@ -100,6 +100,18 @@ impl Story {
         self.tell(&format!("the controller is suspended for {seconds} s"), Vec::new(), &before);
     }
 
+    /// Adds to the transcript what several quiet steps have changed together.
+    pub(super) fn scene(&mut self, caption: &str, steps: impl FnOnce(&mut Self)) {
+        let before = self.image.clone();
+        steps(self);
+        self.tell(caption, Vec::new(), &before);
+    }
+
+    pub(super) fn suspect(&mut self, broker: i32) {
+        self.controller.suspect(NodeId(broker), self.now);
+        writeln!(self.transcript, "the connection from broker {broker} closes").unwrap();
+    }
+
     pub(super) fn restart_controller(&mut self) {
         self.controller = Controller::new(Arc::clone(&self.controller.node), self.image.clone(), 1, self.now);
         self.transcript += "a new controller takes over on node 1\n";
@@ -144,13 +156,18 @@ fn replay_stored(index: u64, records: Vec<Record>, image: &mut Image) {
 fn facts(image: &Image) -> Vec<(String, String)> {
     let mut facts = vec![("cluster settings".to_owned(), format!("{:?}", image.cluster_settings()))];
     for broker in image.brokers() {
-        let standing = if broker.fenced { "fenced" } else { "unfenced" };
+        let standing = match (broker.fenced, broker.shutting_down) {
+            (true, _) => "fenced",
+            (false, true) => "stopping",
+            (false, false) => "unfenced",
+        };
         let settings = image.broker_settings(broker.id);
         facts.push((
             format!("broker {}", broker.id),
             format!("epoch {}, {standing} {settings:?}", broker.epoch),
         ));
     }
+    facts.extend(image.features().map(|(name, level)| (name.to_owned(), format!("level {level}"))));
     facts.extend(image.topics().flat_map(|topic| topic_facts(topic)));
     facts.into_iter().map(|(subject, state)| (subject, state.trim_end_matches(" {}").to_owned())).collect()
 }
@@ -167,5 +184,20 @@ fn partition_state(partition: &Partition) -> String {
     let ids = |nodes: &[NodeId]| nodes.iter().map(|node| node.0).collect::<Vec<_>>();
     let (replicas, in_sync) = (ids(&partition.replicas), ids(&partition.in_sync));
     let leader = partition.leader.map_or("none".to_owned(), |node| node.to_string());
-    format!("replicas {replicas:?}, in sync {in_sync:?}, leader {leader} in epoch {}", partition.leader_epoch)
+    let mut state = format!(
+        "replicas {replicas:?}, in sync {in_sync:?}, leader {leader} in epoch {}",
+        partition.leader_epoch
+    );
+    let Partition { eligible, last_known, adding, removing, offline, .. } = partition;
+    let sets = [
+        ("eligible", eligible),
+        ("last known", last_known),
+        ("adding", adding),
+        ("removing", removing),
+        ("offline", offline),
+    ];
+    for (name, nodes) in sets.into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
+        write!(state, ", {name} {:?}", ids(nodes)).unwrap();
+    }
+    state
 }
