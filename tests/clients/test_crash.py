@@ -10,7 +10,7 @@ from harness.waiting import wait_until
 
 pytestmark = pytest.mark.suite(name="crash")
 
-KILLS = 5
+KILLS = 4
 ACKS_BETWEEN_KILLS = 5000
 PARTITIONS = 3
 
@@ -50,10 +50,17 @@ def test_every_record_is_stored_once_and_in_order(client, in_flight, driver, nod
     load = threading.Thread(target=producer.send, args=[endless_records(sent, enough)], daemon=True)
     load.start()
 
-    for _ in range(KILLS):
-        producer.wait_for_more_acks(ACKS_BETWEEN_KILLS)
-        node.kill()
-        node.start()
+    def kill_repeatedly():
+        for _ in range(KILLS):
+            producer.wait_for_more_acks(ACKS_BETWEEN_KILLS)
+            node.kill()
+            node.start()
+
+    kill_repeatedly()
+    # An fsync widens the gap between an append and its answer. A kill there makes the producer
+    # send again what the log already holds.
+    probe.set_topic_setting(topic, "flush.messages", "1")
+    kill_repeatedly()
     producer.wait_for_more_acks(ACKS_BETWEEN_KILLS)
     enough.set()
     wait_until(lambda: not load.is_alive(), "the producer to take its last record")
