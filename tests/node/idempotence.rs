@@ -41,7 +41,7 @@ fn each_of_the_last_five_batches_sent_again_gets_its_first_offset() {
 
 #[test]
 fn the_last_five_batches_are_remembered_after_a_kill_and_after_a_stop() {
-    skip_on_kafka!("Kafka's snapshots keep only a producer's last batch");
+    skip_on_kafka!("after a restart Kafka remembers only the last batch");
     let mut node = Node::running(&[]);
 
     for come_back in [Node::kill_and_restart, Node::restart] {

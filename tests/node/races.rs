@@ -43,7 +43,7 @@ fn assert_says_the_topic_is_gone(error: ResponseError) {
 
 #[test]
 fn an_answer_under_way_stays_intact_when_its_segment_expires() {
-    skip_on_kafka!("Kafka keeps the file only for file.delete.delay.ms");
+    skip_on_kafka!("Kafka closes a deleted segment under its readers");
     let mut admin = Node::shared().client();
     let partition = admin.new_partition(&[]);
     let consumer = SlowConsumer::of(&partition);
@@ -57,7 +57,7 @@ fn an_answer_under_way_stays_intact_when_its_segment_expires() {
 
 #[test]
 fn an_answer_under_way_stays_intact_when_its_topic_is_recreated() {
-    skip_on_kafka!("Kafka keeps the file only for file.delete.delay.ms");
+    skip_on_kafka!("Kafka closes a deleted segment under its readers");
     let mut admin = Node::shared().client();
     let old = admin.new_partition(&[]);
     let consumer = SlowConsumer::of(&old);
@@ -71,7 +71,7 @@ fn an_answer_under_way_stays_intact_when_its_topic_is_recreated() {
 
 #[test]
 fn a_consumer_on_the_heels_of_deletion_gets_its_records_or_is_out_of_range() {
-    skip_on_kafka!("Kafka keeps the file only for file.delete.delay.ms");
+    skip_on_kafka!("Kafka closes a deleted segment under its readers");
     let mut consumer = Node::shared().client();
     let partition = consumer.new_partition(&[SMALL_SEGMENTS]);
 
@@ -101,7 +101,7 @@ fn a_consumer_on_the_heels_of_deletion_gets_its_records_or_is_out_of_range() {
 
 #[test]
 fn a_topic_recreated_under_load_never_shows_the_records_of_its_namesake() {
-    skip_on_kafka!("Kafka applies each change some time after it has answered");
+    skip_on_kafka!("Kafka closes a deleted segment under its readers");
     let mut admin = Node::shared().client();
     let name = unique_name("phoenix");
     let write_and_read_until_it_is_gone = |partition: Partition| {

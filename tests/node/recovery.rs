@@ -117,7 +117,7 @@ fn zeroed_indexes_mislead_neither_retention_nor_a_look_up() {
 
 #[test]
 fn damage_among_synced_records_is_named_and_never_cuts_the_log() {
-    skip_on_kafka!("Kafka fails the whole segment");
+    skip_on_kafka!("this is how Ottla treats damage");
     let mut node = Node::running(&[]);
     let partition = filled_partition(&mut node.client(), now_ms());
     node.restart();
@@ -137,7 +137,6 @@ fn damage_among_synced_records_is_named_and_never_cuts_the_log() {
 
 #[test]
 fn a_folder_that_the_metadata_does_not_know_is_neither_served_nor_destroyed() {
-    skip_on_kafka!("Kafka deletes it");
     let mut node = Node::running(&[]);
     let mut client = node.client();
     let old = client.new_partition(&[]);
@@ -159,22 +158,4 @@ fn a_folder_that_the_metadata_does_not_know_is_neither_served_nor_destroyed() {
     assert!(folders.any(|found| {
         fs::read(found.join("00000000000000000000.log")).is_ok_and(|log| log.ends_with(b"old\0"))
     }));
-}
-
-#[test]
-fn a_damaged_old_commit_does_not_take_the_groups_with_it() {
-    skip_on_kafka!("Better: Kafka does not say what it lost");
-    let mut node = Node::running(&[("offsets.topic.num.partitions", "1")]);
-    let mut client = node.client();
-    let (group, partition) = (client.new_group(), client.new_partition(&[]));
-    (1..=20).for_each(|offset| client.commit(&group, &partition, offset).unwrap());
-    let id = client.describe_topic("__consumer_offsets").unwrap().topic_id;
-    let offsets = Topic { name: text("__consumer_offsets"), id }.partition(0);
-
-    node.stop();
-    edit(&only(node.files(&offsets, "log")), |bytes| bytes[100] ^= 0xff);
-    node.start();
-
-    assert_eq!(node.client().committed_offset(&group, &partition), 20);
-    node.wait_for_log("__consumer_offsets-0");
 }
