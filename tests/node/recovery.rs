@@ -159,3 +159,21 @@ fn a_folder_that_the_metadata_does_not_know_is_neither_served_nor_destroyed() {
         fs::read(found.join("00000000000000000000.log")).is_ok_and(|log| log.ends_with(b"old\0"))
     }));
 }
+
+#[test]
+fn a_damaged_old_commit_does_not_take_the_groups_with_it() {
+    skip_on_kafka!("Better: Kafka does not say what it lost");
+    let mut node = Node::running(&[("offsets.topic.num.partitions", "1")]);
+    let mut client = node.client();
+    let (group, partition) = (client.new_group(), client.new_partition(&[]));
+    (1..=20).for_each(|offset| client.commit(&group, &partition, offset).unwrap());
+    let id = client.describe_topic("__consumer_offsets").unwrap().topic_id;
+    let offsets = Topic { name: text("__consumer_offsets"), id }.partition(0);
+
+    node.stop();
+    edit(&only(node.files(&offsets, "log")), |bytes| bytes[100] ^= 0xff);
+    node.start();
+
+    assert_eq!(node.client().committed_offset(&group, &partition), 20);
+    node.wait_for_log("__consumer_offsets-0");
+}
