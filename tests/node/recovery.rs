@@ -117,7 +117,7 @@ fn zeroed_indexes_mislead_neither_retention_nor_a_look_up() {
 
 #[test]
 fn damage_among_synced_records_is_named_and_never_cuts_the_log() {
-    skip_on_kafka!("Kafka fails the whole segment");
+    skip_on_kafka!("this is how Ottla treats damage");
     let mut node = Node::running(&[]);
     let partition = filled_partition(&mut node.client(), now_ms());
     node.restart();
@@ -137,7 +137,6 @@ fn damage_among_synced_records_is_named_and_never_cuts_the_log() {
 
 #[test]
 fn a_folder_that_the_metadata_does_not_know_is_neither_served_nor_destroyed() {
-    skip_on_kafka!("Kafka deletes it");
     let mut node = Node::running(&[]);
     let mut client = node.client();
     let old = client.new_partition(&[]);
