@@ -28,9 +28,6 @@ impl Partition {
         self.change(|replica| {
             replica.role.lead(position.leader_epoch)?;
             replica.waiters.followers.add(interest);
-            if position.offset < replica.log.start_offset() {
-                return Ok(replica.look_at(None));
-            }
             if let Some(diverged) = replica.divergence(position).or(Err(ResponseError::UnknownLeaderEpoch))? {
                 // What it has beyond that point is not what this log has, so the fetch is no progress.
                 return Ok(Look { redirect: Some(Redirect::Diverged(diverged)), ..replica.look_at(None) });
@@ -68,9 +65,11 @@ impl Replica {
         };
         leadership.note_fetch(fetch, self.high_watermark, end, now)?;
         self.high_watermark = leadership.high_watermark(self.high_watermark, durable_end);
-        // Holding back a follower in sync would hold back every producer.
-        let is_throttled = *is_throttled && !leadership.is_in_sync(fetch.follower);
+        // Holding back a follower that the watermark waits for would hold back every producer.
+        let is_throttled = *is_throttled && !leadership.awaits(fetch.follower);
         let wants_in_sync_change = leadership.wants_change(self.high_watermark);
-        Ok(Look { is_throttled, wants_in_sync_change, ..self.look_at(self.plan_read(fetch.end, end)?) })
+        // A follower that is behind the log's start sees so from the watermarks, and begins anew there.
+        let records = self.plan_read(fetch.end, end).unwrap_or(None);
+        Ok(Look { is_throttled, wants_in_sync_change, ..self.look_at(records) })
     }
 }

@@ -144,9 +144,8 @@ impl Partition {
 
 impl Replica {
     fn show(&self, position: Position, nearer: Option<NodeId>) -> Result<Look, ResponseError> {
-        let is_checkable =
-            position.last_epoch != LeaderEpoch::NONE && position.offset >= self.log.start_offset();
-        let diverged = if is_checkable { self.divergence(position)? } else { None };
+        let names_epoch = position.last_epoch != LeaderEpoch::NONE;
+        let diverged = if names_epoch { self.divergence(position)? } else { None };
         match diverged.map(Redirect::Diverged).or(nearer.map(Redirect::Replica)) {
             None => Ok(self.look_at(self.plan_read(position.offset, self.high_watermark)?)),
             redirect => Ok(Look { redirect, ..self.look_at(None) }),
@@ -160,6 +159,9 @@ impl Replica {
 
     /// Fails if the position is in an epoch that this log has not reached.
     pub(super) fn divergence(&self, position: Position) -> Result<Option<EpochEnd>, ResponseError> {
+        if position.offset < self.log.start_offset() {
+            return Ok(None);
+        }
         let closest = self.log.end_of_epoch(position.last_epoch).map(|(epoch, end)| EpochEnd { epoch, end });
         if closest.is_none() && position.last_epoch != LeaderEpoch::NONE {
             return Err(ResponseError::OffsetOutOfRange);

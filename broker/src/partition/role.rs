@@ -7,6 +7,7 @@ use ottla_cluster::image;
 use ottla_cluster::replica::{Brokers, Leadership};
 use ottla_protocol::{LeaderEpoch, NodeId};
 
+use super::waiters::{Waiters, Wakeups};
 use super::{Partition, Replica};
 
 pub(super) enum Role {
@@ -100,23 +101,36 @@ impl Partition {
     pub(crate) fn assume(&self, assignment: Assignment<'_>) -> Option<Following> {
         let _presence = self.presence.lock();
         let earlier = self.following();
-        let dismissed = self
-            .replica
-            .lock()
-            .as_mut()
-            .ok()
-            .and_then(|replica| replica.begin(assignment).then(|| std::mem::take(&mut replica.waiters)));
-        if let Some(waiters) = dismissed {
-            waiters.dismiss();
-        }
-        if let Assignment::Lead(leading) = assignment {
-            _ = self.change(|replica| Ok::<_, ResponseError>(replica.update(leading)));
+        let woken = self.replica.lock().as_mut().ok().map(|replica| replica.assume(assignment));
+        if let Some((dismissed, due)) = woken {
+            due.wake();
+            dismissed.dismiss();
         }
         earlier
     }
 }
 
 impl Replica {
+    /// Returns those who are sent away, and those whose wait has ended.
+    fn assume(&mut self, assignment: Assignment<'_>) -> (Waiters, Wakeups) {
+        let before = self.marks();
+        // A leader may forget what a follower said, and a session says it again only when it is woken.
+        let dismissed = if self.begin(assignment) {
+            std::mem::take(&mut self.waiters)
+        } else {
+            self.waiters.take_followers()
+        };
+        if let (Assignment::Lead(leading), Role::Leader { leadership, is_throttled }) =
+            (assignment, &mut self.role)
+        {
+            leadership.update(leading.state, leading.min_in_sync, leading.brokers);
+            *is_throttled = leading.is_throttled;
+        }
+        self.advance_high_watermark();
+        let after = self.marks();
+        (dismissed, self.waiters.take_due(&before, &after))
+    }
+
     /// Whether the role is a new one.
     fn begin(&mut self, assignment: Assignment<'_>) -> bool {
         self.role = match (assignment, &self.role) {
@@ -136,17 +150,6 @@ impl Replica {
                 Role::Leader { leadership, is_throttled }
             }
         };
-        if let Assignment::Lead(leading) = assignment {
-            self.update(leading);
-        }
         true
-    }
-
-    fn update(&mut self, leading: Leading<'_>) {
-        if let Role::Leader { leadership, is_throttled } = &mut self.role {
-            leadership.update(leading.state, leading.min_in_sync, leading.brokers);
-            *is_throttled = leading.is_throttled;
-            self.advance_high_watermark();
-        }
     }
 }

@@ -61,6 +61,10 @@ impl Waiters {
         wakeups
     }
 
+    pub(super) fn take_followers(&mut self) -> Self {
+        Self { followers: take(&mut self.followers), ..Self::default() }
+    }
+
     /// Wakes the fetches, and fails the produces by dropping them.
     pub(super) fn dismiss(self) {
         self.followers.mark();

@@ -57,7 +57,11 @@ impl Fetcher {
     /// Finds out where the partitions that changed now stand.
     async fn prepare(&mut self) {
         let mut stale = self.roster.take_stale(clock::instant());
-        stale.append(&mut self.inbox.take());
+        for id in self.inbox.take() {
+            // What failed under earlier metadata says nothing of how long to wait now.
+            self.roster.clear_setback(id);
+            stale.insert(id);
+        }
         let unsynced = self.ask_for(stale);
         if unsynced.is_empty() {
             return;

@@ -111,12 +111,9 @@ impl Leadership {
         1 + self.members().count() >= self.min_in_sync
     }
 
-    pub fn has_followers(&self) -> bool {
-        !self.followers.is_empty()
-    }
-
-    pub fn is_in_sync(&self, follower: NodeId) -> bool {
-        self.members().any(|member| member.id == follower)
+    /// Whether the high watermark waits for this follower.
+    pub fn awaits(&self, follower: NodeId) -> bool {
+        self.followers.iter().any(|it| it.id == follower && it.is_awaited())
     }
 
     /// The high watermark after `current`, when the leader's own log is safe up to `own_end`.
@@ -213,11 +210,14 @@ impl Leadership {
 
 impl Follower {
     fn new(id: NodeId, standing: Standing, membership: Membership, earlier: Option<Self>) -> Self {
-        // What an earlier process of the broker had fetched may have died with it.
-        let same_process = earlier.filter(|earlier| earlier.standing.epoch == standing.epoch);
-        let stayed_live = standing.is_live && same_process.as_ref().is_none_or(|it| it.standing.is_live);
+        // What an earlier process had fetched may have died with it, and the controller may know of other losses.
+        let still_true = earlier.filter(|earlier| {
+            let was_dropped = earlier.membership == Membership::InSync && membership == Membership::Outside;
+            earlier.standing.epoch == standing.epoch && !was_dropped
+        });
+        let stayed_live = standing.is_live && still_true.as_ref().is_none_or(|it| it.standing.is_live);
         let unknown = || Progress::unknown(membership == Membership::InSync);
-        let mut progress = same_process.map_or_else(unknown, |earlier| earlier.progress);
+        let mut progress = still_true.map_or_else(unknown, |earlier| earlier.progress);
         if membership == Membership::Outside && !stayed_live {
             progress.give_up();
         }

@@ -35,26 +35,28 @@ impl Progress {
     }
 
     pub(super) fn give_up(&mut self) {
-        self.pace = Pace::Lagging;
+        (self.pace, self.last_fetch) = (Pace::Lagging, None);
     }
 
     pub(super) fn note_fetch(&mut self, start: Offset, end: Offset, leader_end: Offset, now: Instant) {
-        self.pace = match (self.pace, self.last_fetch) {
+        // Under steady writes a follower is never level. It keeps up if each fetch takes all there was.
+        let caught_up_to = self.last_fetch.filter(|&(_, end_then)| end >= end_then).map(|(then, _)| then);
+        self.pace = match (self.pace, caught_up_to) {
             _ if end >= leader_end => Pace::Level,
             (Pace::Level, _) => Pace::Behind { since: now },
-            // Under steady writes a follower is never level. It keeps up if each fetch takes all there was.
-            (_, Some((then, end_then))) if end >= end_then => Pace::Behind { since: then },
-            (pace, _) => pace,
+            (Pace::Behind { since }, Some(then)) => Pace::Behind { since: since.max(then) },
+            (Pace::Lagging, Some(then)) => Pace::Behind { since: then },
+            (pace, None) => pace,
         };
         (self.start, self.end, self.last_fetch) = (start, end, Some((now, leader_end)));
     }
 
     pub(super) fn age(&mut self, leader_end: Offset, max_lag: Duration, now: Instant) {
-        self.pace = match self.pace {
-            _ if self.end >= leader_end => Pace::Level,
-            Pace::Level => Pace::Behind { since: now },
-            Pace::Behind { since } if now.saturating_duration_since(since) > max_lag => Pace::Lagging,
-            pace => pace,
-        };
+        match self.pace {
+            _ if self.end >= leader_end => self.pace = Pace::Level,
+            Pace::Level => self.pace = Pace::Behind { since: now },
+            Pace::Behind { since } if now.saturating_duration_since(since) > max_lag => self.give_up(),
+            Pace::Behind { .. } | Pace::Lagging => {}
+        }
     }
 }

@@ -1,1 +1,0 @@
-//! Stories of one partition.

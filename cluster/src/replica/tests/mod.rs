@@ -1,0 +1,4 @@
+mod following;
+mod leading;
+mod story;
+mod throttling;
