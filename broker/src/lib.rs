@@ -12,6 +12,7 @@ mod network;
 mod node;
 mod partition;
 mod process;
+mod quorum;
 mod replication;
 mod throttle;
 mod world;

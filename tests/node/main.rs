@@ -14,6 +14,7 @@ mod fixture;
 
 mod bad_input;
 mod cli;
+mod cluster;
 mod committed_offsets;
 mod compression;
 mod fetch;

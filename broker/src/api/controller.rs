@@ -1,26 +1,42 @@
 //! The APIs that the controller decides. Each is answered once this node's own view shows the result.
 
-use kafka_protocol::messages::{
-    AlterConfigsRequest, AlterPartitionReassignmentsRequest, CreatePartitionsRequest, CreateTopicsRequest,
-    DeleteTopicsRequest, ElectLeadersRequest, IncrementalAlterConfigsRequest, UnregisterBrokerRequest,
-    UpdateFeaturesRequest,
-};
+use std::sync::Arc;
+use std::time::Duration;
+
+use kafka_protocol::messages::*;
 use ottla_protocol::wire::Api;
 
+use super::undecided::Undecided;
 use super::{Answer, Call};
 use crate::network::Hangup;
+use crate::quorum::PATIENCE;
+use crate::world::clock;
+
+/// Some clients send a time-out of 0 and still expect a decision.
+const MIN_PATIENCE: Duration = Duration::from_secs(2);
+/// Clients give up after 30 s by default, and should be told why before that.
+const MAX_PATIENCE: Duration = Duration::from_secs(25);
+
+pub(super) async fn decide<R: Undecided>(request: R, call: &Call<'_>) -> R::Response {
+    let asked = request.timeout_ms().map(clock::millis);
+    let patience = asked.map_or(PATIENCE, |asked| asked.clamp(MIN_PATIENCE, MAX_PATIENCE));
+    let request = Arc::new(request);
+    call.node.decide_within(patience, request.clone()).await.unwrap_or_else(|| request.undecided())
+}
 
 macro_rules! decided_by_controller {
     ($($request:ty),+) => {$(
         impl Answer for $request {
             async fn answer(self, call: &Call<'_>) -> Result<<Self as Api>::Response, Hangup> {
-                call.node.decide(self).await.ok_or(Hangup::NoController)
+                Ok(decide(self, call).await)
             }
         }
     )+};
 }
 
 decided_by_controller!(
+    AddRaftVoterRequest,
+    RemoveRaftVoterRequest,
     CreateTopicsRequest,
     DeleteTopicsRequest,
     CreatePartitionsRequest,

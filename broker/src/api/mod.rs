@@ -8,6 +8,7 @@ mod describe_cluster;
 mod describe_configs;
 mod describe_groups;
 mod describe_log_dirs;
+mod describe_quorum;
 mod describe_topic_partitions;
 mod feed;
 mod fetch;
@@ -28,7 +29,9 @@ mod offset_fetch;
 mod offset_for_leader_epoch;
 mod operations;
 mod produce;
+mod quorum;
 mod sync_group;
+mod undecided;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -37,6 +40,7 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
 use ottla_cluster::peer::PeerApi;
+use ottla_cluster::quorum::{Forward, Pull, RaftBatch};
 use ottla_coordinator::{Caller, GroupShard, Step};
 use ottla_protocol::wire::{self, Api, RequestHeader};
 
@@ -94,30 +98,36 @@ apis! {
         DescribeGroupsRequest => [Clients],
         ListGroupsRequest => [Clients],
         ApiVersionsRequest => [Clients, Controllers],
-        CreateTopicsRequest => [Clients],
-        DeleteTopicsRequest => [Clients],
+        CreateTopicsRequest => [Clients, Controllers],
+        DeleteTopicsRequest => [Clients, Controllers],
         DeleteRecordsRequest => [Clients],
         InitProducerIdRequest => [Clients],
         OffsetForLeaderEpochRequest => [Clients],
-        DescribeConfigsRequest => [Clients],
-        AlterConfigsRequest => [Clients],
+        DescribeConfigsRequest => [Clients, Controllers],
+        AlterConfigsRequest => [Clients, Controllers],
         DescribeLogDirsRequest => [Clients],
-        CreatePartitionsRequest => [Clients],
+        CreatePartitionsRequest => [Clients, Controllers],
         DeleteGroupsRequest => [Clients],
-        ElectLeadersRequest => [Clients],
-        IncrementalAlterConfigsRequest => [Clients],
-        AlterPartitionReassignmentsRequest => [Clients],
-        ListPartitionReassignmentsRequest => [Clients],
+        ElectLeadersRequest => [Clients, Controllers],
+        IncrementalAlterConfigsRequest => [Clients, Controllers],
+        AlterPartitionReassignmentsRequest => [Clients, Controllers],
+        ListPartitionReassignmentsRequest => [Clients, Controllers],
         OffsetDeleteRequest => [Clients],
+        DescribeQuorumRequest => [Clients, Controllers],
         UpdateFeaturesRequest => [Clients, Controllers],
-        DescribeClusterRequest => [Clients],
+        DescribeClusterRequest => [Clients, Controllers],
         UnregisterBrokerRequest => [Clients, Controllers],
         ListConfigResourcesRequest => [Clients],
         DescribeTopicPartitionsRequest => [Clients],
+        AddRaftVoterRequest => [Clients, Controllers],
+        RemoveRaftVoterRequest => [Clients, Controllers],
     }
     peers {
         OpenFeed => [Clients],
         WakeFeed => [Clients],
+        RaftBatch => [Controllers],
+        Pull => [Controllers],
+        Forward => [Controllers],
     }
 }
 

@@ -16,9 +16,10 @@ use ottla_storage::LogName;
 
 use super::assignments::Assignments;
 use super::placement::Placement;
-use super::{HostedTopic, Updates, View};
+use super::{HostedTopic, View};
 use crate::node::{Node, NodeError};
 use crate::partition::{Assignment, Partition, Source};
+use crate::quorum::Updates;
 use crate::world::{clock, tasks};
 
 /// A log that could not be created, as on a full disk, is tried again after this.

@@ -2,7 +2,6 @@
 
 mod applier;
 mod assignments;
-mod controller;
 pub(crate) mod membership;
 mod placement;
 mod producer_ids;
@@ -10,6 +9,5 @@ pub(crate) mod topics;
 mod view;
 
 pub(crate) use applier::Applier;
-pub(crate) use controller::{Controller, Driver, Updates};
 pub(crate) use producer_ids::ProducerIds;
 pub(crate) use view::{HostedTopic, TopicKey, View};

@@ -39,15 +39,29 @@ impl Admission {
         address: IpAddr,
         settings: &BrokerSettings,
     ) -> Result<Admitted, Hangup> {
+        self.admit_within(address, settings.max_connections, settings.max_connections_per_ip)
+    }
+
+    /// The limits for clients can be changed at run time, and a slip must not split the quorum.
+    pub(super) fn admit_node(self: &Arc<Self>, address: IpAddr) -> Result<Admitted, Hangup> {
+        self.admit_within(address, usize::MAX, usize::MAX)
+    }
+
+    fn admit_within(
+        self: &Arc<Self>,
+        address: IpAddr,
+        max: usize,
+        max_per_address: usize,
+    ) -> Result<Admitted, Hangup> {
         let mut open = self.open.lock();
-        if open.total >= settings.max_connections {
-            return Err(Hangup::TooManyConnections(settings.max_connections));
+        if open.total >= max {
+            return Err(Hangup::TooManyConnections(max));
         }
         if open.total >= self.descriptors {
             return Err(Hangup::TooFewDescriptors(self.descriptors));
         }
-        if open.by_address.get(&address).copied().unwrap_or(0) >= settings.max_connections_per_ip {
-            return Err(Hangup::TooManyFromAddress(settings.max_connections_per_ip));
+        if open.by_address.get(&address).copied().unwrap_or(0) >= max_per_address {
+            return Err(Hangup::TooManyFromAddress(max_per_address));
         }
         open.total += 1;
         *open.by_address.entry(address).or_default() += 1;

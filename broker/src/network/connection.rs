@@ -3,9 +3,10 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use ottla_protocol::wire;
+use ottla_cluster::quorum;
+use ottla_protocol::{NodeId, wire};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -28,11 +29,20 @@ pub(crate) struct Peer {
     pub client_id: String,
     /// Set once a follower has proved itself. A fetch takes it out, and puts it back.
     pub feed: Mutex<Option<Box<Feed>>>,
+    /// The node that keeps this connection open for as long as it runs.
+    pub lifeline_of: OnceLock<NodeId>,
 }
 
 impl Peer {
     pub(super) fn new(address: SocketAddr, listener: Arc<str>, audience: Audience) -> Self {
-        Self { address, listener, audience, client_id: String::new(), feed: Mutex::new(None) }
+        Self {
+            address,
+            listener,
+            audience,
+            client_id: String::new(),
+            feed: Mutex::new(None),
+            lifeline_of: OnceLock::new(),
+        }
     }
 }
 
@@ -65,6 +75,9 @@ pub(super) async fn serve(
     } else {
         node.client_warnings.warn(format_args!("Closing the connection from {peer}: {hangup}"));
     }
+    if let (Hangup::Socket(_), Some(&gone)) = (hangup, peer.lifeline_of.get()) {
+        node.controller.with(move |quorum, now| quorum.report_closed(gone, now.instant)).await;
+    }
 }
 
 async fn admit_and_serve(
@@ -74,8 +87,11 @@ async fn admit_and_serve(
     link: &Link,
 ) -> Result<Infallible, Hangup> {
     let settings = node.view().settings.clone();
-    let _admitted = node.admission.admit(peer.address.ip(), &settings)?;
-    let mut frames = Frames::new(incoming, node.request_memory.clone());
+    let (_admitted, memory) = match peer.audience {
+        Audience::Clients => (node.admission.admit(peer.address.ip(), &settings)?, &node.request_memory),
+        Audience::Controllers => (node.quorum_admission.admit_node(peer.address.ip())?, &node.quorum_memory),
+    };
+    let mut frames = Frames::new(incoming, memory.clone());
     let mut replies = Replies::new(link);
     let serving = async {
         let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies).await;
@@ -100,8 +116,10 @@ async fn serve_requests(
     frames: &mut Frames,
     replies: &mut Replies<'_>,
 ) -> Result<Infallible, Hangup> {
+    // A limit that is meant for clients must not keep an entry from being replicated.
+    let least_limit = if peer.audience == Audience::Controllers { 2 * quorum::MAX_REQUEST_BYTES } else { 0 };
     loop {
-        while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes)? {
+        while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes.max(least_limit))? {
             let header = wire::read_header(&mut frame)?;
             header.client_id.as_str().clone_into(&mut peer.client_id);
             let to = ReplyTo { correlation_id: header.correlation_id, version: header.version };

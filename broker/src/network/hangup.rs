@@ -53,8 +53,6 @@ pub(crate) enum Hangup {
     HugeReply,
     #[error("its follower has connected or registered again")]
     FeedReplaced,
-    #[error("the controller did not answer its request")]
-    NoController,
 }
 
 impl Hangup {

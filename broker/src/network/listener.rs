@@ -1,6 +1,7 @@
 //! Accepts connections, and gives each a task.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,16 +33,16 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    /// Serves until the node stops, lets the requests in flight finish, and then ends every connection.
-    pub(crate) async fn serve(self, node: Arc<Node>) {
+    /// Serves for as long as it is told, lets the requests in flight finish, and then ends every connection.
+    pub(crate) async fn serve(self, node: Arc<Node>, until: impl Future<Output = ()>) {
+        let mut until = pin!(until);
         let mut connections = JoinSet::new();
         // Dropping a connection's sender dismisses it.
         let mut dismissals = BTreeMap::new();
         loop {
             tokio::select! {
                 biased;
-                () = node.stopping() => break,
-                () = node.closing(), if self.audience == Audience::Clients => break,
+                () = &mut until => break,
                 Some(ended) = connections.join_next_with_id() => {
                     dismissals.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
                 }

@@ -1,6 +1,7 @@
 //! From sockets to requests, and from replies back to sockets.
 
 mod admission;
+mod bind;
 mod connection;
 mod frames;
 mod hangup;

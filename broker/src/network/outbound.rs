@@ -1,6 +1,8 @@
 //! A connection that this node opens to another, with one request in flight at a time.
 
 use std::io::{self, IoSlice};
+use std::pin::pin;
+use std::task::{Context, Waker};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::ResponseHeader;
@@ -69,6 +71,11 @@ impl Outbound {
         let mut frame = self.exchange().await?;
         ResponseHeader::decode(&mut frame, R::Response::header_version(version)).map_err(malformed)?;
         R::Response::decode(&mut frame, version).map_err(malformed)
+    }
+
+    /// Whether the other node is known to have closed the connection since the last call.
+    pub(crate) fn is_closed(&self) -> bool {
+        pin!(self.outgoing.closed()).poll(&mut Context::from_waker(Waker::noop())).is_ready()
     }
 
     fn begin(&mut self, key: i16, version: i16) {

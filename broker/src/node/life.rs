@@ -5,23 +5,21 @@ use std::sync::atomic::AtomicI64;
 
 use arc_swap::ArcSwap;
 use ottla_cluster::folders::{self, Claim};
-use ottla_cluster::image::Endpoint;
-use ottla_cluster::quorum::Quorum;
-use ottla_cluster::settings::{self, BrokerSettings, NodeSettings};
+use ottla_cluster::quorum::{self, Quorum};
+use ottla_cluster::settings::{Address, NodeSettings};
 use ottla_storage::disk::Disk;
 use ottla_storage::{FileCache, LogDir};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::{Node, NodeError};
 use crate::logs::{self, Directory};
-use crate::metadata::{Applier, Controller, Driver, View, membership};
+use crate::metadata::{Applier, View, membership};
 use crate::network::{Admission, Audience, Listener, RequestMemory};
+use crate::quorum::{Controller, Driver, QuorumThread, Updates};
 use crate::replication;
-use crate::world::net::Acceptor;
-use crate::world::tasks;
 
 /// Half of what Linux allows a process by default.
 const MAX_MAPPINGS: usize = 32 << 10;
@@ -40,7 +38,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Log files and connections get four tenths each, and replies one. The last is for passing needs.
+    /// Log files and connections get four tenths each, and replies one. The last is for the quorum and
+    /// passing needs.
     fn descriptor_tenths(&self, tenths: usize) -> usize {
         self.descriptors / 10 * tenths
     }
@@ -62,30 +61,34 @@ impl Running {
         let view = View::empty(&settings);
         let claim = folders::claim(&*machine.disk, &settings)?;
         // A taken port is found before anything is changed, and early clients wait in the backlog.
-        let (listeners, endpoints) = bind_listeners(&settings, &view.settings, &machine.host_name).await?;
+        let (limits, host_name) = (&view.settings, &machine.host_name);
+        let (listeners, endpoints) =
+            Listener::bind_all(Audience::Clients, &settings, limits, host_name).await?;
+        let thread = QuorumThread::start(settings.clone(), limits.clone(), host_name.clone()).await?;
         let (failure_sender, failures) = mpsc::channel(1);
-        let (node, driver) = open(settings, view, &claim, &machine, failure_sender)?;
+        let (node, driver) = open(settings, view, &claim, &machine, thread.address.clone(), failure_sender)?;
 
         let mut tasks = JoinSet::new();
         let updates = driver.updates();
-        tasks.spawn(join_cluster(&node, driver, claim.cluster_id.clone(), endpoints)?);
+        tasks.spawn(thread.join_cluster(node.clone(), driver, claim.cluster_id.clone(), endpoints));
         let mut running =
             Self { node: node.clone(), tasks, client_listeners: JoinSet::new(), failures, _claim: claim };
 
+        running.unless_failed(catch_up(&node, &updates)).await?;
         let applier = running.unless_failed(Applier::start(node.clone(), &updates)).await??;
         running.tasks.spawn(applier.run(updates));
         let is_unfenced = |view: &View| node.registration(&view.image).is_some_and(|broker| !broker.fenced);
-        running.unless_failed(node.view_where(is_unfenced)).await?;
+        running
+            .unless_failed(node.view_where(|view| is_unfenced(view) || !node.settings.is_broker()))
+            .await?;
 
         for directory in &node.directories {
             running.tasks.spawn(logs::keep(node.clone(), directory.clone()));
         }
         running.tasks.spawn(replication::run(node.clone()));
         for listener in listeners {
-            match listener.audience {
-                Audience::Clients => running.client_listeners.spawn(listener.serve(node.clone())),
-                Audience::Controllers => running.tasks.spawn(listener.serve(node.clone())),
-            };
+            let node = node.clone();
+            running.client_listeners.spawn(async move { listener.serve(node.clone(), node.closing()).await });
         }
         Ok(running)
     }
@@ -101,7 +104,9 @@ impl Running {
 
     pub(crate) async fn stop(mut self) -> Result<(), NodeError> {
         // The node serves as ever until others lead its partitions, and then answers what it has been asked.
-        membership::hand_over(&self.node).await;
+        if self.node.settings.is_broker() {
+            membership::hand_over(&self.node).await;
+        }
         self.node.closing.set(true);
         self.client_listeners.join_all().await;
         self.node.stop.set(true);
@@ -116,35 +121,14 @@ impl Running {
     }
 }
 
-/// Binds every listener, and tells where clients are to find those that are for them.
-async fn bind_listeners(
-    settings: &NodeSettings,
-    limits: &BrokerSettings,
-    host_name: &str,
-) -> Result<(Vec<Listener>, Vec<Endpoint>), NodeError> {
-    let clients = settings.client_listeners.iter().map(|listener| (listener, Audience::Clients));
-    let controllers = settings.controller_listeners.iter().map(|listener| (listener, Audience::Controllers));
-    let (mut listeners, mut endpoints) = (Vec::new(), Vec::new());
-    for (listener, audience) in clients.chain(controllers) {
-        let failed = |cause| NodeError::Listen {
-            origin: settings.origin("listeners"),
-            listener: listener.to_string(),
-            cause,
-        };
-        let acceptor = Acceptor::bind(&listener.host, listener.port, limits).await.map_err(failed)?;
-        let bound = settings::Listener { port: acceptor.port().map_err(failed)?, ..listener.clone() };
-        match settings.advertised.iter().find(|advertised| advertised.name == listener.name) {
-            Some(advertised) => {
-                let host = if advertised.host.is_empty() { host_name } else { &advertised.host }.to_owned();
-                let port = if advertised.port == 0 { bound.port } else { advertised.port };
-                tracing::info!("Listening on {bound} for clients, who are told to use {host}:{port}");
-                endpoints.push(Endpoint { listener: listener.name.clone(), host, port });
-            }
-            None => tracing::info!("Listening on {bound} for controllers"),
-        }
-        listeners.push(Listener { name: listener.name.as_str().into(), audience, acceptor });
+/// A folder is set aside if metadata does not know it, so the first image must not be an old one. One with this
+/// process's own registration holds everything that was committed before the start.
+async fn catch_up(node: &Node, updates: &Updates) {
+    if node.settings.is_broker() {
+        updates.until(|image| node.registration(image).is_some()).await;
+    } else {
+        node.controller.led().await;
     }
-    Ok((listeners, endpoints))
 }
 
 /// Opens the metadata log and the log directories.
@@ -153,14 +137,15 @@ fn open(
     view: View,
     claim: &Claim,
     machine: &Machine,
+    address: Option<Address>,
     failures: mpsc::Sender<NodeError>,
 ) -> Result<(Arc<Node>, Driver), NodeError> {
     let mut random = fastrand::Rng::with_seed(machine.seed);
-    let quorum = Quorum::open(machine.disk.clone(), settings.clone(), claim, random.u64(..))?;
-    let (controller, driver) = Controller::new(quorum);
+    let quorum = Quorum::open(machine.disk.clone(), settings.clone(), claim, address, random.u64(..))?;
+    let (controller, driver) = Controller::new(settings.node_id, quorum);
     let files = FileCache::new(machine.disk.clone(), machine.descriptor_tenths(4), MAX_MAPPINGS);
     let mut directories = Vec::new();
-    for (path, id) in &claim.log_dirs {
+    for (path, id) in claim.log_dirs.iter().filter(|_| settings.is_broker()) {
         directories.push(Arc::new(Directory::new(*id, LogDir::open(files.clone(), path)?)));
     }
     let node = Node {
@@ -175,6 +160,8 @@ fn open(
         replication: Default::default(),
         admission: Admission::new(machine.descriptor_tenths(4)),
         request_memory: RequestMemory::new(view.settings.request_memory_bytes),
+        quorum_admission: Admission::new(machine.descriptor_tenths(1)),
+        quorum_memory: RequestMemory::new(2 * quorum::MAX_REQUEST_BYTES),
         reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),
         inflating: Semaphore::new(machine.cores),
         client_warnings: Default::default(),
@@ -188,27 +175,4 @@ fn open(
         failures,
     };
     Ok((Arc::new(node), driver))
-}
-
-/// Starts the quorum and the heartbeats on their own thread. The result ends when the node has left the cluster.
-fn join_cluster(
-    node: &Arc<Node>,
-    driver: Driver,
-    cluster_id: String,
-    endpoints: Vec<Endpoint>,
-) -> Result<impl Future<Output = ()> + use<>, NodeError> {
-    let (node, (ended, end)) = (node.clone(), oneshot::channel::<()>());
-    let member = async move {
-        let outcome = tokio::select! {
-            biased;
-            driven = driver.run() => driven.map_err(NodeError::from),
-            left = membership::keep(&node, cluster_id, endpoints) => left,
-        };
-        if let Err(error) = outcome {
-            node.fail(error);
-        }
-        drop(ended);
-    };
-    tasks::dedicated("quorum", member).map_err(NodeError::Threads)?;
-    Ok(async { _ = end.await })
 }

@@ -5,6 +5,7 @@ mod life;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
+use std::time::Duration;
 
 use arc_swap::{ArcSwap, Guard};
 use ottla_cluster::image::{Broker, Image};
@@ -22,11 +23,12 @@ pub use self::life::Machine;
 pub(crate) use self::life::Running;
 use crate::fetch::SessionCache;
 use crate::logs::Directory;
-use crate::metadata::{Controller, ProducerIds, View};
+use crate::metadata::{ProducerIds, View};
 use crate::network::{Admission, RequestMemory};
+use crate::quorum::{Controller, PATIENCE};
 use crate::replication::Replication;
 use crate::throttle::LogThrottle;
-use crate::world::{Watch, tasks};
+use crate::world::{Watch, clock, tasks};
 
 pub(crate) struct Node {
     pub settings: Arc<NodeSettings>,
@@ -42,6 +44,9 @@ pub(crate) struct Node {
     pub replication: Replication,
     pub admission: Arc<Admission>,
     pub request_memory: Arc<RequestMemory>,
+    /// The controller listener has its own, so that clients cannot crowd out the quorum.
+    pub quorum_admission: Arc<Admission>,
+    pub quorum_memory: Arc<RequestMemory>,
     /// Bounds the files that replies hold open.
     pub reply_descriptors: Arc<Semaphore>,
     /// Bounds the decompressions that run off the network threads, and so the memory for their windows.
@@ -91,9 +96,19 @@ impl Node {
 
     /// Has the controller decide a command, and answers once this node's view and partitions show the result.
     pub(crate) async fn decide<C: Command>(&self, command: C) -> Option<C::Response> {
-        let decided = self.controller.call(command).await?;
+        self.decide_within(PATIENCE, Arc::new(command)).await
+    }
+
+    /// `None` if that takes longer. The command may take effect all the same.
+    pub(crate) async fn decide_within<C: Command>(
+        &self,
+        patience: Duration,
+        command: Arc<C>,
+    ) -> Option<C::Response> {
+        let decided = clock::before(clock::instant() + patience, self.controller.pursue(command)).await??;
         let index = decided.index;
-        self.view_where(|view| view.image.index() >= index).await;
+        let shown = self.view_where(|view| view.image.index() >= index);
+        clock::before(clock::instant() + patience.max(PATIENCE), shown).await?;
         Some(decided.response)
     }
 

@@ -1,4 +1,4 @@
-//! What makes a request a command for the controller.
+//! What makes a request a command for the controller. `quorum/command.rs` lists them.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -6,13 +6,6 @@ use std::time::Instant;
 use kafka_protocol::protocol::Request;
 
 use super::Controller;
-use crate::commands::*;
-
-/// A request that the controller decides on: one of Kafka's, or one of [`crate::commands`].
-#[expect(private_bounds, reason = "this seals the trait")]
-pub trait Command: Answered + Decide + Send + 'static {}
-
-impl<C: Answered + Decide + Send + 'static> Command for C {}
 
 /// Pairs a request with its response.
 pub trait Answered {
@@ -23,24 +16,7 @@ impl<R: Request<Response: Send + 'static>> Answered for R {
     type Response = R::Response;
 }
 
-macro_rules! answered {
-    ($($command:ty => $response:ty,)*) => {
-        $(impl Answered for $command {
-            type Response = $response;
-        })*
-    };
-}
-
-answered! {
-    Register => Registered,
-    Heartbeat => Standing,
-    AllocateProducerIds => ProducerIdBlock,
-    ChangeInSync => InSyncAnswers,
-    ReportLogEnds => Noted,
-    ReportOfflineReplicas => Noted,
-}
-
-pub(super) trait Decide: Answered {
+pub(crate) trait Decide: Answered {
     fn decide(&self, controller: &mut Controller, now: Instant) -> Self::Response;
 
     /// Whether the request asks only what would happen.

@@ -35,7 +35,7 @@ use std::time::Instant;
 use fastrand::Rng;
 use kafka_protocol::ResponseError;
 
-pub use self::command::Command;
+pub(crate) use self::command::{Answered, Decide};
 use self::recovery::LogEnds;
 use self::refusal::Refusal;
 use self::sessions::Sessions;
@@ -90,7 +90,7 @@ impl Controller {
     }
 
     /// Returns the response, and the records for the log's next entry unless there are none.
-    pub(crate) fn execute<C: Command>(&mut self, command: &C, now: Instant) -> (C::Response, Vec<Record>) {
+    pub(crate) fn execute<C: Decide>(&mut self, command: &C, now: Instant) -> (C::Response, Vec<Record>) {
         // A dry run is a real one that is undone, so the two cannot answer differently.
         let before = command.is_dry_run().then(|| self.image.clone());
         let response = command.decide(self, now);
@@ -99,6 +99,12 @@ impl Controller {
             self.entry.records.clear();
         }
         (response, self.finish_entry())
+    }
+
+    /// Counts an entry that the quorum has added to the log for its own ends.
+    pub(crate) fn skip_entry(&mut self) {
+        self.image.replay(self.entry.index, &[], &mut Delta::default()).expect("no record can fail to fit");
+        self.finish_entry();
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {

@@ -88,11 +88,17 @@ pub enum FolderError {
     TwoQuorums,
     #[error("{0:?} in --initial-controllers is not of the form id@host:port:directory")]
     InitialController(String),
+    #[error("the first voters must be at most {max}, with different ids of 0 or more. Correct their list")]
+    Voters { max: usize },
     #[error(
-        "this version of Ottla supports only a quorum whose one voter is this node, {0}. Format with \
-         --standalone, and leave out controller.quorum.voters"
+        "this node would not find the quorum that it is to join. Set controller.quorum.bootstrap.servers"
     )]
-    NotSoleVoter(NodeId),
+    NothingToJoin,
+    #[error(
+        "this node cannot be a voter, since its process.roles lacks controller. Add that role, or format with \
+         --no-initial-controllers"
+    )]
+    NotAController,
 }
 
 impl FolderError {

@@ -7,8 +7,9 @@ use fastrand::Rng;
 use ottla_protocol::DirectoryId;
 use ottla_storage::disk::Disk;
 
-use super::voters::{FirstVoter, InitialQuorum};
+use super::voters::{FirstVoters, InitialQuorum};
 use super::{FolderError, Identity, Lock, Survey, exists, lock};
+use crate::quorum::Replica;
 use crate::records::{FeatureLevel, Record};
 use crate::settings::NodeSettings;
 use crate::{features, quorum};
@@ -36,7 +37,7 @@ pub fn format(
     seed: u64,
 ) -> Result<Vec<PathBuf>, FolderError> {
     let records = first_records(options)?;
-    let voter = FirstVoter::choose(settings, options.quorum.as_ref())?;
+    let voters = FirstVoters::choose(settings, options.quorum.as_ref())?;
     let unformatted = plan(disk, settings, options)?.unformatted;
     let _locks = unformatted.iter().map(|dir| create_and_lock(disk, dir)).collect::<Result<Vec<_>, _>>()?;
     // Another process may have formatted a folder just before we locked it.
@@ -51,8 +52,10 @@ pub fn format(
     for &dir in &unformatted {
         let mut directory = unused_id(&mut rng, &taken);
         if dir == settings.metadata_dir {
-            directory = voter.directory.unwrap_or(directory);
-            quorum::bootstrap(disk, dir, voter.to_member(directory), records.clone())
+            directory = voters.directory_of(settings.node_id).unwrap_or(directory);
+            let owner =
+                Replica { node: settings.node_id.0, directory: directory.0.into(), stamp: rng.u64(1..) };
+            quorum::bootstrap(disk, dir, owner, voters.for_log_of(owner), records.clone())
                 .map_err(|error| FolderError::unwritable(dir, error))?;
         }
         Identity { cluster_id: options.cluster_id.clone(), node: settings.node_id, directory }

@@ -3,8 +3,8 @@
 use ottla_protocol::{DirectoryId, NodeId};
 
 use super::FolderError;
-use crate::quorum::Member;
-use crate::settings::NodeSettings;
+use crate::quorum::{MAX_MEMBERS, Member, Membership, Replica, Role};
+use crate::settings::{Address, NodeSettings};
 
 /// The quorum flag of `storage format`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,62 +17,62 @@ pub enum InitialQuorum {
     Listed(String),
 }
 
-pub(super) struct FirstVoter {
-    node: NodeId,
-    host: String,
-    port: u16,
-    /// The id for its metadata folder, if the operator chose one.
-    pub directory: Option<DirectoryId>,
+/// The voters that a node is formatted with. One that is to join a quorum may have none.
+pub(super) struct FirstVoters(Membership);
+
+impl FirstVoters {
+    pub(super) fn choose(settings: &NodeSettings, flag: Option<&InitialQuorum>) -> Result<Self, FolderError> {
+        let listed = settings.static_voters.iter().map(|(&node, address)| voter(node, address.clone(), None));
+        let members = match (flag, settings.static_voters.is_empty()) {
+            (None, true) if settings.is_controller() => return Err(FolderError::NoQuorum),
+            (None | Some(InitialQuorum::Joining), true) if settings.bootstrap_servers.is_empty() => {
+                return Err(FolderError::NothingToJoin);
+            }
+            (None | Some(InitialQuorum::Joining), _) => listed.collect(),
+            (Some(_), false) => return Err(FolderError::TwoQuorums),
+            (Some(InitialQuorum::Standalone), true) => {
+                let own = settings.controller_advertised.as_ref().ok_or(FolderError::NotAController)?;
+                vec![voter(settings.node_id, Address { host: own.host.clone(), port: own.port }, None)]
+            }
+            (Some(InitialQuorum::Listed(list)), true) => list
+                .split(',')
+                .map(|text| parse(text.trim()).ok_or_else(|| FolderError::InitialController(text.into())))
+                .collect::<Result<_, _>>()?,
+        };
+        let membership = Membership { founder: 0, members };
+        if !membership.is_sound() {
+            Err(FolderError::Voters { max: MAX_MEMBERS })
+        } else if membership.seat(settings.node_id).is_some() && !settings.is_controller() {
+            Err(FolderError::NotAController)
+        } else {
+            Ok(Self(membership))
+        }
+    }
+
+    /// The id for a node's metadata folder, if the operator chose one.
+    pub(super) fn directory_of(&self, node: NodeId) -> Option<DirectoryId> {
+        let directory = DirectoryId(self.0.seat(node)?.replica.directory.into());
+        (!directory.0.is_nil()).then_some(directory)
+    }
+
+    /// A sole voter has nobody to agree with, so its quorum is founded at once.
+    pub(super) fn for_log_of(&self, owner: Replica) -> Membership {
+        match self.0.members.as_slice() {
+            [only] if only.replica.node == owner.node => {
+                Membership { founder: owner.stamp, members: vec![Member { replica: owner, ..only.clone() }] }
+            }
+            _ => self.0.clone(),
+        }
+    }
 }
 
-impl FirstVoter {
-    pub(super) fn choose(settings: &NodeSettings, flag: Option<&InitialQuorum>) -> Result<Self, FolderError> {
-        match <[Self; 1]>::try_from(Self::all(settings, flag)?) {
-            Ok([voter]) if voter.node == settings.node_id => Ok(voter),
-            _ => Err(FolderError::NotSoleVoter(settings.node_id)),
-        }
-    }
+fn voter(node: NodeId, address: Address, directory: Option<DirectoryId>) -> Member {
+    let replica = Replica { node: node.0, directory: directory.unwrap_or_default().0.into(), stamp: 0 };
+    Member::new(replica, Role::Voter, address)
+}
 
-    pub(super) fn to_member(&self, directory: DirectoryId) -> Member {
-        Member {
-            node: self.node.0,
-            directory: directory.0.into(),
-            host: self.host.clone(),
-            port: self.port.into(),
-        }
-    }
-
-    fn all(settings: &NodeSettings, flag: Option<&InitialQuorum>) -> Result<Vec<Self>, FolderError> {
-        let at = |node, host: &str, port| Self { node, host: host.to_owned(), port, directory: None };
-        match (flag, settings.static_voters.as_slice()) {
-            (None, []) => Err(FolderError::NoQuorum),
-            (None | Some(InitialQuorum::Joining), voters) => {
-                Ok(voters.iter().map(|(node, host, port)| at(*node, host, *port)).collect())
-            }
-            (Some(InitialQuorum::Standalone), []) => {
-                let listener = settings.controller_listeners.first();
-                let (host, port) = listener.map_or(("", 0), |listener| (&listener.host, listener.port));
-                Ok(vec![at(settings.node_id, host, port)])
-            }
-            (Some(InitialQuorum::Listed(list)), []) => list
-                .split(',')
-                .map(|text| {
-                    Self::parse(text.trim()).ok_or_else(|| FolderError::InitialController(text.into()))
-                })
-                .collect(),
-            (Some(_), [_, ..]) => Err(FolderError::TwoQuorums),
-        }
-    }
-
-    fn parse(text: &str) -> Option<Self> {
-        let (node, rest) = text.split_once('@')?;
-        let (address, directory) = rest.rsplit_once(':')?;
-        let (host, port) = address.rsplit_once(':')?;
-        Some(Self {
-            node: NodeId(node.parse().ok()?),
-            host: host.trim_matches(['[', ']']).to_owned(),
-            port: port.parse().ok()?,
-            directory: Some(directory.parse().ok()?),
-        })
-    }
+fn parse(text: &str) -> Option<Member> {
+    let (node, rest) = text.split_once('@')?;
+    let (address, directory) = rest.rsplit_once(':')?;
+    Some(voter(NodeId(node.parse().ok()?), Address::parse(address)?, Some(directory.parse().ok()?)))
 }

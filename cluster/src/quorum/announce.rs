@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ottla_protocol::{NodeId, TopicId};
 use tracing::info;
 
+use super::membership::Membership;
 use crate::image::Image;
 use crate::records::{BrokerSettings, Id, NewTopic, Record};
 
@@ -13,6 +14,10 @@ pub(super) fn record(record: &Record, image: &Image) {
     if let Some(line) = describe(record, image) {
         info!("{line}");
     }
+}
+
+pub(super) fn membership(membership: &Membership) {
+    info!("The metadata quorum now has {membership}");
 }
 
 pub(super) fn describe(record: &Record, image: &Image) -> Option<String> {

@@ -3,8 +3,6 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use ottla_protocol::NodeId;
-
 use super::log::Damage;
 use crate::image::ReplayError;
 use crate::records::RecordError;
@@ -38,11 +36,6 @@ pub enum QuorumError {
          above it. Restore the two from the same backup"
     )]
     Misplaced(PathBuf),
-    #[error(
-        "the metadata log {path} has node {node} as another voter, and this version of Ottla supports only one. \
-         Run the version that wrote it"
-    )]
-    OtherVoter { path: PathBuf, node: NodeId },
 }
 
 impl QuorumError {

@@ -46,7 +46,7 @@ struct Process {
 impl Process {
     fn open(disk: &FakeDisk) -> Result<Quorum, Stopped> {
         let claim = folders::claim(disk, &settings())?;
-        Ok(Quorum::open(Arc::new(disk.clone()), settings(), &claim, 0)?)
+        Ok(Quorum::open(Arc::new(disk.clone()), settings(), &claim, None, 0)?)
     }
 
     fn start(disk: &FakeDisk) -> Result<Self, Stopped> {
@@ -67,7 +67,7 @@ impl Process {
     }
 
     fn commit<C: Command>(&mut self, command: C) -> Result<C::Response, Stopped> {
-        let (response, ticket) = self.quorum.execute(command, self.now).unwrap();
+        let (response, ticket) = self.quorum.execute(&command, self.now).unwrap();
         if let Some(update) = self.quorum.drive(self.now)? {
             self.latest = update;
         }
@@ -86,11 +86,11 @@ fn a_sole_voter_takes_commands_after_one_drive_and_one_fsync() {
     for _restart in 0..2 {
         disk.take_activity();
         let mut quorum = Process::open(&disk).unwrap();
-        assert_eq!(quorum.execute(registration(0, 1), now).unwrap_err(), NotActive);
+        assert_eq!(quorum.execute(&registration(0, 1), now).unwrap_err(), NotActive);
 
         let image = quorum.drive(now).unwrap().unwrap().image;
         assert!(quorum.is_active());
-        assert_eq!(quorum.leader(), Some(NodeId(0)));
+        assert_eq!(quorum.leader_id(), Some(NodeId(0)));
         assert_eq!(image.features().last(), Some(("metadata.version", 30)));
         assert_eq!(disk.take_activity().syncs, 1);
     }
@@ -102,7 +102,7 @@ fn waiting_commands_see_each_other_share_one_fsync_and_are_held_until_it() {
     let Process { mut quorum, now, .. } = Process::serving(&disk);
     disk.take_activity();
     let (errors, tickets): (Vec<_>, Vec<_>) = ["a", "b", "a"]
-        .map(|name| quorum.execute(create([topic(name, 1, 1)]), now).unwrap())
+        .map(|name| quorum.execute(&create([topic(name, 1, 1)]), now).unwrap())
         .map(|(response, ticket)| (response.topics[0].error_code, ticket))
         .into_iter()
         .unzip();
@@ -134,11 +134,11 @@ fn an_idle_node_writes_nothing_and_wakes_only_for_a_lapsed_session() {
 fn a_failed_fsync_commits_nothing_and_ends_the_controller() {
     let disk = formatted(0);
     let Process { mut quorum, now, .. } = Process::serving(&disk);
-    let (_, ticket) = quorum.execute(create([topic("t", 1, 1)]), now).unwrap();
+    let (_, ticket) = quorum.execute(&create([topic("t", 1, 1)]), now).unwrap();
     disk.fail_next_sync();
     assert!(matches!(quorum.drive(now), Err(QuorumError::Write { .. })));
     assert!(quorum.drive(now).is_err());
-    assert_eq!(quorum.outcome(ticket), Outcome::Lost);
+    assert_eq!(quorum.outcome(ticket), Outcome::Pending);
     assert!(!quorum.is_active());
 }
 

@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use super::error::{Excerpt, SettingsError, foreign_syntax};
 use super::given::Given;
+use super::quorum::Roles;
 use super::setting::{Setting, items};
 use super::table::node::{
     ADVERTISED_LISTENERS, CONTROLLER_LISTENER_NAMES, LISTENER_SECURITY_PROTOCOL_MAP, LISTENERS,
@@ -74,14 +75,17 @@ pub(super) struct Listeners {
     pub(super) clients: Vec<Listener>,
     pub(super) controllers: Vec<Listener>,
     pub(super) advertised: Vec<Listener>,
+    pub(super) controller_name: String,
+    pub(super) controller_advertised: Option<Listener>,
 }
 
 impl Listeners {
-    pub(super) fn read(given: &Given) -> Result<Self, SettingsError> {
+    pub(super) fn read(given: &Given, roles: Roles) -> Result<Self, SettingsError> {
         let controller_names = controller_names(given)?;
         let mut all = parse_list(given, &LISTENERS)?;
         // Without a file, one override moves the client port, and two nodes never meet on the controller's.
-        if !given.has_file() && !all.iter().any(|listener| controller_names.contains(&listener.name)) {
+        let lacks_own = !all.iter().any(|listener| controller_names.contains(&listener.name));
+        if roles.controller && !given.has_file() && lacks_own {
             let host = Ipv4Addr::LOCALHOST.to_string();
             all.extend(controller_names.iter().map(|name| Listener {
                 name: name.clone(),
@@ -90,19 +94,44 @@ impl Listeners {
             }));
         }
         check_ports(given, &all)?;
-        check_controllers(given, &all, &controller_names)?;
+        if roles.controller {
+            check_controllers(given, &all, &controller_names)?;
+        }
         check_protocols(given, &all, &controller_names)?;
         let explicit = parse_list(given, &ADVERTISED_LISTENERS)?;
         let (controllers, clients): (Vec<_>, Vec<_>) =
             all.iter().cloned().partition(|listener| controller_names.contains(&listener.name));
-        if clients.is_empty() {
-            let problem = "there is no listener for clients. Add one, such as PLAINTEXT://:9092";
-            return Err(given.unusable(&LISTENERS, problem));
-        }
+        check_roles(given, roles, &clients, &controllers)?;
         check_advertised(given, &explicit, &clients, &controller_names)?;
         let advertised = clients.iter().map(|listener| advertise(listener, &explicit)).collect();
-        Ok(Self { clients, controllers, advertised })
+        let controller_name = controller_names.into_iter().next().unwrap_or_default();
+        let own = controllers.iter().find(|listener| listener.name == controller_name);
+        let controller_advertised = own.map(|listener| advertise(listener, &explicit));
+        Ok(Self { clients, controllers, advertised, controller_name, controller_advertised })
     }
+}
+
+fn check_roles(
+    given: &Given,
+    roles: Roles,
+    clients: &[Listener],
+    controllers: &[Listener],
+) -> Result<(), SettingsError> {
+    let problem = match (clients.first(), controllers.first()) {
+        (None, _) if roles.broker => {
+            "there is no listener for clients. Add one, such as PLAINTEXT://:9092".to_owned()
+        }
+        (Some(listener), _) if !roles.broker => {
+            format!(
+                "{listener} is for clients, and this node is no broker. Remove it, or add broker to process.roles"
+            )
+        }
+        (_, Some(listener)) if !roles.controller => format!(
+            "{listener} is for a controller, and this node is none. Remove it, or add controller to process.roles"
+        ),
+        _ => return Ok(()),
+    };
+    Err(given.unusable(&LISTENERS, problem))
 }
 
 fn controller_names(given: &Given) -> Result<Vec<String>, SettingsError> {
@@ -222,9 +251,6 @@ fn check_advertised(
 }
 
 fn advertise(listener: &Listener, explicit: &[Listener]) -> Listener {
-    match explicit.iter().find(|advertised| advertised.name == listener.name) {
-        Some(advertised) => advertised.clone(),
-        None if listener.is_wildcard() => Listener { host: String::new(), ..listener.clone() },
-        None => listener.clone(),
-    }
+    let chosen = explicit.iter().find(|advertised| advertised.name == listener.name).unwrap_or(listener);
+    if chosen.is_wildcard() { Listener { host: String::new(), ..chosen.clone() } } else { chosen.clone() }
 }

@@ -1,15 +1,18 @@
 //! What is fixed when a node starts, checked as a whole.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::Duration;
 
 use ottla_protocol::NodeId;
 
 use super::error::{Excerpt, Origin, SettingsError, foreign_syntax};
 use super::given::Given;
-use super::listeners::{Listener, Listeners, parse_address};
+use super::listeners::{Listener, Listeners};
+use super::quorum::{self, Address, Roles};
 use super::replication::inter_broker_listener;
-use super::setting::{Setting, items};
+use super::setting::Setting;
 use super::table::{self, node::*};
 
 #[derive(Clone, Debug)]
@@ -19,16 +22,22 @@ pub struct NodeSettings {
     /// Never empty.
     pub log_dirs: Vec<PathBuf>,
     pub metadata_dir: PathBuf,
-    /// Never empty.
+    /// Empty exactly if the node is no broker.
     pub client_listeners: Vec<Listener>,
-    /// Never empty.
+    /// Empty exactly if the node is no controller.
     pub controller_listeners: Vec<Listener>,
+    /// That of the listener which nodes use to reach controllers.
+    pub controller_listener_name: String,
     /// One for each client listener. An empty host stands for this machine's name, and port 0 for the
     /// port that was bound.
     pub advertised: Vec<Listener>,
-    pub static_voters: Vec<(NodeId, String, u16)>,
     /// The name of the client listener on which followers fetch.
     pub inter_broker_listener: String,
+    /// Likewise, where other nodes reach this controller.
+    pub controller_advertised: Option<Listener>,
+    pub static_voters: BTreeMap<NodeId, Address>,
+    pub bootstrap_servers: Vec<Address>,
+    pub election_timeout: Duration,
     pub log_level: tracing::Level,
     /// Warnings to log at the start.
     pub notices: Vec<String>,
@@ -40,13 +49,14 @@ impl NodeSettings {
     /// settings are those of node 1, alone on loopback.
     pub fn load(file: Option<(&Path, &[u8])>, overrides: &[(String, String)]) -> Result<Self, SettingsError> {
         let (mut given, notices) = Given::read(file, overrides)?;
-        check_roles(&given)?;
+        let roles = Roles::read(&given)?;
         check_heartbeat(&given)?;
         let node_id = node_id(&given)?;
         // Tools look for a broker's id under either name.
         given.copy(&NODE_ID, &BROKER_ID);
         given.copy(&BROKER_ID, &NODE_ID);
-        let listeners = Listeners::read(&given)?;
+        let listeners = Listeners::read(&given, roles)?;
+        let (static_voters, bootstrap_servers) = quorum::controllers(&given, node_id, roles)?;
         let log_dirs = log_dirs(&given)?;
         let metadata_dir = match given.get(&METADATA_LOG_DIR) {
             Some(path) => folder(&given, &METADATA_LOG_DIR, path)?,
@@ -61,11 +71,23 @@ impl NodeSettings {
             client_listeners: listeners.clients,
             controller_listeners: listeners.controllers,
             advertised: listeners.advertised,
-            static_voters: static_voters(&given, node_id)?,
+            controller_listener_name: listeners.controller_name,
+            controller_advertised: listeners.controller_advertised,
+            static_voters,
+            bootstrap_servers,
+            election_timeout: Duration::from_millis(checked(&given, &CONTROLLER_QUORUM_ELECTION_TIMEOUT_MS)),
             log_level: checked(&given, &OTTLA_LOG_LEVEL),
             notices,
             given,
         })
+    }
+
+    pub fn is_broker(&self) -> bool {
+        !self.client_listeners.is_empty()
+    }
+
+    pub fn is_controller(&self) -> bool {
+        !self.controller_listeners.is_empty()
     }
 
     /// Where a key, or the synonym that stands in for it, was set: "server.properties, line 12",
@@ -78,14 +100,6 @@ impl NodeSettings {
 fn checked<T: FromStr>(given: &Given, setting: &'static Setting) -> T {
     let value = given.effective(setting).and_then(|value| value.parse().ok());
     value.expect("the setting has a default, and its range fits the type")
-}
-
-fn check_roles(given: &Given) -> Result<(), SettingsError> {
-    if items(given.required(&PROCESS_ROLES, "broker,controller")?).count() == 2 {
-        return Ok(());
-    }
-    Err(given
-        .unusable(&PROCESS_ROLES, "a cluster has one node for now, with both roles. Use broker,controller"))
 }
 
 fn check_heartbeat(given: &Given) -> Result<(), SettingsError> {
@@ -133,34 +147,4 @@ fn folder(given: &Given, setting: &'static Setting, path: &str) -> Result<PathBu
         None => return Ok(path.into()),
     };
     Err(given.unusable(setting, format!("{} is not a folder's path{remedy}", Excerpt::of(path))))
-}
-
-fn static_voters(given: &Given, node_id: NodeId) -> Result<Vec<(NodeId, String, u16)>, SettingsError> {
-    let setting = &CONTROLLER_QUORUM_VOTERS;
-    let mut voters = Vec::new();
-    for item in items(given.effective(setting).unwrap_or_default()) {
-        let value = Excerpt::of(item);
-        let problem = match parse_voter(item) {
-            Some(voter) if voter.0 == node_id && voters.is_empty() => {
-                voters.push(voter);
-                continue;
-            }
-            Some(_) => format!(
-                "{value} is another voter, and a cluster has one node for now. List only this one, whose \
-                 node.id is {node_id}"
-            ),
-            None => format!(
-                "{value} is not a voter. Use id@host:port, such as {node_id}@localhost:9093{}",
-                foreign_syntax(item).unwrap_or_default()
-            ),
-        };
-        return Err(given.unusable(setting, problem));
-    }
-    Ok(voters)
-}
-
-fn parse_voter(text: &str) -> Option<(NodeId, String, u16)> {
-    let (id, address) = text.split_once('@')?;
-    let (host, port) = parse_address(address)?;
-    Some((NodeId(id.parse().ok()?), host, port))
 }

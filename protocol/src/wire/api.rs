@@ -94,9 +94,12 @@ apis! {
     AlterPartitionReassignments(AlterPartitionReassignmentsRequest): 0..=1;
     ListPartitionReassignments(ListPartitionReassignmentsRequest): 0..=0;
     OffsetDelete(OffsetDeleteRequest): 0..=0;
+    DescribeQuorum(DescribeQuorumRequest): 0..=2;
     UpdateFeatures(UpdateFeaturesRequest): 0..=2;
     DescribeCluster(DescribeClusterRequest): 0..=2;
     UnregisterBroker(UnregisterBrokerRequest): 0..=0;
     ListConfigResources(ListConfigResourcesRequest): 0..=1;
     DescribeTopicPartitions(DescribeTopicPartitionsRequest): 0..=0;
+    AddRaftVoter(AddRaftVoterRequest): 0..=0;
+    RemoveRaftVoter(RemoveRaftVoterRequest): 0..=0;
 }

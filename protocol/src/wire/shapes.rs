@@ -391,6 +391,17 @@ impl Shaped for OffsetDeleteRequest {
     ] };
 }
 
+impl Shaped for DescribeQuorumRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("Topics", 0..=2, Array(&structs::<describe_quorum_request::TopicData>(&[
+            field("TopicName", 0..=2, Text),
+            field("Partitions", 0..=2, Array(&structs::<describe_quorum_request::PartitionData>(&[
+                field("PartitionIndex", 0..=2, Fixed(4)),
+            ]))),
+        ]))),
+    ] };
+}
+
 impl Shaped for UpdateFeaturesRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
         field("timeoutMs", 0..=2, Fixed(4)),
@@ -434,5 +445,27 @@ impl Shaped for DescribeTopicPartitionsRequest {
             field("TopicName", 0..=0, Text),
             field("PartitionIndex", 0..=0, Fixed(4)),
         ])),
+    ] };
+}
+
+impl Shaped for AddRaftVoterRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("ClusterId", 0..=0, Text),
+        field("TimeoutMs", 0..=0, Fixed(4)),
+        field("VoterId", 0..=0, Fixed(4)),
+        field("VoterDirectoryId", 0..=0, Fixed(16)),
+        field("Listeners", 0..=0, Array(&structs::<add_raft_voter_request::Listener>(&[
+            field("Name", 0..=0, Text),
+            field("Host", 0..=0, Text),
+            field("Port", 0..=0, Fixed(2)),
+        ]))),
+    ] };
+}
+
+impl Shaped for RemoveRaftVoterRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("ClusterId", 0..=0, Text),
+        field("VoterId", 0..=0, Fixed(4)),
+        field("VoterDirectoryId", 0..=0, Fixed(16)),
     ] };
 }

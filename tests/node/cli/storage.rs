@@ -54,13 +54,13 @@ fn a_second_format_fails_unless_it_is_told_to_ignore_that_and_changes_nothing() 
 fn a_refused_format_says_why_and_creates_nothing() {
     skip_on_kafka!("the command is Ottla's");
     let node = Node::unformatted();
-    let two_voters = format!("1@localhost:1:{},2@localhost:2:{}", random_uuid(), random_uuid());
+    let twins = format!("1@localhost:1:{},1@localhost:2:{}", random_uuid(), random_uuid());
     let cases: [(&[&str], &str); 8] = [
         (&["-s"], "--cluster-id"),
         (&["-t", "ours"], "--standalone"),
         (&["-t", "ours", "-s", "-N"], "cannot be used with"),
-        (&["-t", "ours", "-N"], "one voter"),
-        (&["-t", "ours", "-I", &two_voters], "one voter"),
+        (&["-t", "ours", "-I", "1@localhost:1"], "id@host:port:directory"),
+        (&["-t", "ours", "-I", &twins], "different ids"),
         (&["-t", "ours", "-s", "-r", "banana"], "banana"),
         (&["-t", "ours", "-s", "-f", "metadata.version"], "NAME=LEVEL"),
         (&["-t", "ours", "-s", "-S", "SCRAM-SHA-256=[name=alice,password=hunter2]"], "no SASL"),

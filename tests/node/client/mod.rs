@@ -9,6 +9,7 @@ mod groups;
 mod member;
 mod offsets;
 mod produce;
+mod quorum;
 mod settings;
 mod topics;
 
@@ -29,6 +30,7 @@ pub(crate) use self::offsets::{
     EARLIEST, EARLIEST_LOCAL, LATEST, LATEST_TIERED, MAX_TIMESTAMP, list_offsets_request,
 };
 pub(crate) use self::produce::{Produced, produce_request};
+pub(crate) use self::quorum::describe_quorum_request;
 pub(crate) use self::settings::{Change, Resource, source};
 pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, reassignment_request};
 

@@ -8,7 +8,7 @@ use ottla_protocol::NodeId;
 
 use super::answers::Answer;
 use crate::commands::{Heartbeat, Register, Stage};
-use crate::controller::{Command, Controller};
+use crate::controller::{Controller, Decide};
 use crate::fixture::{CLUSTER_ID, heartbeat, node_settings, registration, some_time};
 use crate::image::{Delta, Image, Partition, Topic};
 use crate::records::{self, FeatureLevel, Record};
@@ -66,14 +66,14 @@ impl Story {
     }
 
     /// Executes a command, and adds its answer and its effects to the transcript.
-    pub(super) fn ask<C: Command<Response: Answer>>(&mut self, caption: &str, command: C) -> C::Response {
+    pub(super) fn ask<C: Decide<Response: Answer>>(&mut self, caption: &str, command: C) -> C::Response {
         let before = self.image.clone();
         let response = self.quietly(command);
         self.tell(caption, response.lines(), &before);
         response
     }
 
-    pub(super) fn quietly<C: Command>(&mut self, command: C) -> C::Response {
+    pub(super) fn quietly<C: Decide>(&mut self, command: C) -> C::Response {
         let (response, records) = self.controller.execute(&command, self.now);
         self.commit(records);
         response

@@ -5,7 +5,7 @@
 use bytes::Bytes;
 use prost::Message;
 
-use crate::records::Id;
+use crate::quorum::membership::{Membership, Replica};
 
 /// The state of one Raft node, and the body of a file's first frame.
 #[derive(Clone, PartialEq, Message)]
@@ -17,6 +17,10 @@ pub(crate) struct Contents {
     /// They follow the snapshot without a gap.
     #[prost(message, repeated, tag = "3")]
     pub entries: Vec<Entry>,
+    #[prost(message, required, tag = "4")]
+    pub owner: Replica,
+    #[prost(bool, tag = "5")]
+    pub was_formatted_as_voter: bool,
 }
 
 /// Stands for all entries up to and including `index`.
@@ -26,24 +30,10 @@ pub(crate) struct Snapshot {
     pub index: u64,
     #[prost(uint64, tag = "2")]
     pub term: u64,
-    #[prost(message, repeated, tag = "3")]
-    pub voters: Vec<Member>,
+    #[prost(message, required, tag = "3")]
+    pub membership: Membership,
     #[prost(bytes = "bytes", tag = "4")]
     pub records: Bytes,
-}
-
-/// A node of the quorum.
-#[derive(Clone, PartialEq, Message)]
-pub(crate) struct Member {
-    #[prost(int32, tag = "1")]
-    pub node: i32,
-    /// The id of its metadata folder. With a new disk a node has forgotten its votes, so it is another member.
-    #[prost(message, required, tag = "2")]
-    pub directory: Id,
-    #[prost(string, tag = "3")]
-    pub host: String,
-    #[prost(uint32, tag = "4")]
-    pub port: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]
@@ -64,6 +54,8 @@ pub(crate) struct Entry {
     pub term: u64,
     #[prost(bytes = "bytes", tag = "3")]
     pub records: Bytes,
+    #[prost(message, optional, tag = "4")]
+    pub membership: Option<Membership>,
 }
 
 /// The body of every frame after the first.
@@ -96,6 +88,34 @@ pub(super) struct Append {
 /// Far beyond any real index or term, and low enough that counting on from it never overflows.
 const MAX_COUNT: u64 = 1 << 62;
 
+/// Whether a number can be an index or a term.
+pub(crate) fn is_countable(number: u64) -> bool {
+    (1..MAX_COUNT).contains(&number)
+}
+
+/// Whether a log could have these entries right after one with this index and term.
+pub(crate) fn follow_on(index: u64, term: u64, entries: &[Entry]) -> bool {
+    let is_usable = |membership: &Membership| membership.is_founded() && membership.is_sound();
+    is_countable(index)
+        && is_countable(term)
+        && entries.iter().zip(index + 1..).all(|(entry, index)| entry.index == index)
+        && [term].into_iter().chain(entries.iter().map(|entry| entry.term)).chain([MAX_COUNT - 1]).is_sorted()
+        && entries.iter().flat_map(|entry| &entry.membership).all(is_usable)
+}
+
+impl Snapshot {
+    pub(crate) fn is_sound(&self) -> bool {
+        is_countable(self.index) && is_countable(self.term) && self.membership.is_sound()
+    }
+}
+
+impl HardState {
+    /// After learning that an entry is committed. This node has not voted in a term that it never reached.
+    pub(super) fn with_committed(self, index: u64, term: u64) -> Self {
+        Self { term: self.term.max(term), vote: self.vote.filter(|_| self.term >= term), commit: index }
+    }
+}
+
 impl Contents {
     pub(crate) fn last_index(&self) -> u64 {
         self.snapshot.index + self.entries.len() as u64
@@ -105,6 +125,24 @@ impl Contents {
     pub(crate) fn entries_after(&self, index: u64) -> &[Entry] {
         let skipped = index.saturating_sub(self.snapshot.index);
         self.entries.get(usize::try_from(skipped).unwrap_or(usize::MAX)..).unwrap_or_default()
+    }
+
+    /// Those after `index` up to `last`, as far as they fit `max_bytes`. The first always does.
+    pub(crate) fn entries_within(&self, index: u64, last: u64, max_bytes: usize) -> &[Entry] {
+        let (entries, mut bytes) = (self.entries_after(index), 0);
+        let fitting = entries.iter().enumerate().take_while(|&(position, entry)| {
+            bytes += entry.encoded_len();
+            entry.index <= last && (position == 0 || bytes <= max_bytes)
+        });
+        &entries[..fitting.count()]
+    }
+
+    /// `None` beyond the log's end, and before its snapshot.
+    pub(crate) fn term_at(&self, index: u64) -> Option<u64> {
+        match index.checked_sub(self.snapshot.index)? {
+            0 => Some(self.snapshot.term),
+            _ => self.entries_after(index - 1).first().map(|entry| entry.term),
+        }
     }
 
     pub(super) fn apply(&mut self, change: Change) {
@@ -122,11 +160,10 @@ impl Contents {
 
     /// Whether Raft could have written this. It panics on much that it could not.
     pub(super) fn is_consistent(&self) -> bool {
-        let Self { snapshot, hard_state, entries } = self;
-        let terms = [snapshot.term].into_iter().chain(entries.iter().map(|entry| entry.term));
-        (1..MAX_COUNT).contains(&snapshot.index)
-            && entries.iter().zip(snapshot.index + 1..).all(|(entry, index)| entry.index == index)
-            && terms.chain([hard_state.term, MAX_COUNT]).is_sorted()
+        let Self { snapshot, hard_state, entries, .. } = self;
+        snapshot.is_sound()
+            && follow_on(snapshot.index, snapshot.term, entries)
+            && (entries.last().map_or(snapshot.term, |last| last.term)..MAX_COUNT).contains(&hard_state.term)
             && (snapshot.index..=self.last_index()).contains(&hard_state.commit)
     }
 }

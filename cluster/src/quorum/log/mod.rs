@@ -12,6 +12,7 @@ mod recover;
 mod tests;
 
 use std::io::{self, ErrorKind};
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,11 +21,12 @@ use ottla_storage::disk::Disk;
 use tracing::warn;
 
 use self::contents::{Append, Change};
-pub(crate) use self::contents::{Contents, Entry, HardState, Member, Snapshot};
+pub(crate) use self::contents::{Contents, Entry, HardState, Snapshot, follow_on, is_countable};
 use self::file::{DRAFT_NAME, Draft, LogFile};
 pub use self::recover::Damage;
 use self::recover::{Recovered, recover};
 use super::QuorumError;
+use super::membership::{Membership, Replica};
 use crate::records::{self, Record};
 
 const FOLDER_NAME: &str = "__cluster_metadata-0";
@@ -38,16 +40,19 @@ const FIRST_TERM: u64 = 1;
 /// This much replays in a few milliseconds, so less is not worth a snapshot's two fsyncs.
 const MIN_BYTES_BETWEEN_SNAPSHOTS: u64 = 256 << 10;
 
-/// Writes the log of a new quorum in `metadata_dir`, in place of any that an interrupted format left.
+/// Writes the log of a new node in `metadata_dir`, in place of any that an interrupted format left.
 pub(crate) fn bootstrap(
     disk: &dyn Disk,
     metadata_dir: &Path,
-    voter: Member,
+    owner: Replica,
+    membership: Membership,
     records: Vec<Record>,
 ) -> io::Result<()> {
     let records = records::encode(records).into();
     let contents = Contents {
-        snapshot: Snapshot { index: FIRST_INDEX, term: FIRST_TERM, voters: vec![voter], records },
+        owner,
+        was_formatted_as_voter: membership.seats(owner),
+        snapshot: Snapshot { index: FIRST_INDEX, term: FIRST_TERM, membership, records },
         hard_state: HardState { term: FIRST_TERM, vote: None, commit: FIRST_INDEX },
         entries: Vec::new(),
     };
@@ -129,6 +134,39 @@ impl MetadataLog {
         self.add(Change::Commit(index))
     }
 
+    /// Stores entries that the quorum has committed, if they follow on from the commit index. Later entries
+    /// go only if they contradict these, since this node may have acknowledged them.
+    pub(super) fn add_committed(&mut self, mut entries: Vec<Entry>) -> Result<(), QuorumError> {
+        let (contents, commit) = (&self.contents, self.contents.hard_state.commit);
+        entries.retain(|entry| entry.index > commit);
+        let follows = contents.term_at(commit).is_some_and(|term| follow_on(commit, term, &entries));
+        let Some(last) = entries.last().filter(|_| follows) else { return Ok(()) };
+        let hard_state = contents.hard_state.with_committed(last.index, last.term);
+        let known = entries.iter().take_while(|entry| contents.term_at(entry.index) == Some(entry.term));
+        let new = entries.split_off(known.count());
+        self.append(hard_state, new)
+    }
+
+    /// Stores a snapshot from beyond the commit index. As in `add_committed`, entries that agree with it stay.
+    pub(super) fn install(&mut self, snapshot: Snapshot) -> Result<(), QuorumError> {
+        let agrees = self.contents.term_at(snapshot.index) == Some(snapshot.term);
+        let entries = if agrees { self.contents.entries_after(snapshot.index).to_vec() } else { Vec::new() };
+        let hard_state = self.contents.hard_state.with_committed(snapshot.index, snapshot.term);
+        let contents = Contents { snapshot, hard_state, entries, ..self.contents };
+        drop(self.take_file()?);
+        let file =
+            Draft::write(&*self.disk, &self.dir, &contents).and_then(|draft| draft.install(&*self.disk));
+        let file = file.map_err(|cause| self.write_error(cause))?;
+        (self.contents, self.trimmed_len, self.file) = (contents, file.len(), Some(file));
+        Ok(())
+    }
+
+    /// Moves the log out of a Raft node that is about to be dropped.
+    pub(super) fn take(&mut self) -> Self {
+        let (disk, dir, contents) = (self.disk.clone(), self.dir.clone(), mem::take(&mut self.contents));
+        Self { disk, dir, contents, file: self.file.take(), trimmed_len: self.trimmed_len }
+    }
+
     /// Whether the log should be trimmed. Waiting until the additions outweigh the snapshot keeps the cost
     /// of both trimming and starting in proportion to the metadata.
     pub(super) fn wants_snapshot(&self, max_added_bytes: u64) -> bool {
@@ -143,7 +181,7 @@ impl MetadataLog {
     pub(super) fn trim(&mut self, snapshot: Snapshot) -> Result<(), QuorumError> {
         assert!(snapshot.index <= self.contents.hard_state.commit, "a snapshot holds only committed entries");
         let entries = self.contents.entries_after(snapshot.index).to_vec();
-        let trimmed = Contents { snapshot, hard_state: self.contents.hard_state, entries };
+        let trimmed = Contents { snapshot, entries, ..self.contents };
         let mut file = self.take_file()?;
         match Draft::write(&*self.disk, &self.dir, &trimmed) {
             Ok(draft) => {

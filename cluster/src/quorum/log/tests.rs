@@ -4,7 +4,6 @@ use std::io::IoSlice;
 
 use fastrand::Rng;
 use ottla_storage::disk::FakeDisk;
-use uuid::Uuid;
 
 use super::*;
 
@@ -13,8 +12,7 @@ const PATH: &str = "/data/__cluster_metadata-0/metadata.log";
 
 fn formatted(seed: u64) -> FakeDisk {
     let disk = FakeDisk::new(seed);
-    let voter = Member { node: 0, directory: Uuid::nil().into(), host: String::new(), port: 0 };
-    bootstrap(&disk, DIR.as_ref(), voter, Vec::new()).unwrap();
+    bootstrap(&disk, DIR.as_ref(), Replica::default(), Membership::default(), Vec::new()).unwrap();
     disk.write_back();
     disk
 }
@@ -40,7 +38,10 @@ fn write_at(disk: &FakeDisk, position: usize, bytes: &[u8]) {
 
 fn append_one(log: &mut MetadataLog) -> Result<u64, QuorumError> {
     let (hard_state, index) = (log.contents.hard_state, log.contents.last_index() + 1);
-    log.append(hard_state, vec![Entry { index, term: hard_state.term, records: "records".into() }])?;
+    log.append(
+        hard_state,
+        vec![Entry { index, term: hard_state.term, records: "records".into(), membership: None }],
+    )?;
     Ok(index)
 }
 
@@ -150,7 +151,12 @@ impl Step {
             1 | 2 => Self::Commit(rng.u64(commit..=last)),
             _ => {
                 let (term, first, count) = (term + rng.u64(..2), rng.u64(commit..=last) + 1, rng.usize(..4));
-                let entry = |index| Entry { index, term, records: vec![rng.u8(..); rng.usize(..300)].into() };
+                let entry = |index| Entry {
+                    index,
+                    term,
+                    records: vec![rng.u8(..); rng.usize(..300)].into(),
+                    membership: None,
+                };
                 let entries = (first..).take(count).map(entry).collect();
                 Self::Append(HardState { term, vote: Some(rng.i32(0..3)), commit }, entries)
             }

@@ -9,12 +9,18 @@ settings! {
     NODE_ID = int("node.id").at_least(0).or_else(&BROKER_ID);
     /// An older name for `node.id`.
     BROKER_ID = int("broker.id").at_least(-1);
-    /// What the node does. Required, and for now always `broker,controller`.
+    /// What the node does. Required: `broker`, `controller` or both.
     PROCESS_ROLES = list("process.roles").one_of(&["broker", "controller"]);
     /// The rack or zone that clients are told this broker is in.
     BROKER_RACK = string("broker.rack");
-    /// The voters of the metadata quorum, each as `id@host:port`. For now, this node alone.
+    /// The voters of the metadata quorum, each as `id@host:port`. Formatting takes the first voters from
+    /// it, and after that it gives their addresses.
     CONTROLLER_QUORUM_VOTERS = list("controller.quorum.voters").default("");
+    /// Controllers to ask for the quorum's leader, each as `host:port`.
+    CONTROLLER_QUORUM_BOOTSTRAP_SERVERS = list("controller.quorum.bootstrap.servers").default("");
+    /// The least time that a voter waits for a silent leader before it stands for election.
+    CONTROLLER_QUORUM_ELECTION_TIMEOUT_MS = int("controller.quorum.election.timeout.ms")
+        .at_least(100).default("1000");
     /// How often the broker tells the controller that it is alive.
     BROKER_HEARTBEAT_INTERVAL_MS = int("broker.heartbeat.interval.ms").at_least(1).default("500");
     /// How long the controller waits for a heartbeat before it fences a broker.

@@ -36,9 +36,7 @@ without_effect! {
     REPLICATION = [
         int("controller.quorum.append.linger.ms"),
         boolean("controller.quorum.auto.join.enable"),
-        list("controller.quorum.bootstrap.servers"),
         int("controller.quorum.election.backoff.max.ms"),
-        int("controller.quorum.election.timeout.ms"),
         int("controller.quorum.fetch.max.bytes"),
         int("controller.quorum.fetch.snapshot.max.bytes"),
         int("controller.quorum.fetch.timeout.ms"),

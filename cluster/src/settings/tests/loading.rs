@@ -120,7 +120,7 @@ fn broker_id_stands_in_for_node_id() {
 #[test]
 fn a_sole_static_voter_is_kept() {
     let node = node("controller.quorum.voters=1@[::1]:9093");
-    assert_eq!(node.static_voters, [(NodeId(1), "::1".to_owned(), 9093)]);
+    assert_eq!(node.static_voters, [(NodeId(1), Address { host: "::1".to_owned(), port: 9093 })].into());
 }
 
 #[test]

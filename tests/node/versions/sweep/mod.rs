@@ -2,6 +2,7 @@
 
 mod admin;
 mod groups;
+mod quorum;
 mod records;
 
 use kafka_protocol::messages::*;
@@ -42,6 +43,9 @@ sweep! {
     OffsetCommitRequest => groups::offset_commit_commits,
     OffsetFetchRequest => groups::offset_fetch_finds_the_commit,
     OffsetDeleteRequest => groups::offset_delete_deletes,
+    DescribeQuorumRequest => quorum::describe_quorum_names_the_leader,
+    AddRaftVoterRequest => quorum::add_raft_voter_knows_the_voters,
+    RemoveRaftVoterRequest => quorum::remove_raft_voter_knows_the_voters,
     ApiVersionsRequest => admin::api_versions_lists_the_same_apis,
     MetadataRequest => admin::metadata_names_the_leader,
     DescribeClusterRequest => admin::describe_cluster_names_this_node,

@@ -1,0 +1,96 @@
+//! The connections on which Raft's messages leave, one to each other member.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ottla_cluster::peer::PeerApi;
+use ottla_cluster::quorum::{Envelope, Quorum, RaftBatch};
+use ottla_cluster::settings::Address;
+use ottla_protocol::NodeId;
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tracing::{info, warn};
+
+use crate::network::Outbound;
+use crate::node::Node;
+use crate::world::clock;
+
+/// Twice what Raft keeps in flight. Batches beyond it are dropped.
+const MAX_QUEUED: usize = 128;
+/// A large batch is given the time that it takes on so slow a network.
+const MIN_BYTES_PER_SECOND: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Links {
+    queues: BTreeMap<NodeId, (Address, mpsc::Sender<RaftBatch>)>,
+    tasks: JoinSet<()>,
+}
+
+impl Links {
+    /// A link's task ends when its queue is dropped and empty.
+    pub(super) fn send(&mut self, quorum: &mut Quorum, node: &Arc<Node>) {
+        for Envelope { to, address, batch } in quorum.take_envelopes() {
+            if self.queues.get(&to).is_none_or(|(known, _)| *known != address) {
+                let (queue, batches) = mpsc::channel(MAX_QUEUED);
+                self.tasks.spawn(deliver(node.clone(), to, address.clone(), batches));
+                self.queues.insert(to, (address, queue));
+            }
+            if self.queues[&to].1.try_send(batch).is_err() {
+                quorum.report_unreachable(to);
+            }
+        }
+        self.queues.retain(|&member, _| quorum.talks_to(member));
+        while self.tasks.try_join_next().is_some() {}
+    }
+}
+
+async fn deliver(node: Arc<Node>, to: NodeId, address: Address, mut batches: mpsc::Receiver<RaftBatch>) {
+    let mut line = Line::default();
+    let (mut has_worked, mut is_reported) = (false, false);
+    while let Some(batch) = batches.recv().await {
+        let transfer = Duration::from_secs((batch.encoded_len() / MIN_BYTES_PER_SECOND) as u64);
+        let receipt = line.call(&address, &batch, node.settings.election_timeout * 2 + transfer).await;
+        let Err(cause) = receipt.and_then(|receipt| receipt.refusal.map_or(Ok(()), Err)) else {
+            has_worked = true;
+            if std::mem::take(&mut is_reported) {
+                info!("Controller {to} at {address} answers again");
+            }
+            continue;
+        };
+        // While a cluster starts, it is normal that some of it is missing.
+        let is_news = has_worked || node.controller.bearings.get().leader.is_some();
+        if is_news && !std::mem::replace(&mut is_reported, true) {
+            warn!("No answer from controller {to} at {address}: {cause}");
+        }
+        while batches.try_recv().is_ok() {}
+        node.controller.with(move |quorum, _| quorum.report_unreachable(to)).await;
+    }
+}
+
+/// A connection that is opened again whenever it is needed.
+#[derive(Default)]
+pub(super) struct Line(Option<(Address, Outbound)>);
+
+impl Line {
+    pub(super) async fn call<P: PeerApi>(
+        &mut self,
+        to: &Address,
+        request: &P,
+        patience: Duration,
+    ) -> Result<P::Response, String> {
+        let kept = self.0.take().filter(|(address, connection)| address == to && !connection.is_closed());
+        let exchange = async {
+            let mut connection = match kept {
+                Some((_, connection)) => connection,
+                None => Outbound::open(&to.host, to.port).await?,
+            };
+            connection.call(request).await.inspect(|_| self.0 = Some((to.clone(), connection)))
+        };
+        match clock::before(clock::instant() + patience, exchange).await {
+            Some(answer) => answer.map_err(|error| error.to_string()),
+            None => Err(format!("it was silent for {} ms", patience.as_millis())),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Several real processes that form one cluster.
+
+mod quorum;
