@@ -1,4 +1,4 @@
-//! A log's state at its recovery point, in one checksummed file. With it, opening the log reads no segment.
+//! A log's state at its last full flush, in one checksummed file. With it, opening the log reads no segment.
 //!
 //! `docs/storage.md` has the layout.
 

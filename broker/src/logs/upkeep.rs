@@ -47,7 +47,7 @@ pub(crate) async fn keep(node: Arc<Node>, directory: Arc<Directory>) {
                 retained = clock::instant();
             }
             () = after(flushed, settings.checkpoint_interval) => {
-                upkeep.flush_large_tails().await;
+                upkeep.flush_tails().await;
                 flushed = clock::instant();
             }
             () = after(expired, settings.producer_expiration_check_interval) => {
@@ -88,8 +88,10 @@ impl Upkeep<'_> {
         .await;
     }
 
-    async fn flush_large_tails(&self) {
+    /// Small tails are synced too: until then, recovery would take damage in them for a torn write.
+    async fn flush_tails(&self) {
         let mut partitions = self.partitions();
+        _ = flush_together(&partitions, FlushDepth::Records).await;
         partitions.retain(|partition| partition.unrecovered_bytes() >= WORTH_FLUSHING_BYTES);
         _ = flush_together(&partitions, FlushDepth::Everything).await;
         self.directory.request_checkpoint();

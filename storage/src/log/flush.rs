@@ -13,7 +13,7 @@ use crate::files::{Changes, Folder, LogFile, MIN_FILES_FOR_VOLUME_SYNC, Syncing}
 pub enum FlushDepth {
     /// The least that makes the records durable: one `fdatasync` in the steady state.
     Records,
-    /// Also the indexes, epochs and producers, so that the recovery point moves to the log's end.
+    /// Also the indexes, epochs and producers, so that a restart has nothing to read.
     Everything,
 }
 
@@ -73,8 +73,7 @@ impl Log {
         let durable = &mut self.durable;
         durable.synced = durable.synced.max(done.end);
         if done.saved.is_some() && done.bytes >= durable.recovered_bytes {
-            (durable.recovery_point, durable.recovered_bytes, durable.saved) =
-                (done.end, done.bytes, done.saved);
+            (durable.recovered_bytes, durable.saved) = (done.bytes, done.saved);
         }
     }
 

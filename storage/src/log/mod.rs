@@ -54,9 +54,7 @@ pub struct Log {
 struct Durable {
     /// The records before this survive a power cut.
     synced: Offset,
-    /// A restart reads nothing before this.
-    recovery_point: Offset,
-    /// The recovery point, counted as [`Segment::bytes_before`] is.
+    /// Where the snapshot ends, before which a restart reads nothing. Counted as [`Segment::bytes_before`] is.
     recovered_bytes: u64,
     /// The state that the snapshot on disk describes, if it lacks nothing.
     saved: Option<Mark>,
@@ -92,10 +90,11 @@ impl Log {
         self.active_mut().index_interval = config.index_interval_bytes;
     }
 
+    /// Its recovery point is all that is synced, so that damage there is never taken for a torn tail.
     pub fn checkpoint(&self, high_watermark: Offset) -> Checkpoint {
         Checkpoint {
             id: self.folder.name.id,
-            recovery_point: self.durable.recovery_point,
+            recovery_point: self.durable.synced,
             start: self.start,
             high_watermark,
             truncations: self.truncations,

@@ -1,4 +1,4 @@
-//! Moves the recovery point: writes the indexes and the epochs, then the snapshot that vouches for them.
+//! Saves a log's state: writes the indexes and the epochs, then the snapshot that vouches for them.
 //!
 //! The order is: sync the records, stage and sync these files, rename the snapshot, sync the folder. So a
 //! snapshot that a restart finds describes only what is on the disk.

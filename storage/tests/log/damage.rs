@@ -195,3 +195,21 @@ fn lost_epochs_and_partition_metadata_are_written_again() {
     node.stop();
     assert_eq!(files.map(|file| node.content(&file)), originals);
 }
+
+fn synced_with_records(count: i64) -> Node {
+    let mut node = Node::with_records(count);
+    node.flush(FlushDepth::Records);
+    node.checkpoint();
+    node
+}
+
+#[test]
+fn damage_in_synced_records_that_no_snapshot_covers_is_not_a_torn_tail() {
+    let mut node = synced_with_records(25);
+    node.overwrite(&segment(0, "log"), 2 * BATCH + VALUE, b"?");
+    node.restart();
+
+    assert_damaged_at(&node, 2);
+    node.write(1);
+    assert_eq!(node.consume(3), range(3..26));
+}

@@ -133,12 +133,7 @@ impl Log {
             producers,
             warmth: Warmth::cold(end, now),
             truncations,
-            durable: Durable {
-                synced: recovery_point,
-                recovery_point,
-                recovered_bytes,
-                ..Durable::default()
-            },
+            durable: Durable { synced: recovery_point, recovered_bytes, ..Durable::default() },
             saver: Arc::new(Mutex::new(on_disk)),
         }
     }

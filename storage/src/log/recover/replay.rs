@@ -157,8 +157,10 @@ impl<'a> Replay<'a> {
         if file_size > segment.extent.size {
             self.read_batches(&mut segment, file_size, modified, next_base)?;
             segment.rest();
-            // After `kill -9` the bytes may be in the page cache only.
-            segment.file.note_change();
+            if segment.extent.end > self.recovery_point {
+                // After `kill -9` the bytes may be in the page cache only.
+                segment.file.note_change();
+            }
         }
         if file_size > segment.extent.size {
             self.overlong.push((Arc::clone(&segment.file), segment.extent.size));
