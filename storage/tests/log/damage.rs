@@ -213,3 +213,39 @@ fn damage_in_synced_records_that_no_snapshot_covers_is_not_a_torn_tail() {
     node.write(1);
     assert_eq!(node.consume(3), range(3..26));
 }
+
+#[test]
+fn a_segment_that_is_restored_after_it_was_reported_missing_is_served_again() {
+    for base in [0, 10, 20] {
+        let mut node = stopped_with_records(25);
+        let copy = node.content(&segment(base, "log"));
+        node.disk.remove_file(&segment(base, "log")).unwrap();
+        node.restart();
+        node.write(1);
+        node.stop();
+        node.restore(&segment(base, "log"), &copy);
+
+        for _ in 0..2 {
+            node.restart();
+            assert_eq!(node.consume(0), range(0..26), "{base}");
+            node.stop();
+        }
+        assert_reported("is back");
+    }
+}
+
+#[test]
+fn a_segment_that_has_no_place_in_the_log_is_named() {
+    let mut node = Node::with_records(35);
+    let copy = node.content(&segment(0, "log"));
+    node.log.advance_start(Offset(10));
+    node.retain(NOW);
+    node.stop();
+    [0, 15].into_iter().for_each(|base| node.restore(&segment(base, "log"), &copy));
+    node.restart();
+
+    let reports = reports();
+    assert!(reports.contains(&format!("Removing {:?}", segment(0, "log"))), "{reports}");
+    assert!(reports.contains(&format!("Ignoring {:?}", segment(15, "log"))), "{reports}");
+    assert_eq!(node.consume(10), range(10..35));
+}

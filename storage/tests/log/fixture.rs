@@ -207,6 +207,11 @@ impl Node {
         self.disk.open(file).unwrap().write_all_at(&[IoSlice::new(bytes)], position).unwrap();
     }
 
+    pub(crate) fn restore(&self, file: &Path, bytes: &[u8]) {
+        self.disk.create(file).unwrap();
+        self.overwrite(file, 0, bytes);
+    }
+
     pub(crate) fn zero(&self, file: &Path) {
         self.overwrite(file, 0, &vec![0; self.content(file).len()]);
     }

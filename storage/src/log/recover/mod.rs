@@ -2,6 +2,7 @@
 
 mod listing;
 mod replay;
+mod restored;
 mod tidy;
 
 use std::sync::Arc;
@@ -117,7 +118,8 @@ impl Log {
             segment.bytes_before = bytes;
             (bytes, end) = (segment.bytes_to_end(), segment.extent.end);
         }
-        let start = evidence.start.max(segments[0].base);
+        // A snapshot knows the start. Moving it past a missing segment would shut out a restored copy.
+        let start = if origin.is_current { evidence.start } else { evidence.start.max(segments[0].base) };
         epochs.advance_start(start.min(end));
         let recovery_point = evidence.recovery_point.min(end);
         let recovered_bytes = origin.summaries().iter().map(|it| it.extent.size).sum::<u64>().min(bytes);

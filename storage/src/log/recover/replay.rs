@@ -20,6 +20,7 @@ pub(super) struct Replay<'a> {
     pub listing: &'a Listing,
     pub config: LogConfig,
     pub now: Timestamp,
+    pub start: Offset,
     pub recovery_point: Offset,
     /// The recovery point is unknown, but nothing was torn: the stop was clean.
     is_all_synced: bool,
@@ -48,6 +49,7 @@ impl<'a> Replay<'a> {
             listing,
             config,
             now,
+            start: evidence.start,
             recovery_point: evidence.recovery_point,
             is_all_synced: evidence.was_clean,
             cut: snapshot.and_then(|snapshot| snapshot.cut),
@@ -63,6 +65,9 @@ impl<'a> Replay<'a> {
         let summaries = snapshot.and_then(|snapshot| snapshot.segments.split_last());
         let (resumed, sealed) = summaries.map_or((None, &[][..]), |(last, sealed)| (Some(last), sealed));
         sealed.iter().try_for_each(|summary| self.adopt(summary))?;
+        if let Some(resumed) = resumed {
+            self.take_back_restored(resumed.base)?;
+        }
         let mut later = self.listing.bases();
         later.retain(|&base| {
             self.listing.has_segment(base)

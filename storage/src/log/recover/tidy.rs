@@ -4,7 +4,7 @@ use ottla_protocol::Offset;
 
 use super::replay::Replay;
 use crate::StorageError;
-use crate::files::LogFile;
+use crate::files::{LogFile, segment_name};
 use crate::segment::{self, Segment};
 
 impl Replay<'_> {
@@ -25,6 +25,7 @@ impl Replay<'_> {
         let kept = self.segments.first().zip(self.segments.last());
         let is_kept = |base| kept.is_some_and(|(first, last)| (first.base..=last.base).contains(&base));
         let unwanted: Vec<_> = self.listing.bases().into_iter().filter(|base| !is_kept(*base)).collect();
+        self.report_strangers(is_kept);
         self.overlong.retain(|(file, _)| is_kept(file.base()));
         if unwanted.is_empty() && self.overlong.is_empty() {
             return Ok(());
@@ -39,6 +40,22 @@ impl Replay<'_> {
             file.close_if_synced();
         }
         self.folder.sync()
+    }
+
+    /// Names each `.log` that is no part of the log, except those that a truncation was asked to remove.
+    fn report_strangers(&self, is_kept: impl Fn(Offset) -> bool) {
+        for base in self.listing.bases() {
+            let is_known = self.segments.binary_search_by_key(&base, |segment| segment.base).is_ok();
+            if is_known || !self.listing.has_segment(base) {
+                continue;
+            }
+            let path = self.folder.path_of(&segment_name(base, LogFile::EXTENSION));
+            if is_kept(base) {
+                tracing::warn!("Ignoring {path:?}: it fills no gap in the log; move it out of the folder");
+            } else if self.cut.is_none() {
+                tracing::warn!("Removing {path:?}: it lies before the log's start or after its end");
+            }
+        }
     }
 
     /// `None` if appends can go on in the last segment. After a cut they cannot: sockets may still hold
