@@ -159,7 +159,7 @@ impl Folder {
         Ok(())
     }
 
-    pub(super) fn note_new_name(&self) {
+    pub(crate) fn note_new_name(&self) {
         self.names.note_change();
     }
 

@@ -10,8 +10,12 @@ use ottla_protocol::{LeaderEpoch, Offset, ProducerId, Timestamp};
 use super::Log;
 use crate::StorageError;
 use crate::error::Cause;
-use crate::files::LogFile;
+use crate::files::{LogFile, Syncing};
 use crate::segment::{MAX_RELATIVE, Segment};
+
+/// An empty file, which says that the log's offsets may leap. Without it, recovery takes a leap in the
+/// last batch for damage. The flush that makes such a batch durable syncs this name too.
+pub(super) const GAPS_FILE: &str = "ottla.gaps";
 
 /// Where a batch is in the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +115,7 @@ impl Log {
     pub fn append_replicated(&mut self, batches: &[u8], now: Timestamp) -> Result<(), StorageError> {
         self.folder.check()?;
         let (mut bytes, headers) = self.check_replicated(batches)?;
+        self.note_gaps(&headers)?;
         let mut headers = &headers[..];
         while let Some(first) = headers.first() {
             self.make_room_for_replicated(first, now)?;
@@ -142,6 +147,15 @@ impl Log {
             }
         }
         Ok((new, headers))
+    }
+
+    fn note_gaps(&self, headers: &[BatchHeader]) -> Result<(), StorageError> {
+        let ends = std::iter::once(self.end_offset()).chain(headers.iter().map(BatchHeader::next_offset));
+        if headers.iter().zip(ends).any(|(header, end)| header.base_offset > end) {
+            self.folder.write(GAPS_FILE, &[], Syncing::Later)?;
+            self.folder.note_new_name();
+        }
+        Ok(())
     }
 
     fn make_room_for_replicated(&mut self, header: &BatchHeader, now: Timestamp) -> Result<(), StorageError> {

@@ -105,8 +105,16 @@ impl Log {
     /// Starts an epoch at the log's end, unless it is no newer than the latest. The next checkpoint makes
     /// it durable, so an election costs an idle log no sync of its own.
     pub fn begin_epoch(&mut self, epoch: LeaderEpoch) {
-        if self.latest_epoch() < Some(epoch) {
-            self.epochs.assign(epoch, self.end_offset());
+        match self.epochs.latest() {
+            Some(latest) if latest.epoch > epoch => tracing::error!(
+                "{:?} takes no records in leader epoch {epoch}: it has epoch {} from offset {} on. A batch \
+                 there is damaged, or the cluster's metadata is older than the log; restore one from a copy",
+                self.folder.path(),
+                latest.epoch,
+                latest.start,
+            ),
+            Some(latest) if latest.epoch == epoch => {}
+            _ => self.epochs.assign(epoch, self.end_offset()),
         }
     }
 

@@ -6,6 +6,7 @@ mod locate;
 mod recent;
 mod search;
 mod walk;
+mod witness;
 
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ pub(crate) use index::{Digest, Digests, Saved};
 pub(crate) use locate::Wanted;
 pub(crate) use search::Found;
 pub(crate) use walk::Step;
+pub(crate) use witness::Witness;
 
 /// Indexes hold positions and relative offsets as signed 32-bit numbers.
 pub(crate) const MAX_RELATIVE: u32 = i32::MAX as u32;

@@ -7,7 +7,7 @@ use ottla_protocol::Offset;
 use ottla_protocol::batch::{BatchHeader, HEADER_LEN};
 
 use super::entries::OffsetEntry;
-use super::{MAX_RELATIVE, Segment};
+use super::{MAX_RELATIVE, Segment, Witness};
 use crate::StorageError;
 use crate::disk::DiskFile;
 use crate::error::cannot;
@@ -55,6 +55,10 @@ pub(crate) struct Walk {
     /// What the index says of the first batch.
     anchor: Option<Offset>,
     previous: Option<Located>,
+    /// Only beyond the extent, where no batch has been vouched for.
+    witness: Option<Witness>,
+    /// The damage took some offsets with it, so a leap is to be expected.
+    is_after_damage: bool,
 }
 
 impl Segment {
@@ -66,10 +70,16 @@ impl Segment {
     }
 
     /// Walks what the file holds beyond the extent.
-    pub(crate) fn walk_on(&self, file_size: u64, next_base: Option<Offset>) -> Result<Walk, StorageError> {
+    pub(crate) fn walk_on(
+        &self,
+        file_size: u64,
+        next_base: Option<Offset>,
+        witness: Witness,
+    ) -> Result<Walk, StorageError> {
         let unindexable = self.base + i64::from(MAX_RELATIVE) + 1;
         let offsets = self.extent.end..next_base.map_or(unindexable, |base| base.min(unindexable));
-        Walk::new(&self.file, self.extent.size..file_size, offsets, Check::Checksums)
+        let walk = Walk::new(&self.file, self.extent.size..file_size, offsets, Check::Checksums)?;
+        Ok(Walk { witness: Some(witness), ..walk })
     }
 }
 
@@ -90,6 +100,8 @@ impl Walk {
             offsets,
             anchor: None,
             previous: None,
+            witness: None,
+            is_after_damage: false,
         })
     }
 
@@ -107,7 +119,10 @@ impl Walk {
             Ok(batch) => {
                 self.position = batch.end();
                 self.offsets.start = batch.header.next_offset();
-                (self.anchor, self.previous) = (None, Some(batch));
+                (self.anchor, self.previous, self.is_after_damage) = (None, Some(batch), false);
+                if let Some(witness) = &mut self.witness {
+                    witness.previous_epoch = Some(batch.header.leader_epoch);
+                }
                 Step::Batch(batch)
             }
         })
@@ -134,6 +149,7 @@ impl Walk {
         if let Some(last_offset) = self.anchor.take() {
             self.offsets.start = last_offset + 1;
         }
+        self.is_after_damage = true;
         let known = self.window.file.damage_from(self.position);
         let damage = match known.filter(|known| known.bytes.start <= self.position) {
             Some(known) => known,
@@ -179,6 +195,8 @@ impl Walk {
             Err(format!("a batch of {} bytes does not fit in the file", batch.header.size()))
         } else if !self.is_in_order(&batch)? {
             Err(format!("a batch's base offset, {}, is out of order", batch.header.base_offset))
+        } else if !self.has_credible_epoch(&batch)? {
+            Err(format!("a batch's leader epoch, {}, cannot be right", batch.header.leader_epoch))
         } else if check == Check::Checksums && !self.has_valid_crc(&batch)? {
             Err(bad_crc())
         } else {
@@ -186,8 +204,8 @@ impl Walk {
         })
     }
 
-    /// No checksum covers the base offset. A leap forward may be a gap left by compaction, so it is
-    /// believed unless the next batch contradicts it.
+    /// No checksum covers the base offset. A leap forward may be a gap left by compaction, so the next batch
+    /// decides. Without one, the leap must stay among the offsets that the log is known to have reached.
     fn is_in_order(&mut self, batch: &Located) -> Result<bool, StorageError> {
         let (base, last) = (batch.header.base_offset, batch.header.last_offset());
         if base < self.offsets.start || last >= self.offsets.end {
@@ -196,8 +214,18 @@ impl Walk {
         Ok(match self.anchor {
             Some(indexed) => last == indexed,
             None if base == self.offsets.start => true,
-            None => self.header_at(batch.end())?.is_none_or(|next| next.base_offset > last),
+            None => match self.header_at(batch.end())? {
+                Some(next) => next.base_offset > last,
+                None => self.is_after_damage || self.witness.is_none_or(|witness| last < witness.reached),
+            },
         })
+    }
+
+    fn has_credible_epoch(&mut self, batch: &Located) -> Result<bool, StorageError> {
+        let epoch = Some(batch.header.leader_epoch);
+        let Some(witness) = self.witness.filter(|it| it.previous_epoch != epoch) else { return Ok(true) };
+        let next = self.header_at(batch.end())?.map(|next| next.leader_epoch);
+        Ok(witness.believes_new_epoch(&batch.header, next))
     }
 
     /// Streams, because a damaged length may claim a gigabyte.

@@ -94,6 +94,7 @@ fn a_deposed_leader_cannot_append() {
     let mut node = Node::new(small());
     node.log.begin_epoch(LeaderEpoch(3));
     node.log.begin_epoch(LeaderEpoch(2));
+    assert_reported("takes no records in leader epoch 2: it has epoch 3");
 
     let error = node.log.append(&mut record_at(0), LeaderEpoch(2), NOW).unwrap_err();
     assert_eq!(error.code(), ResponseError::NotLeaderOrFollower);

@@ -12,6 +12,7 @@ use crate::fixture::*;
 /// Positions in a batch.
 const BASE_OFFSET: u64 = 7;
 const LENGTH: u64 = 10;
+const EPOCH: u64 = 15;
 const MAGIC: u64 = 16;
 const VALUE: u64 = 90;
 
@@ -248,4 +249,35 @@ fn a_segment_that_has_no_place_in_the_log_is_named() {
     assert!(reports.contains(&format!("Removing {:?}", segment(0, "log"))), "{reports}");
     assert!(reports.contains(&format!("Ignoring {:?}", segment(15, "log"))), "{reports}");
     assert_eq!(node.consume(10), range(10..35));
+}
+
+#[test]
+fn any_wrong_bit_in_a_synced_batchs_offset_or_epoch_is_damage() {
+    let bytes = (0..=BASE_OFFSET).chain(EPOCH - 3..=EPOCH);
+    for (byte, bit) in bytes.flat_map(|byte| (0..8).map(move |bit| (byte, bit))) {
+        for offset in [19, 22, 24] {
+            let mut node = synced_with_records(25);
+            let (file, position) = (segment(offset / 10 * 10, "log"), offset as u64 % 10 * BATCH + byte);
+            node.overwrite(&file, position, &[node.content(&file)[position as usize] ^ 1 << bit]);
+            node.restart();
+
+            assert_damaged_at(&node, offset);
+            assert_eq!((node.log.end_offset(), node.log.latest_epoch()), (Offset(25), Some(LeaderEpoch(0))));
+            assert_eq!(node.consume(offset + 1), range(offset + 1..25));
+        }
+    }
+}
+
+#[test]
+fn an_unsynced_last_batch_is_cut_if_its_offset_leaps_or_its_epoch_falls_or_soars() {
+    for (field, byte) in [(BASE_OFFSET - 3, 64), (BASE_OFFSET, 5), (EPOCH - 2, 1), (EPOCH, 1)] {
+        let mut node = Node::new(small());
+        node.log.begin_epoch(LeaderEpoch(3));
+        node.write(5);
+        node.overwrite(&segment(0, "log"), 4 * BATCH + field, &[byte]);
+        node.restart();
+
+        assert_reported("Cutting 100 torn bytes");
+        assert_eq!((node.log.end_offset(), node.log.latest_epoch()), (Offset(4), Some(LeaderEpoch(3))));
+    }
 }

@@ -5,13 +5,14 @@
 
 use std::sync::Arc;
 
-use ottla_protocol::{Offset, Timestamp};
+use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 
 use super::{Evidence, Listing};
 use crate::epochs::Epochs;
 use crate::files::{Folder, LogFile};
+use crate::log::append::GAPS_FILE;
 use crate::producers::Producers;
-use crate::segment::{Segment, Step};
+use crate::segment::{Segment, Step, Witness};
 use crate::snapshot::{Snapshot, Summary};
 use crate::{LogConfig, StorageError};
 
@@ -22,6 +23,7 @@ pub(super) struct Replay<'a> {
     pub now: Timestamp,
     pub start: Offset,
     pub recovery_point: Offset,
+    checkpointed_epoch: Option<LeaderEpoch>,
     /// The recovery point is unknown, but nothing was torn: the stop was clean.
     is_all_synced: bool,
     /// Where a truncation ends the log.
@@ -51,6 +53,7 @@ impl<'a> Replay<'a> {
             now,
             start: evidence.start,
             recovery_point: evidence.recovery_point,
+            checkpointed_epoch: evidence.latest_epoch.map(|latest| latest.epoch),
             is_all_synced: evidence.was_clean,
             cut: snapshot.and_then(|snapshot| snapshot.cut),
             segments: Vec::with_capacity(snapshot.map_or(1, |snapshot| snapshot.segments.len())),
@@ -182,7 +185,7 @@ impl<'a> Replay<'a> {
         modified: Timestamp,
         next_base: Option<Offset>,
     ) -> Result<(), StorageError> {
-        let mut walk = segment.walk_on(file_size, next_base)?;
+        let mut walk = segment.walk_on(file_size, next_base, self.witness(segment, next_base))?;
         loop {
             match walk.step()? {
                 Step::End => return Ok(()),
@@ -209,6 +212,16 @@ impl<'a> Replay<'a> {
                     return Ok(());
                 }
             }
+        }
+    }
+
+    fn witness(&self, segment: &Segment, next_base: Option<Offset>) -> Witness {
+        let may_leap = self.listing.has(GAPS_FILE);
+        Witness {
+            reached: if may_leap { Offset(i64::MAX) } else { next_base.unwrap_or(self.recovery_point) },
+            recovery_point: self.recovery_point,
+            checkpointed_epoch: self.checkpointed_epoch,
+            previous_epoch: self.epochs.epoch_at(segment.extent.end + -1),
         }
     }
 
