@@ -7,6 +7,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::JoinGroupRequest;
 use ottla_cluster::settings::GroupSettings;
 
+use super::leave::Leaver;
 use super::member::{Member, MemberId, new_member_id};
 use super::rebalance::Cause;
 use super::replies::JoinWaiter;
@@ -26,6 +27,9 @@ const NEWCOMER_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// `group.max.size` also limits the ids given out, but not below this: a few that nobody came back for
 /// must not lock a small group.
 const MIN_PENDING_LIMIT: usize = 1000;
+
+/// A batch's header, and all of a group's record but its members and its strings, rounded up.
+const RECORD_OVERHEAD_BYTES: usize = 128;
 
 /// A JoinGroup request that is yet to be answered or parked.
 pub(crate) struct Join<'a> {
@@ -56,6 +60,24 @@ impl<'a> Join<'a> {
             return Err(ResponseError::InvalidRequest);
         }
         Ok(())
+    }
+
+    /// Whether one batch can store the client's group, if the other members take `others_bytes`.
+    pub(crate) fn fits(&self, step: &Step, others_bytes: usize) -> bool {
+        let JoinGroupRequest { group_id, protocol_type, protocols, .. } = self.request;
+        let member = self.member(self.likely_id());
+        let protocol_len = protocols.iter().map(|offer| offer.name.len()).max().unwrap_or(0);
+        // The record names the leader once more, and this member may become it.
+        let strings = group_id.len() + protocol_type.len() + protocol_len + member.id.len();
+        RECORD_OVERHEAD_BYTES + strings + member.footprint_bytes() + others_bytes <= step.max_batch_bytes
+    }
+
+    /// As long as the id that the client has or will get.
+    fn likely_id(&self) -> MemberId {
+        match self.request.member_id.as_str() {
+            "" => self.new_id(&mut Rng::with_seed(0)),
+            id => id.into(),
+        }
     }
 
     pub(crate) fn refuse(self, step: &mut Step, error: ResponseError) {
@@ -97,6 +119,32 @@ impl ClassicGroup {
         if let Joiner::Pending(id) | Joiner::Member(id) = &joiner {
             self.remove(step, id);
             self.complete_join_if_all_are_in(step);
+        }
+        Err(ResponseError::GroupMaxSizeReached)
+    }
+
+    /// Refuses a client with which the group could never be stored. If it has an id, it loses that.
+    pub(crate) fn admit_size(
+        &mut self,
+        step: &mut Step,
+        joiner: &Joiner,
+        join: &Join,
+    ) -> Result<(), ResponseError> {
+        let own_bytes = match joiner {
+            Joiner::Member(id) | Joiner::Restarted(id) => {
+                self.members.get(id).map_or(0, Member::footprint_bytes)
+            }
+            Joiner::Stranger | Joiner::Newcomer | Joiner::Pending(_) => 0,
+        };
+        // Ids have a batch of their own: those that nobody came back for must not crowd members out.
+        let has_too_many_ids = matches!(joiner, Joiner::Stranger)
+            && self.pending.len().saturating_mul(join.likely_id().len()) > step.max_batch_bytes;
+        if !has_too_many_ids && join.fits(step, self.members.footprint_bytes() - own_bytes) {
+            return Ok(());
+        }
+        if let Joiner::Pending(id) | Joiner::Member(id) = joiner {
+            let reason = Some("the group is too large to store");
+            self.leave(step, &[Leaver { member_id: id, instance_id: None, reason }]);
         }
         Err(ResponseError::GroupMaxSizeReached)
     }

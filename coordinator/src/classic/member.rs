@@ -14,6 +14,11 @@ use crate::text::{MAX_STRING_BYTES, clip};
 
 pub(super) type MemberId = Arc<str>;
 
+/// A stored member's time-outs, and the lengths of its other fields.
+const FIXED_BYTES: usize = 24;
+/// Only one of a member's protocols is stored, but all are held. Clients offer a few at most.
+const FREE_PROTOCOLS: usize = 8;
+
 /// In Kafka's form, `<prefix>-<uuid>`, which tells an operator whose it is.
 pub(super) fn new_member_id(prefix: &str, random: &mut Rng) -> MemberId {
     let uuid = uuid::Builder::from_random_bytes(random.u128(..).to_be_bytes()).into_uuid();
@@ -61,6 +66,18 @@ impl Member {
             protocols: protocols.map(|offer| Protocol::new(&offer.name, &offer.metadata)).collect(),
             assignment: Bytes::new(),
         }
+    }
+
+    /// What it takes in its group's record before any assignment, whichever protocol wins. A member with
+    /// very many protocols counts for more, so that this bounds memory too.
+    pub(super) fn footprint_bytes(&self) -> usize {
+        let names =
+            [&*self.id, self.instance_id.as_deref().unwrap_or(""), &self.client_id, &self.client_host];
+        let largest = self.protocols.iter().map(|offer| offer.metadata.len()).max().unwrap_or(0);
+        let held = self.protocols.iter().map(|it| size_of::<Protocol>() + it.name.len() + it.metadata.len());
+        FIXED_BYTES
+            + names.map(str::len).iter().sum::<usize>()
+            + largest.max(held.sum::<usize>() / FREE_PROTOCOLS)
     }
 
     pub(super) fn metadata(&self, protocol: Option<&str>) -> Option<&Bytes> {

@@ -18,11 +18,16 @@ pub(super) struct Members {
     supporters: BTreeMap<Arc<str>, usize>,
     /// One of the members, if there are any.
     leader: Option<MemberId>,
+    footprint_bytes: usize,
 }
 
 impl Members {
     pub(super) fn len(&self) -> usize {
         self.by_id.len()
+    }
+
+    pub(super) fn footprint_bytes(&self) -> usize {
+        self.footprint_bytes
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -68,6 +73,7 @@ impl Members {
 
     pub(super) fn insert(&mut self, member: Member) {
         self.remove(&member.id);
+        self.footprint_bytes += member.footprint_bytes();
         for protocol in &member.protocols {
             *self.supporters.entry(protocol.name.clone()).or_default() += 1;
         }
@@ -80,6 +86,7 @@ impl Members {
 
     pub(super) fn remove(&mut self, id: &str) -> Option<Member> {
         let member = self.by_id.remove(id)?;
+        self.footprint_bytes -= member.footprint_bytes();
         for protocol in &member.protocols {
             match self.supporters.get_mut(&protocol.name) {
                 Some(supporters) if *supporters > 1 => *supporters -= 1,

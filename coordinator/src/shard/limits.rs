@@ -16,6 +16,7 @@ const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 pub(super) enum Limit {
     Groups,
     Members,
+    MemberBytes,
     BatchBytes,
 }
 
@@ -40,6 +41,11 @@ impl Refusals {
                 "Refused a member of the group {group_id:?}: too many have joined or are joining; \
                  run fewer or raise group.max.size, which is {}",
                 step.settings.max_size,
+            ),
+            Limit::MemberBytes => tracing::warn!(
+                "Refused a member of the group {group_id:?}: with it, the members and their subscriptions \
+                 would take more than {} bytes; raise max.message.bytes on {OFFSETS_TOPIC}",
+                step.max_batch_bytes,
             ),
             Limit::BatchBytes => tracing::warn!(
                 "Refused a request of the group {group_id:?}: its records take more than {} bytes; raise \

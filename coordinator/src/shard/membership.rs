@@ -28,7 +28,13 @@ impl GroupShard {
             return join.refuse(step, ResponseError::UnknownMemberId);
         };
         match group.membership.admit(step, &join) {
-            Ok(joiner) => group.membership.join(step, joiner, join, &mut self.random),
+            Ok(joiner) => match group.membership.admit_size(step, &joiner, &join) {
+                Ok(()) => group.membership.join(step, joiner, join, &mut self.random),
+                Err(error) => {
+                    self.refusals.warn(step, &request.group_id, Limit::MemberBytes);
+                    join.refuse(step, error);
+                }
+            },
             Err(error) => {
                 if error == ResponseError::GroupMaxSizeReached {
                     self.refusals.warn(step, &request.group_id, Limit::Members);
@@ -58,6 +64,10 @@ impl GroupShard {
             self.refusals.warn(step, id, Limit::BatchBytes);
             return Err(ResponseError::InvalidGroupId);
         };
+        if !join.fits(step, 0) {
+            self.refusals.warn(step, id, Limit::MemberBytes);
+            return Err(ResponseError::GroupMaxSizeReached);
+        }
         self.write(step, batch);
         Ok(())
     }

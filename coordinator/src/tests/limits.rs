@@ -84,6 +84,43 @@ fn a_static_member_stays_if_its_successor_is_too_large_to_store() {
 }
 
 #[test]
+fn a_join_that_its_group_could_not_store_is_refused_and_disturbs_nobody() {
+    let mut stage = Stage::new();
+    stage.max_batch_bytes = 2000;
+    stage.client("carol").subscribe("orders", long(2000));
+    assert_eq!(join_answer(&mut stage, "carol"), "JoinGroup GroupMaxSizeReached for no id");
+    assert!(stage.log.is_empty());
+
+    stage.client("alice").subscribe("orders", long(1000));
+    stage.client("bob").subscribe("orders", long(1000));
+    stage.settle(&["alice"]);
+    assert_eq!(join_answer(&mut stage, "bob"), "JoinGroup GroupMaxSizeReached for no id");
+    assert_eq!(stage.heartbeat("alice"), None);
+    assert!(join_answer(&mut stage, "alice").contains("generation 2"));
+}
+
+#[test]
+fn a_member_that_outgrows_its_group_loses_its_place() {
+    let mut stage = Stage::new();
+    stage.max_batch_bytes = 2000;
+    stage.settle(&["alice", "bob"]);
+    stage.client("bob").subscribe("orders", long(2000));
+    assert_eq!(join_answer(&mut stage, "bob"), "JoinGroup GroupMaxSizeReached for no id");
+    assert!(join_answer(&mut stage, "alice").ends_with("leads [alice#1: orders]"));
+}
+
+#[test]
+fn the_ids_given_out_are_limited_by_their_size_too() {
+    let mut stage = Stage::new();
+    stage.max_batch_bytes = 2000;
+    let is_refused = |_: &usize| {
+        stage.client("alice").forget();
+        join_answer(&mut stage, "alice").contains("GroupMaxSizeReached")
+    };
+    assert_eq!((0..100).find(is_refused), Some(48));
+}
+
+#[test]
 fn a_commit_too_large_for_one_batch_stores_nothing() {
     let mut stage = Stage::new();
     stage.max_batch_bytes = 150;
