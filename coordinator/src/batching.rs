@@ -8,6 +8,29 @@ use crate::StateRecord;
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct TooLarge;
 
+/// Each tombstone repeats its group's id, so all that are due could take far more memory than the state.
+const MAX_TOMBSTONE_BYTES: usize = 4 << 20;
+
+/// As many tombstones as one removal may write in a step.
+pub(crate) struct Tombstones {
+    pub records: Vec<StateRecord>,
+    pub are_all: bool,
+}
+
+impl FromIterator<StateRecord> for Tombstones {
+    fn from_iter<I: IntoIterator<Item = StateRecord>>(due: I) -> Self {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        for record in due {
+            bytes += size_of::<StateRecord>() + record.key.len();
+            if bytes > MAX_TOMBSTONE_BYTES {
+                return Self { records, are_all: false };
+            }
+            records.push(record);
+        }
+        Self { records, are_all: true }
+    }
+}
+
 /// For records that are written all or not at all. Draws no more of them than fit, since each repeats
 /// its group's id and so a small request could ask for a great deal of memory.
 pub(crate) fn together(

@@ -13,6 +13,7 @@ use ottla_protocol::Timestamp;
 
 use super::{Committed, Offsets};
 use crate::StateRecord;
+use crate::batching::Tombstones;
 use crate::records::{OffsetKey, Record};
 
 /// The topics that a group's members read. Their offsets neither expire nor can be deleted.
@@ -45,7 +46,7 @@ impl Offsets {
         image: &Image,
         subscription: &Subscription,
         request: &OffsetDeleteRequest,
-    ) -> (OffsetDeleteResponse, Vec<StateRecord>) {
+    ) -> (OffsetDeleteResponse, Tombstones) {
         let mut response = OffsetDeleteResponse::default();
         let mut deleted = BTreeSet::new();
         for topic in &request.topics {
@@ -70,35 +71,40 @@ impl Offsets {
         )
     }
 
-    pub(crate) fn delete_all(&self, group: &str) -> Vec<StateRecord> {
+    pub(crate) fn delete_all(&self, group: &str) -> impl Iterator<Item = StateRecord> {
         self.delete_where(group, |_, _| true)
     }
 
-    pub(crate) fn delete_orphans(&self, group: &str, image: &Image) -> Vec<StateRecord> {
+    pub(crate) fn delete_orphans(&self, group: &str, image: &Image) -> impl Iterator<Item = StateRecord> {
         self.delete_where(group, |_, committed| image.topic_by_id(committed.topic_id).is_none())
     }
 
     pub(crate) fn delete_expired(
         &self,
         group: &str,
-        retention: &Retention,
+        retention: Retention,
         max_age: Duration,
         now: Timestamp,
-    ) -> Vec<StateRecord> {
-        self.delete_where(group, |topic, committed| {
+    ) -> impl ExactSizeIterator<Item = StateRecord> {
+        self.delete_where(group, move |topic, committed| {
             let ages_from = retention.unused_since.unwrap_or(committed.committed_at);
             now >= committed.expires_at.unwrap_or(ages_from + max_age)
                 && !retention.subscription.includes(topic)
         })
     }
 
-    fn delete_where(&self, group: &str, goes: impl Fn(&str, &Committed) -> bool) -> Vec<StateRecord> {
-        let mut tombstones = Vec::new();
+    /// A tombstone is made only when it is drawn.
+    fn delete_where(
+        &self,
+        group: &str,
+        goes: impl Fn(&str, &Committed) -> bool,
+    ) -> impl ExactSizeIterator<Item = StateRecord> {
+        let mut keys = Vec::new();
         for (topic, partitions) in &self.topics {
             let going = partitions.iter().filter(|(_, committed)| goes(topic, committed));
-            tombstones.extend(going.map(|(&index, _)| tombstone(group, topic, index)));
+            keys.extend(going.map(|(&index, _)| (topic, index)));
         }
-        tombstones
+        keys.into_iter().map(move |(topic, index)| tombstone(group, topic, index))
     }
 }
 

@@ -49,9 +49,8 @@ impl GroupShard {
             return Err(ResponseError::NonEmptyGroup);
         }
         // The group goes last, so that a crash between two batches leaves something to delete again.
-        let mut tombstones = group.offsets.delete_all(id);
-        tombstones.push(Record::Group(id, None).encode());
-        self.write_tombstones(step, tombstones);
+        let tombstones = group.offsets.delete_all(id).chain([Record::Group(id, None).encode()]).collect();
+        self.remove_on_request(step, tombstones)?;
         tracing::info!("Deleted the group {id:?}");
         Ok(())
     }

@@ -1,39 +1,55 @@
 //! What goes without being asked for: old offsets, abandoned groups, and the offsets of deleted topics.
 
-use super::GroupShard;
-use crate::Step;
+use std::time::Duration;
+
+use kafka_protocol::ResponseError;
+
+use super::{Group, GroupShard};
+use crate::batching::Tombstones;
 use crate::records::Record;
+use crate::{StateRecord, Step};
+
+/// A removal that is too large for one step goes on after this, which lets requests in between.
+const PAUSE: Duration = Duration::from_millis(1);
 
 impl GroupShard {
-    /// Drops the offsets of every topic that the step's image no longer has.
+    /// Drops the offsets of every topic that the step's image no longer has, in later steps if they are many.
     pub fn on_topics_deleted(&mut self, step: &mut Step) {
         let orphans = self.groups.iter().flat_map(|(id, group)| group.offsets.delete_orphans(id, step.image));
-        let tombstones = orphans.collect();
-        self.write_tombstones(step, tombstones);
+        let tombstones: Tombstones = orphans.collect();
+        self.next_orphan_removal = (!tombstones.are_all).then(|| step.now.instant + PAUSE);
+        self.write_tombstones(step, tombstones.records);
     }
 
     pub(super) fn expire(&mut self, step: &mut Step) {
-        let mut tombstones = Vec::new();
-        let (mut offsets, mut groups) = (0, 0);
-        for (id, group) in &self.groups {
-            let Some(retention) = group.membership.retention() else { continue };
-            let expired =
-                group.offsets.delete_expired(id, &retention, step.settings.offsets_retention, step.now.wall);
-            let nothing_is_left = expired.len() == group.offsets.len() && group.membership.is_abandoned();
-            offsets += expired.len();
-            tombstones.extend(expired);
-            if nothing_is_left {
-                groups += 1;
-                tombstones.push(Record::Group(id, None).encode());
-            }
+        let expired = self.groups.iter().filter_map(|(id, group)| group.delete_expired(id, step));
+        let Tombstones { records, are_all } = expired.flatten().collect();
+        if !records.is_empty() {
+            let count = records.len();
+            tracing::info!("Removed {count} expired offsets and empty groups (offsets.retention.minutes)");
         }
-        if !tombstones.is_empty() {
-            tracing::info!(
-                offsets,
-                groups,
-                "Removed expired offsets and empty groups (offsets.retention.minutes)"
-            );
-        }
-        self.write_tombstones(step, tombstones);
+        self.next_expiry = (!are_all).then(|| step.now.instant + PAUSE);
+        self.write_tombstones(step, records);
+    }
+
+    /// For a request, which is answered only once all is gone. Its client is told to ask again for the rest.
+    pub(super) fn remove_on_request(
+        &mut self,
+        step: &mut Step,
+        tombstones: Tombstones,
+    ) -> Result<(), ResponseError> {
+        self.write_tombstones(step, tombstones.records);
+        if tombstones.are_all { Ok(()) } else { Err(ResponseError::CoordinatorLoadInProgress) }
+    }
+}
+
+impl Group {
+    /// The group itself goes last, if nothing is left of it.
+    fn delete_expired(&self, id: &str, step: &Step) -> Option<impl Iterator<Item = StateRecord>> {
+        let retention = self.membership.retention()?;
+        let expired =
+            self.offsets.delete_expired(id, retention, step.settings.offsets_retention, step.now.wall);
+        let nothing_is_left = expired.len() == self.offsets.len() && self.membership.is_abandoned();
+        Some(expired.chain(nothing_is_left.then(|| Record::Group(id, None).encode())))
     }
 }

@@ -28,6 +28,8 @@ pub struct GroupShard {
     timers: Timers<Arc<str>>,
     /// None while there is no group.
     next_expiry: Option<Instant>,
+    /// Set while offsets of deleted topics remain.
+    next_orphan_removal: Option<Instant>,
     refusals: Refusals,
     random: Rng,
 }
@@ -45,6 +47,7 @@ impl GroupShard {
             groups: BTreeMap::new(),
             timers: Timers::default(),
             next_expiry: None,
+            next_orphan_removal: None,
             refusals: Refusals::default(),
             random: Rng::with_seed(seed),
         }
@@ -93,13 +96,16 @@ impl GroupShard {
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.timers.earliest().into_iter().chain(self.next_expiry).min()
+        [self.timers.earliest(), self.next_expiry, self.next_orphan_removal].into_iter().flatten().min()
     }
 
     /// Does all that is due. It is harmless to call this early.
     pub fn on_deadline(&mut self, step: &mut Step) {
         while let Some(id) = self.timers.pop_due(step.now.instant) {
             self.with_membership(&id, |group| group.on_deadline(step));
+        }
+        if self.next_orphan_removal.is_some_and(|due| due <= step.now.instant) {
+            self.on_topics_deleted(step);
         }
         if self.next_expiry.take_if(|due| *due <= step.now.instant).is_some() {
             self.expire(step);

@@ -78,7 +78,7 @@ impl GroupShard {
         let group = self.groups.get(request.group_id.as_str()).ok_or(ResponseError::GroupIdNotFound)?;
         let subscription = group.membership.subscription().ok_or(ResponseError::NonEmptyGroup)?;
         let (response, tombstones) = group.offsets.delete(step.image, &subscription, request);
-        self.write_tombstones(step, tombstones);
+        self.remove_on_request(step, tombstones)?;
         Ok(response)
     }
 }

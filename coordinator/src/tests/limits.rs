@@ -1,5 +1,7 @@
 //! Too many groups and members, and records or strings that are too large.
 
+use std::time::Duration;
+
 use insta::assert_snapshot;
 use kafka_protocol::ResponseError;
 
@@ -193,4 +195,50 @@ fn bulk_removals_are_split_into_batches_that_fit() {
         stage.restart();
         assert_eq!(stage.fetch("alice", &[]), "[]");
     }
+}
+
+/// Its 300 tombstones take over 9 MB.
+fn stage_with_a_long_group_id() -> Stage {
+    let mut stage = Stage::new();
+    stage.image = stage.image.clone().with_topic("wide", 300);
+    stage.client("alice").group = long(32_000);
+    for index in 0..300 {
+        stage.commit("alice", &[("wide", index, 1)]);
+    }
+    stage
+}
+
+fn tombstones(stage: &Stage) -> usize {
+    stage.log.iter().flatten().filter(|record| record.value.is_none()).count()
+}
+
+#[test]
+fn a_deleted_topics_offsets_go_a_few_megabytes_a_step() {
+    let mut stage = stage_with_a_long_group_id();
+    stage.recreate_topic("wide");
+    stage.step(GroupShard::on_topics_deleted);
+    assert_eq!(tombstones(&stage), 130);
+    stage.restart();
+    assert_eq!(tombstones(&stage), 260);
+    stage.wait(1);
+    assert_eq!(tombstones(&stage), 300);
+}
+
+#[test]
+fn expired_offsets_go_a_few_megabytes_a_step() {
+    let mut stage = stage_with_a_long_group_id();
+    stage.settings.offsets_retention = Duration::ZERO;
+    stage.wait(stage.settings.offsets_retention_check_interval.as_secs());
+    assert_eq!(tombstones(&stage), 130);
+    stage.wait(1);
+    assert_eq!(tombstones(&stage), 301);
+}
+
+#[test]
+fn a_group_too_large_for_one_step_is_deleted_as_its_client_retries() {
+    let mut stage = stage_with_a_long_group_id();
+    let id = stage.client("alice").group_id();
+    let answers = [(); 3].map(|()| stage.step(|shard, step| shard.delete(step, &id)).err());
+    let retry = Some(ResponseError::CoordinatorLoadInProgress);
+    assert_eq!((answers, tombstones(&stage)), ([retry, retry, None], 301));
 }
