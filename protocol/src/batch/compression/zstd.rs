@@ -48,9 +48,7 @@ impl<'a> Decoder<'a> {
         if is_input_spent && output.pos() == 0 && !self.is_between_frames {
             return Err(Codec::Zstd.invalid("the frame is cut short"));
         }
-        if self.inflated_bytes > MAX_WINDOW_BYTES
-            && context.sizeof() > MAX_WINDOW_BYTES + CONTEXT_OVERHEAD_BYTES
-        {
+        if self.inflated_bytes > MAX_WINDOW_BYTES && has_huge_window(context) {
             return Err(BatchError::WindowTooLarge { limit: MAX_WINDOW_BYTES });
         }
         Ok(Some(output.pos()))
@@ -59,14 +57,20 @@ impl<'a> Decoder<'a> {
 
 impl Drop for Decoder<'_> {
     fn drop(&mut self) {
-        // A window's pages are touched only as far as a batch has filled it.
+        // A window's pages are touched only as far as a batch has filled it. But a context keeps its
+        // largest window, and a huge one would be held against the next batch.
         if let Some(mut context) = self.context.take()
             && self.inflated_bytes <= MAX_KEPT_BYTES
+            && !has_huge_window(&context)
             && context.reset(ResetDirective::SessionOnly).is_ok()
         {
             DECOMPRESSOR.set(Some(context));
         }
     }
+}
+
+fn has_huge_window(context: &DCtx<'_>) -> bool {
+    context.sizeof() > MAX_WINDOW_BYTES + CONTEXT_OVERHEAD_BYTES
 }
 
 /// Compresses the `len` bytes that `feed` writes. Knowing `len` lets zstd fit its tables to the batch.

@@ -210,3 +210,13 @@ fn a_huge_zstd_window_may_be_declared_but_not_filled() {
     assert_eq!(refused(&with_window(27), &RULES), (BatchError::WindowTooLarge { limit: 16 * MIB }, 10));
     accepted(&with_window(24), &RULES);
 }
+
+#[test]
+fn one_batchs_zstd_window_is_not_held_against_the_next() {
+    let plain = batch_of(Codec::None, &[&vec![0; 17 * MIB]]);
+    let large = with_body(&plain, Codec::Zstd, &zstd_with_window(21, &plain[HEADER_LEN..]));
+    for log in [23, 24, 27] {
+        accepted(&compressed_by(Codec::Zstd, |it| zstd_with_window(log, it)), &RULES);
+        accepted(&large, &RULES);
+    }
+}
