@@ -29,7 +29,8 @@ pub(in crate::batch) fn convert(
 }
 
 fn copy_inflated(codec: Codec, body: &[u8], inflated_len: usize, to: &mut dyn Write) -> io::Result<()> {
-    let mut inflater = Inflater::new(codec, body, inflated_len).map_err(io::Error::other)?;
+    // The body has passed its limits already.
+    let mut inflater = Inflater::new(codec, body, usize::MAX).map_err(io::Error::other)?;
     while inflater.inflated_bytes() < inflated_len {
         inflater.advance().map_err(io::Error::other)?;
         assert!(!inflater.chunk().is_empty(), "a body inflates to the same length every time");

@@ -1,25 +1,38 @@
 //! Inflates a batch's body a chunk at a time, so that memory follows the chunk and not the batch.
 
 use std::cell::Cell;
-use std::io::Read;
 
-use flate2::bufread::MultiGzDecoder;
-
-use super::{BatchError, Codec, MAX_KEPT_BYTES, lz4, snappy, zstd};
+use super::{BatchError, Codec, MAX_KEPT_BYTES, gzip, lz4, snappy, zstd};
 
 /// The chunk of the codecs that let us choose: one zstd block, which stays in the second-level cache.
 const CHUNK_LEN: usize = 128 << 10;
+
+/// A byte of frames or blocks that inflate to less than their own size can cost as much as inflating this
+/// many: each may reset the decoder or build tables. So such bytes are held to the limit too, at this rate.
+const PADDING_COST: usize = 256;
+/// Room for the headers and trailers of any ordinary batch, however low the limit.
+const FREE_PADDING_BYTES: usize = 1 << 10;
 
 thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 enum Decoder<'a> {
-    /// Made anew for each batch: its state costs little beside inflating even a small one.
-    Gzip(Box<MultiGzDecoder<&'a [u8]>>),
+    Gzip(gzip::Decoder<'a>),
     Snappy(snappy::Decoder<'a>),
     Lz4(lz4::Decoder<'a>),
     Zstd(zstd::Decoder<'a>),
+}
+
+impl Decoder<'_> {
+    fn unread_len(&self) -> usize {
+        match self {
+            Self::Gzip(decoder) => decoder.unread_len(),
+            Self::Snappy(decoder) => decoder.unread_len(),
+            Self::Lz4(decoder) => decoder.unread_len(),
+            Self::Zstd(decoder) => decoder.unread_len(),
+        }
+    }
 }
 
 /// Where a decoder puts the next chunk.
@@ -53,6 +66,7 @@ pub(in crate::batch) struct Inflater<'a> {
     decoder: Decoder<'a>,
     output: Output,
     chunk_len: usize,
+    padding_bytes: usize,
     /// Whether few of the buffer's pages have been touched. After a decoder's error that is unknown.
     is_reusable: bool,
 }
@@ -62,13 +76,13 @@ impl<'a> Inflater<'a> {
     pub(in crate::batch) fn new(codec: Codec, body: &'a [u8], limit: usize) -> Result<Self, BatchError> {
         let decoder = match codec {
             Codec::None => unreachable!("uncompressed records are read in place"),
-            Codec::Gzip => Decoder::Gzip(Box::new(MultiGzDecoder::new(body))),
+            Codec::Gzip => Decoder::Gzip(gzip::Decoder::new(body)),
             Codec::Snappy => Decoder::Snappy(snappy::Decoder::new(body)),
             Codec::Lz4 => Decoder::Lz4(lz4::Decoder::new(body)?),
             Codec::Zstd => Decoder::Zstd(zstd::Decoder::new(body)),
         };
         let output = Output { buffer: BUFFER.take(), inflated_bytes: 0, limit };
-        Ok(Self { decoder, output, chunk_len: 0, is_reusable: true })
+        Ok(Self { decoder, output, chunk_len: 0, padding_bytes: 0, is_reusable: true })
     }
 
     /// Empty at the end, and after an error.
@@ -86,9 +100,11 @@ impl<'a> Inflater<'a> {
         self.chunk_len = 0;
         let was_reusable = std::mem::replace(&mut self.is_reusable, false);
         let len = loop {
-            match self.decode()? {
-                Some(0) => {}
-                len => break len.unwrap_or(0),
+            let unread_len = self.decoder.unread_len();
+            let len = self.decode()?;
+            self.count_padding(unread_len - self.decoder.unread_len(), len.unwrap_or(0))?;
+            if len != Some(0) {
+                break len.unwrap_or(0);
             }
         };
         self.is_reusable = was_reusable && len <= MAX_KEPT_BYTES;
@@ -98,14 +114,21 @@ impl<'a> Inflater<'a> {
         Ok(())
     }
 
+    fn count_padding(&mut self, read_len: usize, inflated_len: usize) -> Result<(), BatchError> {
+        // An honest encoder may add up to an eighth to data that does not compress.
+        self.padding_bytes += read_len.saturating_sub(inflated_len + inflated_len / 8);
+        let limit = self.output.limit;
+        if self.padding_bytes > FREE_PADDING_BYTES + limit / PADDING_COST {
+            return Err(BatchError::TooLargeInflated { limit });
+        }
+        Ok(())
+    }
+
     /// Decodes one block, which may be empty, and returns its length; `None` at the end.
     fn decode(&mut self) -> Result<Option<usize>, BatchError> {
         let output = &mut self.output;
         match &mut self.decoder {
-            Decoder::Gzip(decoder) => match decoder.read(output.room(CHUNK_LEN)) {
-                Ok(len) => Ok((len > 0).then_some(len)),
-                Err(error) => Err(Codec::Gzip.invalid(error)),
-            },
+            Decoder::Gzip(decoder) => decoder.next_block(output.room(CHUNK_LEN)),
             Decoder::Snappy(decoder) => decoder.next_block(output),
             Decoder::Lz4(decoder) => decoder.next_block(output),
             Decoder::Zstd(decoder) => decoder.next_block(output.room(CHUNK_LEN)),

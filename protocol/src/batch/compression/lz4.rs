@@ -69,6 +69,10 @@ impl<'a> Decoder<'a> {
         })
     }
 
+    pub(super) fn unread_len(&self) -> usize {
+        self.rest.map_or(0, <[u8]>::len)
+    }
+
     pub(super) fn next_block(&mut self, output: &mut Output) -> Result<Option<usize>, BatchError> {
         let Some(mut rest) = self.rest.take() else {
             return Ok(None);

@@ -1,6 +1,7 @@
 //! Kafka's four codecs, in the framings that its clients write and read.
 
 mod deflate;
+mod gzip;
 mod inflate;
 mod lz4;
 mod snappy;
@@ -61,3 +62,6 @@ pub struct Compression {
 /// A thread keeps its buffers and contexts for the next batch, unless a batch of more than this has made
 /// them large. It is above what producers send with their default limit of 1 MB.
 const MAX_KEPT_BYTES: usize = 2 << 20;
+
+/// How much input a library may take in one call, where it would not stop between empty blocks by itself.
+const RATION_BYTES: usize = 16 << 10;

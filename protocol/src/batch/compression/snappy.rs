@@ -24,6 +24,10 @@ impl<'a> Decoder<'a> {
         Self { rest: body, is_xerial: strip_xerial_header(body).is_some() }
     }
 
+    pub(super) fn unread_len(&self) -> usize {
+        self.rest.len()
+    }
+
     pub(super) fn next_block(&mut self, output: &mut Output) -> Result<Option<usize>, BatchError> {
         let Some(block) = self.split_off_block()? else {
             return Ok(None);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx, InBuffer, OutBuffer, ResetDirective};
 
-use super::{BatchError, Codec, MAX_KEPT_BYTES};
+use super::{BatchError, Codec, MAX_KEPT_BYTES, RATION_BYTES};
 
 /// How much of a window one batch may fill. Levels up to 19 declare at most 8 MiB. Higher ones declare
 /// up to zstd's own limit of 128 MiB even for a tiny batch, which is harmless while it stays untouched.
@@ -23,28 +23,44 @@ thread_local! {
 pub(super) struct Decoder<'a> {
     /// Made on first use, if the thread has none.
     context: Option<DCtx<'static>>,
-    input: InBuffer<'a>,
+    rest: &'a [u8],
+    /// What zstd asks for next, which is a header or one block.
+    wanted_len: usize,
     is_between_frames: bool,
     inflated_bytes: usize,
 }
 
 impl<'a> Decoder<'a> {
     pub(super) fn new(body: &'a [u8]) -> Self {
-        let (context, input) = (DECOMPRESSOR.take(), InBuffer::around(body));
-        Self { context, input, is_between_frames: true, inflated_bytes: 0 }
+        // A small body goes in whole, which lets zstd inflate it without a window.
+        let wanted_len = if body.len() <= RATION_BYTES { body.len() } else { 1 };
+        Self {
+            context: DECOMPRESSOR.take(),
+            rest: body,
+            wanted_len,
+            is_between_frames: true,
+            inflated_bytes: 0,
+        }
+    }
+
+    pub(super) fn unread_len(&self) -> usize {
+        self.rest.len()
     }
 
     pub(super) fn next_block(&mut self, room: &mut [u8]) -> Result<Option<usize>, BatchError> {
-        let is_input_spent = self.input.pos() == self.input.src.len();
+        let is_input_spent = self.rest.is_empty();
         if is_input_spent && self.is_between_frames {
             return Ok(None);
         }
         let context = self.context.get_or_insert_with(DCtx::create);
         let mut output = OutBuffer::around(room);
-        let outcome = context.decompress_stream(&mut output, &mut self.input);
+        let mut input = InBuffer::around(&self.rest[..self.wanted_len.min(self.rest.len())]);
+        let outcome = context.decompress_stream(&mut output, &mut input);
+        self.rest = &self.rest[input.pos()..];
         self.is_between_frames = outcome == Ok(0);
         self.inflated_bytes += output.pos();
-        outcome.map_err(|code| Codec::Zstd.invalid(zstd_safe::get_error_name(code)))?;
+        self.wanted_len =
+            outcome.map_err(|code| Codec::Zstd.invalid(zstd_safe::get_error_name(code)))?.max(1);
         if is_input_spent && output.pos() == 0 && !self.is_between_frames {
             return Err(Codec::Zstd.invalid("the frame is cut short"));
         }

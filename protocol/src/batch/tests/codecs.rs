@@ -220,3 +220,31 @@ fn one_batchs_zstd_window_is_not_held_against_the_next() {
         accepted(&large, &RULES);
     }
 }
+
+#[test]
+fn frames_and_blocks_that_inflate_to_nothing_count_as_work() {
+    let plain = batch_of(Codec::None, &[b"one"]);
+    let compress = |codec, part: &[u8]| {
+        compression::convert(part, Codec::None, part.len(), Compression { codec, level: None }, MIB).unwrap()
+    };
+    let paddings: [(Codec, usize, &[u8]); 7] = [
+        (Codec::Gzip, 0, &compress(Codec::Gzip, b"")),
+        (Codec::Gzip, 10, &[0, 0, 0, 0xff, 0xff]),
+        (Codec::Snappy, 0, &compress(Codec::Snappy, b"")),
+        (Codec::Snappy, 16, &[0, 0, 0, 1, 0]),
+        (Codec::Lz4, 7, &[1, 0, 0, 0, 0]),
+        (Codec::Zstd, 0, &compress(Codec::Zstd, b"")),
+        (Codec::Zstd, 6, &[0, 0, 0]),
+    ];
+    for (codec, position, padding) in paddings {
+        let body = compress(codec, &plain[HEADER_LEN..]);
+        let padded = |len: usize| {
+            let padding = padding.repeat(len / padding.len());
+            with_body(&plain, codec, &[&body[..position], &padding, &body[position..]].concat())
+        };
+        assert!(try_check_produced(padded(100), &RULES, NOW, MIB).unwrap().is_some(), "{codec}");
+        assert!(try_check_produced(padded(50_000), &RULES, NOW, MIB).unwrap().is_none(), "{codec}");
+        assert_eq!(accepted(&padded(50_000), &recompressing(Codec::None)).to_bytes(), plain);
+        assert_eq!(refused(&padded(500_000), &RULES).0, BatchError::TooLargeInflated { limit: 64 * MIB });
+    }
+}
