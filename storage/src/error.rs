@@ -43,11 +43,6 @@ impl StorageError {
             .is_some_and(|error| matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
     }
 
-    /// The process may open no more files. Nothing was lost, and the same call can succeed later.
-    pub fn is_out_of_descriptors(&self) -> bool {
-        self.io().is_some_and(is_out_of_descriptors)
-    }
-
     /// The data is bad, not the disk.
     pub fn is_damage(&self) -> bool {
         !matches!(*self.0, Cause::Io { .. } | Cause::Sync { .. })
