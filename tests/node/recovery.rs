@@ -162,7 +162,7 @@ fn a_folder_that_the_metadata_does_not_know_is_neither_served_nor_destroyed() {
 
 #[test]
 fn a_damaged_old_commit_does_not_take_the_groups_with_it() {
-    skip_on_kafka!("Better: Kafka does not say what it lost");
+    skip_on_kafka!("what follows damage is our own rule");
     let mut node = Node::running(&[("offsets.topic.num.partitions", "1")]);
     let mut client = node.client();
     let (group, partition) = (client.new_group(), client.new_partition(&[]));

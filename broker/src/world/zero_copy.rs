@@ -15,11 +15,15 @@ pub(crate) fn warm(slice: &FileSlice) {
 #[cfg(target_os = "linux")]
 mod imp {
     use std::fs::{File, OpenOptions};
-    use std::io;
+    use std::io::{self, IoSliceMut};
     use std::os::fd::{AsFd, BorrowedFd};
     use std::sync::LazyLock;
 
+    use rustix::io::{ReadWriteFlags, preadv2};
     use rustix::net::SendFlags;
+
+    /// A log enters and leaves the page cache in long runs, so a few samples tell whether a slice is there.
+    const SAMPLE_STEP_BYTES: usize = 256 << 10;
 
     pub(crate) const SENDS_FILES: bool = true;
     pub(crate) const MORE_FOLLOWS: SendFlags = SendFlags::MORE;
@@ -36,9 +40,17 @@ mod imp {
     pub(super) fn warm(file: BorrowedFd, position: u64, len: usize) {
         static NOWHERE: LazyLock<io::Result<File>> =
             LazyLock::new(|| OpenOptions::new().write(true).open("/dev/null"));
-        if let Ok(nowhere) = &*NOWHERE {
+        let step = len.clamp(1, SAMPLE_STEP_BYTES);
+        let mut samples = (step / 2..len).step_by(step).map(|within| position + within as u64);
+        if !samples.all(|sample| is_cached(file, sample))
+            && let Ok(nowhere) = &*NOWHERE
+        {
             _ = send_file(nowhere.as_fd(), file, position, len);
         }
+    }
+
+    fn is_cached(file: BorrowedFd, position: u64) -> bool {
+        preadv2(file, &mut [IoSliceMut::new(&mut [0])], position, ReadWriteFlags::NOWAIT) == Ok(1)
     }
 }
 
