@@ -56,9 +56,7 @@ pub struct Log {
 struct Durable {
     /// The records before this survive a power cut.
     synced: Offset,
-    /// A restart reads nothing before this.
-    recovery_point: Offset,
-    /// The recovery point, counted as [`Segment::bytes_before`] is.
+    /// Where the snapshot ends, before which a restart reads nothing. Counted as [`Segment::bytes_before`] is.
     recovered_bytes: u64,
     /// The state that the snapshot on disk describes, if it lacks nothing.
     saved: Option<Mark>,
@@ -99,10 +97,11 @@ impl Log {
         self.active_mut().index_interval = config.index_interval_bytes;
     }
 
+    /// Its recovery point is all that is synced, so that damage there is never taken for a torn tail.
     pub fn checkpoint(&self, high_watermark: Offset) -> Checkpoint {
         Checkpoint {
             id: self.folder.name.id,
-            recovery_point: self.durable.recovery_point,
+            recovery_point: self.durable.synced,
             start: self.start,
             high_watermark,
             truncations: self.truncations,
@@ -113,8 +112,16 @@ impl Log {
     /// Starts an epoch at the log's end, unless it is no newer than the latest. The next checkpoint makes
     /// it durable, so an election costs an idle log no sync of its own.
     pub fn begin_epoch(&mut self, epoch: LeaderEpoch) {
-        if self.latest_epoch() < Some(epoch) {
-            self.epochs.assign(epoch, self.end_offset());
+        match self.epochs.latest() {
+            Some(latest) if latest.epoch > epoch => tracing::error!(
+                "{:?} takes no records in leader epoch {epoch}: it has epoch {} from offset {} on. A batch \
+                 there is damaged, or the cluster's metadata is older than the log; restore one from a copy",
+                self.folder.path(),
+                latest.epoch,
+                latest.start,
+            ),
+            Some(latest) if latest.epoch == epoch => {}
+            _ => self.epochs.assign(epoch, self.end_offset()),
         }
     }
 

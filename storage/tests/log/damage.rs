@@ -12,6 +12,7 @@ use crate::fixture::*;
 /// Positions in a batch.
 const BASE_OFFSET: u64 = 7;
 const LENGTH: u64 = 10;
+const EPOCH: u64 = 15;
 const MAGIC: u64 = 16;
 const VALUE: u64 = 90;
 
@@ -194,4 +195,89 @@ fn lost_epochs_and_partition_metadata_are_written_again() {
     node.restart();
     node.stop();
     assert_eq!(files.map(|file| node.content(&file)), originals);
+}
+
+fn synced_with_records(count: i64) -> Node {
+    let mut node = Node::with_records(count);
+    node.flush(FlushDepth::Records);
+    node.checkpoint();
+    node
+}
+
+#[test]
+fn damage_in_synced_records_that_no_snapshot_covers_is_not_a_torn_tail() {
+    let mut node = synced_with_records(25);
+    node.overwrite(&segment(0, "log"), 2 * BATCH + VALUE, b"?");
+    node.restart();
+
+    assert_damaged_at(&node, 2);
+    node.write(1);
+    assert_eq!(node.consume(3), range(3..26));
+}
+
+#[test]
+fn a_segment_that_is_restored_after_it_was_reported_missing_is_served_again() {
+    for base in [0, 10, 20] {
+        let mut node = stopped_with_records(25);
+        let copy = node.content(&segment(base, "log"));
+        node.disk.remove_file(&segment(base, "log")).unwrap();
+        node.restart();
+        node.write(1);
+        node.stop();
+        node.restore(&segment(base, "log"), &copy);
+
+        for _ in 0..2 {
+            node.restart();
+            assert_eq!(node.consume(0), range(0..26), "{base}");
+            node.stop();
+        }
+        assert_reported("is back");
+    }
+}
+
+#[test]
+fn a_segment_that_has_no_place_in_the_log_is_named() {
+    let mut node = Node::with_records(35);
+    let copy = node.content(&segment(0, "log"));
+    node.log.advance_start(Offset(10));
+    node.retain(NOW);
+    node.stop();
+    [0, 15].into_iter().for_each(|base| node.restore(&segment(base, "log"), &copy));
+    node.restart();
+
+    let reports = reports();
+    assert!(reports.contains(&format!("Removing {:?}", segment(0, "log"))), "{reports}");
+    assert!(reports.contains(&format!("Ignoring {:?}", segment(15, "log"))), "{reports}");
+    assert_eq!(node.consume(10), range(10..35));
+}
+
+#[test]
+fn any_wrong_bit_in_a_synced_batchs_offset_or_epoch_is_damage() {
+    let bytes = (0..=BASE_OFFSET).chain(EPOCH - 3..=EPOCH);
+    for (byte, bit) in bytes.flat_map(|byte| (0..8).map(move |bit| (byte, bit))) {
+        for offset in [19, 22, 24] {
+            let mut node = synced_with_records(25);
+            let (file, position) = (segment(offset / 10 * 10, "log"), offset as u64 % 10 * BATCH + byte);
+            node.overwrite(&file, position, &[node.content(&file)[position as usize] ^ 1 << bit]);
+            node.restart();
+
+            assert_damaged_at(&node, offset);
+            assert_eq!((node.log.end_offset(), node.log.latest_epoch()), (Offset(25), Some(LeaderEpoch(0))));
+            assert_eq!(node.consume(offset + 1), range(offset + 1..25));
+        }
+    }
+}
+
+#[test]
+fn an_unsynced_last_batch_is_cut_if_its_offset_leaps_or_its_epoch_falls_or_soars() {
+    for (field, byte) in [(BASE_OFFSET - 3, 64), (BASE_OFFSET, 5), (EPOCH - 2, 1), (EPOCH, 1)] {
+        let mut node = Node::new(small());
+        node.log.begin_epoch(LeaderEpoch(3));
+        node.write(5);
+        node.overwrite(&segment(0, "log"), 4 * BATCH + field, &[byte]);
+        node.restart();
+
+        assert_reported("Cutting 100 torn bytes");
+        assert_eq!((node.log.end_offset(), node.log.latest_epoch()), (Offset(4), Some(LeaderEpoch(3))));
+    }
 }
