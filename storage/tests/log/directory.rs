@@ -31,12 +31,15 @@ fn only_partitions_are_listed() {
 #[test]
 fn the_marker_of_a_clean_stop_serves_one_start() {
     let mut node = Node::with_records(3);
-    assert!(!node.dir.was_clean());
+    assert_eq!(node.dir.clean_stop_epoch(), None);
     node.stop();
     node.cut_power();
-    assert_eq!((node.dir.was_clean(), node.dir.high_watermark(name(0).id)), (true, Some(Offset(3))));
+    assert_eq!(
+        (node.dir.clean_stop_epoch(), node.dir.high_watermark(name(0).id)),
+        (Some(7), Some(Offset(3)))
+    );
     node.cut_power();
-    assert!(!node.dir.was_clean());
+    assert_eq!(node.dir.clean_stop_epoch(), None);
 }
 
 #[test]

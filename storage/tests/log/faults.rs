@@ -43,7 +43,7 @@ fn a_failed_sync_is_never_retried_and_the_stop_is_not_clean() {
     node.disk.take_activity();
     assert!(flush(&mut node.log, FlushDepth::Everything).is_err());
     assert!(node.append(record_at(0)).is_err());
-    assert!(node.dir.mark_clean_shutdown().is_err());
+    assert!(node.dir.mark_clean_shutdown(7).is_err());
     assert_eq!((node.disk.take_activity().syncs, node.log.synced_offset()), (0, Offset(0)));
 }
 

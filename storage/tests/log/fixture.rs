@@ -156,7 +156,7 @@ impl Node {
     pub(crate) fn stop(&mut self) {
         self.flush(FlushDepth::Everything);
         self.checkpoint();
-        self.dir.mark_clean_shutdown().unwrap();
+        self.dir.mark_clean_shutdown(7).unwrap();
     }
 
     /// Starts again, as after `kill -9` unless the node was stopped.

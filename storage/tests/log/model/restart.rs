@@ -19,7 +19,7 @@ impl History {
         self.flush(FlushDepth::Everything, false)?;
         self.expected.durable_end = self.expected.end();
         self.checkpoint()?;
-        self.dir.mark_clean_shutdown()?;
+        self.dir.mark_clean_shutdown(7)?;
         self.disk.kill();
         if let Some(choice) = spoils {
             self.spoil(choice);
