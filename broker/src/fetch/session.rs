@@ -129,7 +129,8 @@ impl Session {
         self.due.retain(|&mark| {
             let Some(entry) = self.entries.get_mut(&mark) else { return false };
             let sighting = entry.look(mark, view, reader);
-            entry.is_due = sighting.unread.is_some() || sighting.is_news();
+            entry.is_due =
+                sighting.unread.is_some() || sighting.is_news() || entry.awaits_commit(&sighting, reader);
             if entry.is_due {
                 sightings.push(sighting);
             }
@@ -176,7 +177,7 @@ impl Entry {
             unread: None,
         };
         let found = view.find(&self.topic).and_then(|topic| topic.partition(self.index));
-        let seen = found.and_then(|partition| Ok((partition, self.look_at(partition, reader)?)));
+        let seen = found.and_then(|partition| Ok((partition, self.look_at(partition, view, reader)?)));
         seen.map_or_else(failed, |(partition, look)| Sighting {
             mark,
             max_bytes: self.wanted.max_bytes,
@@ -188,12 +189,19 @@ impl Entry {
         })
     }
 
-    fn look_at(&self, partition: &Partition, reader: Reader<'_>) -> Result<Look, ResponseError> {
+    /// A commit need not wake a follower's fetch, so it looks again at what it holds uncommitted whenever it wakes.
+    fn awaits_commit(&self, sighting: &Sighting, reader: Reader<'_>) -> bool {
+        matches!(reader, Reader::Follower { .. })
+            && sighting.watermarks.is_ok_and(|watermarks| watermarks.high < self.wanted.position.offset)
+    }
+
+    fn look_at(&self, partition: &Partition, view: &View, reader: Reader<'_>) -> Result<Look, ResponseError> {
         let Wanted { position, start, .. } = self.wanted;
         match reader {
             Reader::Consumer(consumer) => partition.look(consumer, position, &self.interest),
             Reader::Follower { follower, replication, now } => {
-                let look = partition.feed(follower, (position, start), &self.interest, now);
+                let serves_consumers = view.settings.replication.reads_from_followers;
+                let look = partition.feed(follower, (position, start), &self.interest, serves_consumers, now);
                 let is_withheld = matches!(look, Err(ResponseError::OffsetNotAvailable));
                 if is_withheld || look.as_ref().is_ok_and(|look| look.wants_in_sync_change) {
                     replication.review_in_sync(partition.name.id);

@@ -23,11 +23,13 @@ impl Partition {
         follower: Follower,
         (position, start): (Position, Offset),
         interest: &Arc<Interest>,
+        serves_consumers: bool,
         now: Instant,
     ) -> Result<Look, ResponseError> {
         self.change(|replica| {
             replica.role.lead(position.leader_epoch)?;
             replica.waiters.followers.add(interest);
+            replica.waiters.followers_are_read = serves_consumers;
             if let Some(diverged) = replica.divergence(position).or(Err(ResponseError::UnknownLeaderEpoch))? {
                 // What it has beyond that point is not what this log has, so the fetch is no progress.
                 return Ok(Look { redirect: Some(Redirect::Diverged(diverged)), ..replica.look_at(None) });

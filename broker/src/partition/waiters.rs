@@ -31,8 +31,10 @@ pub(super) struct Waiters {
     pub syncs: Queue,
     /// These hear when a watermark moves.
     pub consumers: Interests,
-    /// These hear of appends too.
+    /// These hear when the log's start or end moves.
     pub followers: Interests,
+    /// The followers serve consumers, and so hear of the high watermark too.
+    pub followers_are_read: bool,
 }
 
 /// Those who are to be woken once the lock is released.
@@ -55,7 +57,8 @@ impl Waiters {
         if has_moved || before.low_watermark != after.low_watermark {
             wakeups.due.consumers = take(&mut self.consumers);
         }
-        if has_moved || before.end != after.end {
+        let has_other_ends = (before.watermarks.start, before.end) != (after.watermarks.start, after.end);
+        if has_other_ends || has_moved && self.followers_are_read {
             wakeups.due.followers = take(&mut self.followers);
         }
         wakeups
