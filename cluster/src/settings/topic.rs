@@ -23,7 +23,6 @@ pub struct TopicSettings {
     pub throttled_as_follower: Throttled,
     pub flush_messages: u64,
     pub flush_interval: Option<Duration>,
-    pub min_in_sync_replicas: usize,
     pub unclean_election: bool,
 }
 
@@ -62,7 +61,6 @@ impl Layers<'_> {
             ),
             flush_messages: view.number(&FLUSH_MESSAGES),
             flush_interval: view.time_limit(&FLUSH_MS),
-            min_in_sync_replicas: view.number(&MIN_INSYNC_REPLICAS),
             unclean_election: view.flag(&UNCLEAN_ELECTION),
         }
     }
