@@ -40,6 +40,14 @@ impl From<ResponseError> for FollowError {
     }
 }
 
+enum Step<'a> {
+    Done {
+        has_moved: bool,
+    },
+    /// These records follow the cut.
+    Cut(Cut, &'a [u8]),
+}
+
 #[derive(Clone, Copy)]
 enum Cut {
     Truncate(Offset),
@@ -69,23 +77,10 @@ impl Partition {
         fetched: Fetched,
         now: Timestamp,
     ) -> Result<bool, FollowError> {
-        let mut after_cut = None;
-        let changed = self.change(|replica| {
-            replica.check_position(source, asked)?;
-            let end_of = |epoch| replica.log.end_of_epoch(epoch).map(|(_, end)| end);
-            after_cut = Some(match asked.react(fetched.as_reply(), end_of) {
-                Reaction::Append(records) if asked.offset == replica.log.end_offset() => {
-                    return self.take(replica, records, &fetched, now);
-                }
-                // The replica asked from its damage on, and cuts it out once the leader shows that it has better.
-                Reaction::Append([]) => return Ok(false),
-                Reaction::Append(_) => (Cut::Truncate(asked.offset), &[][..]),
-                Reaction::Truncate(offset) => (Cut::Truncate(offset), &[][..]),
-                Reaction::Restart(offset, records) => (Cut::Restart(offset), records),
-            });
-            Ok(true)
-        })?;
-        let Some((cut, records)) = after_cut else { return Ok(changed) };
+        let (cut, records) = match self.change(|replica| self.react(replica, source, asked, &fetched, now))? {
+            Step::Done { has_moved } => return Ok(has_moved),
+            Step::Cut(cut, records) => (cut, records),
+        };
         let partition = self.clone();
         tasks::uninterrupted(async move { partition.cut_in_turn(source, asked, cut).await }).await?;
         if !records.is_empty() {
@@ -95,6 +90,28 @@ impl Partition {
             })?;
         }
         Ok(true)
+    }
+
+    fn react<'a>(
+        self: &Arc<Self>,
+        replica: &mut Replica,
+        source: Source,
+        asked: Position,
+        fetched: &'a Fetched,
+        now: Timestamp,
+    ) -> Result<Step<'a>, FollowError> {
+        replica.check_position(source, asked)?;
+        let end_of = |epoch| replica.log.end_of_epoch(epoch).map(|(_, end)| end);
+        Ok(match asked.react(fetched.as_reply(), end_of) {
+            Reaction::Append(records) if asked.offset == replica.log.end_offset() => {
+                Step::Done { has_moved: self.take(replica, records, fetched, now)? }
+            }
+            // The replica asked from its damage on, and cuts that out once the leader shows that it has better.
+            Reaction::Append([]) => Step::Done { has_moved: false },
+            Reaction::Append(_) => Step::Cut(Cut::Truncate(asked.offset), &[]),
+            Reaction::Truncate(offset) => Step::Cut(Cut::Truncate(offset), &[]),
+            Reaction::Restart(offset, records) => Step::Cut(Cut::Restart(offset), records),
+        })
     }
 
     /// Appends the records and follows the leader's watermarks.
@@ -140,8 +157,9 @@ impl Partition {
         };
         std::mem::take(&mut replica.waiters).dismiss();
         let (end, high_watermark) = (replica.log.end_offset(), replica.high_watermark);
+        let had_records = replica.log.start_offset() < end;
         let outcome = replica.cut(cut);
-        if outcome.is_ok() {
+        if outcome.is_ok() && had_records {
             self.announce(cut, source, end, high_watermark);
         }
         *self.replica.lock() = Ok(replica);

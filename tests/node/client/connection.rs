@@ -87,6 +87,14 @@ impl Client {
         frame
     }
 
+    /// Calls one of the APIs that only nodes speak, and returns the body of the response.
+    #[track_caller]
+    pub(crate) fn call_as_node(&mut self, key: i16, body: &[u8]) -> Bytes {
+        let header = RequestHeader::default().with_request_api_key(key);
+        self.send_bytes(&framed(&[&encode(1, &header), body].concat()));
+        self.read_frame().expect("the node answers").split_off(size_of::<i32>())
+    }
+
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
         self.socket.write_all(bytes).expect("the node takes the bytes");
     }
