@@ -7,6 +7,8 @@ use std::sync::Arc;
 use ottla_protocol::{Offset, TopicId};
 use rustix::io::Errno;
 
+use crate::disk;
+
 /// A failure of storage. Unless one of the `is_` methods says otherwise, the disk is not to be trusted.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -63,9 +65,7 @@ impl StorageError {
 
     /// The disk or its mount has failed, so the log directory's other files are no better off.
     pub fn is_failed_disk(&self) -> bool {
-        let errno = self.io().and_then(Errno::from_io_error);
-        self.is_failed_sync()
-            || matches!(errno, Some(Errno::IO | Errno::ROFS | Errno::NXIO | Errno::NODEV | Errno::NOTDIR))
+        self.is_failed_sync() || self.io().is_some_and(disk::has_failed)
     }
 
     pub(crate) fn is_gone(&self) -> bool {

@@ -1,6 +1,7 @@
 //! DescribeLogDirs: each directory's room, and the sizes of the partitions in it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_log_dirs_response::{
@@ -28,17 +29,16 @@ impl Answer for DescribeLogDirsRequest {
                 named.collect()
             });
             let view = node.view_owned();
-            node.directories.iter().map(|directory| describe(directory, &view, &wanted)).collect()
+            let opened = node.directories.iter().map(|directory| describe(directory, &view, &wanted));
+            opened.chain(node.unopened_directories.iter().map(|path| offline(path))).collect()
         });
         Ok(DescribeLogDirsResponse::default().with_results(results.await))
     }
 }
 
 fn describe(directory: &Directory, view: &View, wanted: &Wanted) -> DescribeLogDirsResult {
-    let path = os::real_path(directory.logs.path()).display().to_string();
-    let result = DescribeLogDirsResult::default().with_log_dir(path.into());
     let Some(space) = directory.logs.space().ok().filter(|_| !directory.is_offline()) else {
-        return result.with_error_code(ResponseError::KafkaStorageError.code());
+        return offline(directory.logs.path());
     };
     let mut partitions: Vec<_> = view.partitions_in(directory).collect();
     if let Some(wanted) = wanted {
@@ -53,8 +53,16 @@ fn describe(directory: &Directory, view: &View, wanted: &Wanted) -> DescribeLogD
         let name = TopicName(partitions[0].name.topic.to_string().into());
         DescribeLogDirsTopic::default().with_name(name).with_partitions(sizes.collect())
     });
-    result
+    named(directory.logs.path())
         .with_topics(topics.collect())
         .with_total_bytes(space.total_bytes.try_into().unwrap_or(i64::MAX))
         .with_usable_bytes(space.usable_bytes.try_into().unwrap_or(i64::MAX))
+}
+
+fn offline(path: &Path) -> DescribeLogDirsResult {
+    named(path).with_error_code(ResponseError::KafkaStorageError.code())
+}
+
+fn named(path: &Path) -> DescribeLogDirsResult {
+    DescribeLogDirsResult::default().with_log_dir(os::real_path(path).display().to_string().into())
 }

@@ -1,5 +1,7 @@
 //! One of `log.dirs`: whether it works, and whether it has room.
 
+use std::fmt::Display;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use kafka_protocol::ResponseError;
@@ -62,8 +64,7 @@ impl Directory {
     /// Nobody can say what is on a disk that has failed, so the directory then serves nothing more.
     pub(crate) fn note_failure(&self, error: &StorageError) {
         if error.is_failed_disk() && !self.offline.swap(true, Ordering::AcqRel) {
-            let path = self.logs.path().display();
-            tracing::error!("{error}. The log directory {path} is now offline: repair the disk, and restart");
+            announce_offline(self.logs.path(), error);
             self.went_offline.notify_one();
         }
     }
@@ -122,4 +123,11 @@ impl Directory {
     pub(crate) fn request_purge(&self) {
         self.purge_wanted.notify_one();
     }
+}
+
+pub(super) fn announce_offline(path: &Path, cause: &impl Display) {
+    tracing::error!(
+        "{cause}. The log directory {} is now offline: repair the disk, and restart",
+        path.display()
+    );
 }

@@ -7,15 +7,15 @@ use arc_swap::ArcSwap;
 use ottla_cluster::folders::{self, Claim};
 use ottla_cluster::quorum::{self, Quorum};
 use ottla_cluster::settings::{Address, NodeSettings};
+use ottla_storage::FileCache;
 use ottla_storage::disk::Disk;
-use ottla_storage::{FileCache, LogDir};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::{Node, NodeError};
-use crate::logs::{self, Directory};
+use crate::logs;
 use crate::metadata::{Applier, View, membership};
 use crate::network::{Admission, Audience, Listener, RequestMemory};
 use crate::quorum::{Controller, Driver, QuorumThread, Updates};
@@ -144,10 +144,8 @@ fn open(
     let quorum = Quorum::open(machine.disk.clone(), settings.clone(), claim, address, random.u64(..))?;
     let (controller, driver) = Controller::new(settings.node_id, quorum);
     let files = FileCache::new(machine.disk.clone(), machine.descriptor_tenths(4), MAX_MAPPINGS);
-    let mut directories = Vec::new();
-    for (path, id) in claim.log_dirs.iter().filter(|_| settings.is_broker()) {
-        directories.push(Arc::new(Directory::new(*id, LogDir::open(files.clone(), path)?)));
-    }
+    let (directories, unopened_directories) =
+        if settings.is_broker() { logs::open(claim, &files)? } else { Default::default() };
     let node = Node {
         settings,
         incarnation: Uuid::from_u128(random.u128(..)),
@@ -156,6 +154,7 @@ fn open(
         controller,
         producer_ids: Default::default(),
         directories,
+        unopened_directories,
         fetch_sessions: Default::default(),
         replication: Default::default(),
         admission: Admission::new(machine.descriptor_tenths(4)),

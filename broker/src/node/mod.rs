@@ -3,6 +3,7 @@
 mod error;
 mod life;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
@@ -40,6 +41,8 @@ pub(crate) struct Node {
     pub controller: Controller,
     pub producer_ids: ProducerIds,
     pub directories: Vec<Arc<Directory>>,
+    /// The log directories that had failed before they could be opened.
+    pub unopened_directories: Vec<PathBuf>,
     pub fetch_sessions: SessionCache,
     pub replication: Replication,
     pub admission: Arc<Admission>,
@@ -118,7 +121,8 @@ impl Node {
     }
 
     pub(crate) fn has_failed_directory(&self) -> bool {
-        self.directories.iter().any(|directory| directory.is_offline())
+        !self.unopened_directories.is_empty()
+            || self.directories.iter().any(|directory| directory.is_offline())
     }
 
     /// Waits while so many files are written that some must be synced and closed first.

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use ottla_protocol::NodeId;
+use ottla_storage::disk;
 
 use super::format::MAX_CLUSTER_ID_BYTES;
 use super::identity::FORMAT_VERSION;
@@ -102,6 +103,10 @@ pub enum FolderError {
 }
 
 impl FolderError {
+    pub(super) fn is_failed_disk(&self) -> bool {
+        matches!(self, Self::Unreadable { cause, .. } | Self::Unwritable { cause, .. } if disk::has_failed(cause))
+    }
+
     pub(super) fn unreadable(path: &Path, cause: io::Error) -> Self {
         Self::Unreadable { path: path.to_owned(), cause }
     }

@@ -35,13 +35,28 @@ pub struct Claim {
     pub cluster_id: String,
     /// In the order of `log.dirs`.
     pub log_dirs: Vec<(PathBuf, DirectoryId)>,
+    /// The rest of `log.dirs`, whose disks have failed.
+    pub failed_log_dirs: Vec<(PathBuf, FolderError)>,
     pub(crate) metadata_dir_id: DirectoryId,
     _locks: Vec<Lock>,
 }
 
 /// Checks that every folder belongs to this node and to one cluster, and locks it.
+///
+/// A log directory whose disk has failed is left out, unless the metadata log is in it.
 pub fn claim(disk: &dyn Disk, settings: &NodeSettings) -> Result<Claim, FolderError> {
-    let Survey { formatted, unformatted } = Survey::take(disk, settings)?;
+    let (mut survey, mut failed) = (Survey::default(), Vec::new());
+    let mut leave_out = |path: &Path, error: FolderError| {
+        if !error.is_failed_disk() || path == settings.metadata_dir {
+            return Err(error);
+        }
+        failed.push((path.to_owned(), error));
+        Ok(())
+    };
+    for path in paths(settings) {
+        survey.visit(disk, path, settings.node_id).or_else(|error| leave_out(path, error))?;
+    }
+    let Survey { formatted, unformatted } = survey;
     if let Some(&path) = unformatted.first() {
         return Err(match formatted.first() {
             None => FolderError::Unformatted(path.to_owned()),
@@ -51,15 +66,21 @@ pub fn claim(disk: &dyn Disk, settings: &NodeSettings) -> Result<Claim, FolderEr
             }
         });
     }
+    let mut locks = Vec::new();
+    for (path, _) in &formatted {
+        lock(disk, path).map(|lock| locks.push(lock)).or_else(|error| leave_out(path, error))?;
+    }
+    let working = settings.log_dirs.iter().filter(|dir| failed.iter().all(|(path, _)| path != *dir));
     let identity_of = |dir: &Path| {
         &formatted.iter().find(|(path, _)| *path == dir).expect("the survey covers every folder").1
     };
     let metadata = identity_of(&settings.metadata_dir);
     Ok(Claim {
         cluster_id: metadata.cluster_id.clone(),
-        log_dirs: settings.log_dirs.iter().map(|dir| (dir.clone(), identity_of(dir).directory)).collect(),
+        log_dirs: working.map(|dir| (dir.clone(), identity_of(dir).directory)).collect(),
+        failed_log_dirs: failed,
         metadata_dir_id: metadata.directory,
-        _locks: formatted.iter().map(|(path, _)| lock(disk, path)).collect::<Result<_, _>>()?,
+        _locks: locks,
     })
 }
 

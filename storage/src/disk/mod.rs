@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use ottla_protocol::Timestamp;
+use rustix::io::Errno;
 
 pub use fake::{Activity, FakeDisk};
 pub use os::OsDisk;
@@ -132,4 +133,10 @@ pub(crate) fn temporary_path(path: &Path) -> PathBuf {
 
 fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Whether an error tells of a disk or a mount that has failed, not of one file or of a lack that may pass.
+pub fn has_failed(error: &io::Error) -> bool {
+    let errno = Errno::from_io_error(error);
+    matches!(errno, Some(Errno::IO | Errno::ROFS | Errno::NXIO | Errno::NODEV | Errno::NOTDIR))
 }
