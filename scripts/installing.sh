@@ -9,6 +9,19 @@ need() {
   fi
 }
 
+# provide_ottla: checks the binary that OTTLA_BIN names, or makes a debug build and names that.
+provide_ottla() {
+  if [[ -z ${OTTLA_BIN:-} ]]; then
+    need cargo "Install Rust (https://rustup.rs), or name a binary in OTTLA_BIN."
+    cargo build --locked --package ottla
+    OTTLA_BIN=$(realpath "${CARGO_TARGET_DIR:-target}/debug/ottla")
+    export OTTLA_BIN
+  elif [[ ! -x $OTTLA_BIN ]]; then
+    echo "${0##*/}: OTTLA_BIN names $OTTLA_BIN, which is not a program." >&2
+    exit 1
+  fi
+}
+
 # python_environment FOLDER REQUIREMENTS: makes FOLDER a virtual environment with those packages.
 python_environment() {
   local folder=$1 requirements=$2

@@ -1,0 +1,78 @@
+// Reading the nodes' files. docs/storage.md has the formats.
+
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"ottla/tests/soak/checker"
+)
+
+// Places in a batch's header.
+const (
+	lengthAt          = 8
+	lengthEnd         = 12
+	lastOffsetDeltaAt = 23
+	headerBytes       = 61
+)
+
+func (n *node) folderOf(p checker.Partition) string { return filepath.Join(n.logDir(), p.String()) }
+
+// segmentsIn gives their paths, oldest first.
+func segmentsIn(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	var segments []string
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".log" {
+			segments = append(segments, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return segments, err
+}
+
+func segmentPath(folder string, base int64) string {
+	return filepath.Join(folder, fmt.Sprintf("%020d.log", base))
+}
+
+// readBatches leaves out a batch that is still being written.
+func readBatches(folder string) (batches []checker.Batch, err error) {
+	segments, err := segmentsIn(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, segment := range segments {
+		rest, err := os.ReadFile(segment)
+		if err != nil {
+			return nil, err
+		}
+		for len(rest) >= headerBytes {
+			size := lengthEnd + int(binary.BigEndian.Uint32(rest[lengthAt:]))
+			if size < headerBytes || size > len(rest) {
+				break
+			}
+			base := int64(binary.BigEndian.Uint64(rest))
+			end := base + int64(binary.BigEndian.Uint32(rest[lastOffsetDeltaAt:])) + 1
+			batches = append(batches, checker.Batch{Base: base, End: end, Digest: crc32.ChecksumIEEE(rest[:size])})
+			rest = rest[size:]
+		}
+	}
+	return batches, nil
+}
+
+func diskUse(folder string) (total int64, err error) {
+	err = filepath.Walk(folder, func(_ string, file fs.FileInfo, err error) error {
+		if err == nil {
+			total += file.Size()
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+	return total, err
+}
