@@ -33,7 +33,9 @@ class Node:
     def __init__(self, broker, processes, client_port, controller_port, node_id=1):
         self.id = node_id
         self.address = client_port.address
+        self.controller_address = controller_port.address
         self.log_dir = processes.folder / f"node-{node_id}"
+        self.settings_file = self.log_dir.with_suffix(".properties")
         self.settings = {
             "process.roles": "broker,controller",
             "node.id": node_id,
@@ -96,6 +98,6 @@ class Node:
         return sorted((self.log_dir / f"{topic}-{partition}").glob(f"*{suffix}"))
 
     def _write_settings(self):
-        file = self.log_dir.with_suffix(".properties")
-        file.write_text("".join(f"{key}={value}\n" for key, value in self.settings.items()))
-        return file
+        lines = (f"{key}={value}\n" for key, value in self.settings.items())
+        self.settings_file.write_text("".join(lines))
+        return self.settings_file

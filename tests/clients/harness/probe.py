@@ -30,9 +30,11 @@ class Probe:
     def __init__(self, bootstrap):
         self._settings = {"bootstrap.servers": bootstrap, "logger": logging.getLogger("probe")}
 
-    def create_topic(self, topic, partitions=1, settings=None):
+    def create_topic(self, topic, partitions=1, settings=None, replicas=None):
+        """`replicas` are the node ids for each partition, with the preferred leader first."""
         admin = AdminClient(self._settings)
-        new_topic = NewTopic(topic, partitions, config=settings or {})
+        placement = {"replica_assignment": [replicas] * partitions} if replicas else {}
+        new_topic = NewTopic(topic, partitions, config=settings or {}, **placement)
         admin.create_topics([new_topic])[topic].result(TIMEOUT_SECONDS)
         self.wait_for_partitions(topic, partitions)
 
@@ -74,9 +76,12 @@ class Probe:
         partitions = answer.result(TIMEOUT_SECONDS).topic_partitions
         return {each.partition: each.offset for each in partitions if each.offset >= 0}
 
-    def _partitions(self, topic):
+    def metadata(self):
         # Asking for all topics never creates one.
-        found = AdminClient(self._settings).list_topics(timeout=TIMEOUT_SECONDS).topics.get(topic)
+        return AdminClient(self._settings).list_topics(timeout=TIMEOUT_SECONDS)
+
+    def _partitions(self, topic):
+        found = self.metadata().topics.get(topic)
         return sorted(found.partitions) if found else []
 
     def _read(self, topic, partition):

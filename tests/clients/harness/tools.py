@@ -15,22 +15,24 @@ MAIN_CLASSES = {
     "dump-log": "org.apache.kafka.tools.DumpLogSegments",
     "features": "org.apache.kafka.tools.FeatureCommand",
     "get-offsets": "org.apache.kafka.tools.GetOffsetShell",
+    "leader-election": "org.apache.kafka.tools.LeaderElectionCommand",
     "log-dirs": "org.apache.kafka.tools.LogDirsCommand",
+    "metadata-quorum": "org.apache.kafka.tools.MetadataQuorumCommand",
+    "reassign-partitions": "org.apache.kafka.tools.reassign.ReassignPartitionsCommand",
     "topics": "org.apache.kafka.tools.TopicCommand",
 }
 
 
 class Tools:
-    def __init__(self, processes, bootstrap):
+    def __init__(self, processes, bootstrap, option="--bootstrap-server"):
         self._processes = processes
-        self._bootstrap = bootstrap
+        self._server = [option, bootstrap]
 
     def __call__(self, command_line, **options):
         """Runs a line such as `topics --list` against the node, and returns what it printed."""
         tool, *arguments = shlex.split(command_line)
-        server = ["--bootstrap-server", self._bootstrap]
         # kafka-cluster alone wants its subcommand first.
-        arguments = arguments + server if tool == "cluster" else server + arguments
+        arguments = arguments + self._server if tool == "cluster" else self._server + arguments
         return "\n".join(
             self._processes.run(tool, tool_command(tool) + arguments, **options).output
         )
