@@ -10,8 +10,9 @@ use kafka_protocol::messages::describe_topic_partitions_response::{
 };
 use kafka_protocol::messages::{DescribeTopicPartitionsRequest, DescribeTopicPartitionsResponse, TopicName};
 use ottla_cluster::image::{Image, Topic, check_topic_name};
+use ottla_protocol::NodeId;
 
-use super::metadata::{broker_ids, leader, offline_replicas};
+use super::metadata::{broker_ids, offline_replicas};
 use super::{Answer, Call, operations};
 use crate::network::Hangup;
 
@@ -75,7 +76,7 @@ fn describe(topic: &Topic, indexes: Range<usize>, image: &Image) -> TopicResult 
     let partitions = indexes.clone().zip(&topic.partitions[indexes]).map(|(index, partition)| {
         PartitionResult::default()
             .with_partition_index(index as i32)
-            .with_leader_id(leader(partition))
+            .with_leader_id(partition.leader.unwrap_or(NodeId::NONE).0.into())
             .with_leader_epoch(partition.leader_epoch.0)
             .with_replica_nodes(broker_ids(&partition.replicas))
             .with_isr_nodes(broker_ids(&partition.in_sync))

@@ -12,7 +12,7 @@ use ottla_cluster::image::{Image, Partition, Topic, check_topic_name};
 use ottla_protocol::{NodeId, TopicId};
 
 use super::{Answer, Call, distinct, operations};
-use crate::metadata::topics;
+use crate::metadata::{View, topics};
 use crate::network::Hangup;
 
 type Failures = BTreeMap<TopicName, ResponseError>;
@@ -28,14 +28,16 @@ impl Answer for MetadataRequest {
         };
 
         let view = call.node.view();
-        let image = &*view.image;
+        let (image, listener) = (&*view.image, &*call.peer.listener);
         let mut topics: Vec<_> = match wanted {
-            Some(wanted) => wanted.into_iter().map(|wanted| look_up(wanted, image, &failures)).collect(),
-            None => image.topics().map(|topic| describe(topic, image)).collect(),
+            Some(wanted) => {
+                wanted.into_iter().map(|wanted| look_up(wanted, image, listener, &failures)).collect()
+            }
+            None => image.topics().map(|topic| describe(topic, image, listener)).collect(),
         };
         let on_topics = operations::if_asked(self.include_topic_authorized_operations, operations::ON_TOPIC);
         topics.iter_mut().for_each(|topic| topic.topic_authorized_operations = on_topics);
-        let brokers = view.live_brokers(&call.peer.listener).map(|(broker, endpoint)| {
+        let brokers = view.live_brokers(listener).map(|(broker, endpoint)| {
             MetadataResponseBroker::default()
                 .with_node_id(broker.id.0.into())
                 .with_host(endpoint.host.clone().into())
@@ -46,8 +48,7 @@ impl Answer for MetadataRequest {
             operations::if_asked(self.include_cluster_authorized_operations, operations::ON_CLUSTER);
         Ok(MetadataResponse::default()
             .with_cluster_id(Some(image.cluster_id().to_owned().into()))
-            // Clients send their admin requests to this id, and any broker takes those.
-            .with_controller_id(call.node.id().0.into())
+            .with_controller_id(admin_broker(call, &view))
             .with_brokers(brokers.collect())
             .with_topics(topics)
             .with_cluster_authorized_operations(on_cluster))
@@ -65,12 +66,17 @@ async fn create_missing(call: &Call<'_>, wanted: &[MetadataRequestTopic]) -> Fai
     topics::create(call.node, missing).await.into_iter().collect()
 }
 
-fn look_up(wanted: MetadataRequestTopic, image: &Image, failures: &Failures) -> MetadataResponseTopic {
+fn look_up(
+    wanted: MetadataRequestTopic,
+    image: &Image,
+    listener: &str,
+    failures: &Failures,
+) -> MetadataResponseTopic {
     let name = wanted.name.unwrap_or_default();
     let by_id = !wanted.topic_id.is_nil();
     if let Some(topic) = if by_id { image.topic_by_id(TopicId(wanted.topic_id)) } else { image.topic(&name) }
     {
-        return describe(topic, image);
+        return describe(topic, image, listener);
     }
     let error = match failures.get(&name) {
         _ if by_id => ResponseError::UnknownTopicId,
@@ -84,16 +90,19 @@ fn look_up(wanted: MetadataRequestTopic, image: &Image, failures: &Failures) -> 
         .with_topic_id(wanted.topic_id)
 }
 
-fn describe(topic: &Topic, image: &Image) -> MetadataResponseTopic {
+fn describe(topic: &Topic, image: &Image, listener: &str) -> MetadataResponseTopic {
     let partitions = (0..).zip(&topic.partitions).map(|(index, partition)| {
+        // A leader without this listener is not among the brokers that the client is told of.
+        let has_listener =
+            |id| image.broker(id).is_some_and(|it| it.endpoints.iter().any(|it| it.listener == listener));
+        let (error_code, leader) = match partition.leader.filter(|&id| has_listener(id)) {
+            Some(leader) => (0, leader),
+            None => (ResponseError::LeaderNotAvailable.code(), NodeId::NONE),
+        };
         MetadataResponsePartition::default()
-            .with_error_code(if partition.leader.is_some() {
-                0
-            } else {
-                ResponseError::LeaderNotAvailable.code()
-            })
+            .with_error_code(error_code)
             .with_partition_index(index)
-            .with_leader_id(leader(partition))
+            .with_leader_id(leader.0.into())
             .with_leader_epoch(partition.leader_epoch.0)
             .with_replica_nodes(broker_ids(&partition.replicas))
             .with_isr_nodes(broker_ids(&partition.in_sync))
@@ -106,8 +115,12 @@ fn describe(topic: &Topic, image: &Image) -> MetadataResponseTopic {
         .with_partitions(partitions.collect())
 }
 
-pub(super) fn leader(partition: &Partition) -> BrokerId {
-    BrokerId(partition.leader.unwrap_or(NodeId::NONE).0)
+/// Clients send their admin requests to the "controller". Any broker takes those, so this one names itself
+/// unless it is fenced or stopping.
+pub(super) fn admin_broker(call: &Call<'_>, view: &View) -> BrokerId {
+    let brokers = view.live_brokers(&call.peer.listener).map(|(broker, _)| broker);
+    let best = brokers.min_by_key(|broker| (broker.shutting_down, broker.id != call.node.id()));
+    BrokerId(best.map_or(NodeId::NONE, |broker| broker.id).0)
 }
 
 pub(super) fn broker_ids<'a>(nodes: impl IntoIterator<Item = &'a NodeId>) -> Vec<BrokerId> {

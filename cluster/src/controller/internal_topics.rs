@@ -93,7 +93,10 @@ impl Controller {
     }
 
     pub(super) fn offsets_replication_factor(&self) -> i16 {
-        let unless_set = if self.image.brokers().count() == 1 { 1 } else { OFFSETS_REPLICATION_FACTOR };
+        // The first broker of a cluster that is still forming is not alone.
+        let is_alone =
+            self.image.brokers().all(|it| it.id == self.node.node_id) && self.node.static_voters.len() <= 1;
+        let unless_set = if is_alone { 1 } else { OFFSETS_REPLICATION_FACTOR };
         self.settings.groups.topic_replication_factor.unwrap_or(unless_set)
     }
 }
