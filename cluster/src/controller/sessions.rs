@@ -7,10 +7,14 @@ use ottla_protocol::NodeId;
 
 use crate::image::Image;
 
+/// A timer that fires within this is on time.
+const TIMER_SLACK: Duration = Duration::from_millis(5);
+
 pub(super) struct Sessions(BTreeMap<NodeId, Session>);
 
 pub(super) struct Session {
     deadline: Instant,
+    was_extended: bool,
     /// Granted when the controller took over, to a broker that it has not heard from since.
     pub is_presumed: bool,
     /// The newest image that the broker is known to serve by.
@@ -21,7 +25,7 @@ pub(super) struct Session {
 
 impl Session {
     fn new(deadline: Instant, is_presumed: bool) -> Self {
-        Self { deadline, is_presumed, image_index: 0, handed_over_at: None }
+        Self { deadline, was_extended: false, is_presumed, image_index: 0, handed_over_at: None }
     }
 }
 
@@ -38,7 +42,7 @@ impl Sessions {
 
     pub(super) fn renew(&mut self, broker: NodeId, deadline: Instant) -> &mut Session {
         let session = self.0.entry(broker).or_insert(Session::new(deadline, false));
-        (session.deadline, session.is_presumed) = (deadline, false);
+        (session.deadline, session.was_extended, session.is_presumed) = (deadline, false, false);
         session
     }
 
@@ -58,11 +62,14 @@ impl Sessions {
 
     /// Ends the sessions that have run out, and returns their brokers.
     ///
-    /// A controller that comes more than a heartbeat late was itself asleep, as on a suspended laptop, and
-    /// could not have heard anyone. It gives those brokers the time for one more heartbeat.
+    /// A controller that comes late was itself held up, by a slow disk or a suspended laptop, and heartbeats may
+    /// be waiting unread. So it listens once more, for as long as it was late and at most a heartbeat interval.
     pub(super) fn expire(&mut self, now: Instant, heartbeat_interval: Duration) -> Vec<NodeId> {
-        for session in self.0.values_mut().filter(|session| session.deadline + heartbeat_interval < now) {
-            session.deadline = now + heartbeat_interval;
+        for session in self.0.values_mut().filter(|session| !session.was_extended) {
+            let lateness = now.saturating_duration_since(session.deadline);
+            if lateness > TIMER_SLACK {
+                (session.deadline, session.was_extended) = (now + lateness.min(heartbeat_interval), true);
+            }
         }
         self.0.extract_if(.., |_, session| session.deadline <= now).map(|(broker, _)| broker).collect()
     }

@@ -1,13 +1,28 @@
 //! Responses as lines of a transcript.
 
+use bytes::BytesMut;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::StrBytes;
+use kafka_protocol::protocol::{Encodable, Message, StrBytes};
 
 use crate::commands::{self, InSyncAnswers, Noted, ProducerIdBlock, Registered, Standing};
 
 pub(super) trait Answer {
     fn lines(&self) -> Vec<String>;
+}
+
+trait KafkaAnswer: Message + Encodable {
+    fn outcomes(&self) -> Vec<String>;
+}
+
+impl<R: KafkaAnswer> Answer for R {
+    /// The controller does not know the client's version, so its response must encode in all of them.
+    fn lines(&self) -> Vec<String> {
+        for version in R::VERSIONS.min..=R::VERSIONS.max {
+            self.encode(&mut BytesMut::new(), version).unwrap();
+        }
+        self.outcomes()
+    }
 }
 
 fn line(subject: &str, code: i16, message: &Option<StrBytes>) -> String {
@@ -22,14 +37,14 @@ fn unless_refused(code: i32, success: String) -> Vec<String> {
     vec![commands::outcome(code).err().map_or(success, |error| format!("{error:?}"))]
 }
 
-impl Answer for CreateTopicsResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for CreateTopicsResponse {
+    fn outcomes(&self) -> Vec<String> {
         self.topics.iter().map(|it| line(&it.name, it.error_code, &it.error_message)).collect()
     }
 }
 
-impl Answer for DeleteTopicsResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for DeleteTopicsResponse {
+    fn outcomes(&self) -> Vec<String> {
         let lines = self.responses.iter().map(|it| {
             line(it.name.as_ref().map_or("(no name)", |name| name), it.error_code, &it.error_message)
         });
@@ -37,20 +52,20 @@ impl Answer for DeleteTopicsResponse {
     }
 }
 
-impl Answer for CreatePartitionsResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for CreatePartitionsResponse {
+    fn outcomes(&self) -> Vec<String> {
         self.results.iter().map(|it| line(&it.name, it.error_code, &it.error_message)).collect()
     }
 }
 
-impl Answer for AlterConfigsResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for AlterConfigsResponse {
+    fn outcomes(&self) -> Vec<String> {
         self.responses.iter().map(|it| line(&it.resource_name, it.error_code, &it.error_message)).collect()
     }
 }
 
-impl Answer for IncrementalAlterConfigsResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for IncrementalAlterConfigsResponse {
+    fn outcomes(&self) -> Vec<String> {
         self.responses.iter().map(|it| line(&it.resource_name, it.error_code, &it.error_message)).collect()
     }
 }
@@ -89,8 +104,8 @@ impl Answer for Noted {
     }
 }
 
-impl Answer for ElectLeadersResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for ElectLeadersResponse {
+    fn outcomes(&self) -> Vec<String> {
         let results = self.replica_election_results.iter().flat_map(|topic| {
             topic.partition_result.iter().map(|it| line(&topic.topic, it.error_code, &it.error_message))
         });
@@ -98,8 +113,8 @@ impl Answer for ElectLeadersResponse {
     }
 }
 
-impl Answer for AlterPartitionReassignmentsResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for AlterPartitionReassignmentsResponse {
+    fn outcomes(&self) -> Vec<String> {
         let results = self.responses.iter().flat_map(|topic| {
             topic.partitions.iter().map(|it| line(&topic.name, it.error_code, &it.error_message))
         });
@@ -107,14 +122,14 @@ impl Answer for AlterPartitionReassignmentsResponse {
     }
 }
 
-impl Answer for UnregisterBrokerResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for UnregisterBrokerResponse {
+    fn outcomes(&self) -> Vec<String> {
         vec![line("broker", self.error_code, &self.error_message)]
     }
 }
 
-impl Answer for UpdateFeaturesResponse {
-    fn lines(&self) -> Vec<String> {
+impl KafkaAnswer for UpdateFeaturesResponse {
+    fn outcomes(&self) -> Vec<String> {
         vec![line("features", self.error_code, &self.error_message)]
     }
 }
