@@ -6,6 +6,7 @@ use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
 use ottla_cluster::settings::Address;
 use ottla_protocol::NodeId;
 
+use super::metadata::admin_broker;
 use super::{Answer, Call, operations};
 use crate::network::{Audience, Hangup};
 
@@ -25,7 +26,6 @@ impl Answer for DescribeClusterRequest {
     }
 }
 
-/// Any broker takes any admin request, so each names itself as the controller.
 fn brokers(request: &DescribeClusterRequest, call: &Call<'_>) -> DescribeClusterResponse {
     let view = call.node.view();
     let shown = view
@@ -41,7 +41,7 @@ fn brokers(request: &DescribeClusterRequest, call: &Call<'_>) -> DescribeCluster
     });
     DescribeClusterResponse::default()
         .with_cluster_id(view.image.cluster_id().to_owned().into())
-        .with_controller_id(call.node.id().0.into())
+        .with_controller_id(admin_broker(call, &view))
         .with_brokers(brokers.collect())
 }
 

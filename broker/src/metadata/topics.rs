@@ -8,6 +8,7 @@ use ottla_coordinator::OFFSETS_TOPIC;
 
 use super::View;
 use crate::node::Node;
+use crate::world::clock;
 
 /// Leaves a count to the controller, which knows the defaults of internal topics too.
 const DEFAULT: i16 = -1;
@@ -16,7 +17,12 @@ const DEFAULT: i16 = -1;
 pub(crate) async fn create(node: &Node, names: Vec<TopicName>) -> Vec<(TopicName, ResponseError)> {
     let view = node.view_owned();
     let topics = names.iter().map(|name| creatable(name.clone(), &view)).collect();
-    let Some(created) = node.decide(CreateTopicsRequest::default().with_topics(topics)).await else {
+    let decided = async {
+        // The client's other requests wait behind this one, and most of them need no controller.
+        clock::before(clock::instant() + node.settings.election_timeout, node.controller.led()).await?;
+        node.decide(CreateTopicsRequest::default().with_topics(topics)).await
+    };
+    let Some(created) = decided.await else {
         return names.into_iter().map(|name| (name, ResponseError::LeaderNotAvailable)).collect();
     };
     let mut failures = Vec::new();

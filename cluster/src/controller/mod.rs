@@ -112,8 +112,8 @@ impl Controller {
         [at_once, self.sessions.next_deadline(), Some(self.next_leader_check)].into_iter().flatten().min()
     }
 
-    /// Does what is due, such as fencing the brokers that have fallen silent, and returns the records as `execute` does.
-    pub(crate) fn expire_sessions(&mut self, now: Instant) -> Vec<Record> {
+    /// Does what is due, such as fencing silent brokers, and returns the records as `execute` does.
+    pub(crate) fn run_timers(&mut self, now: Instant) -> Vec<Record> {
         self.record_default_min_in_sync();
         for broker in self.sessions.expire(now, self.settings.heartbeat_interval) {
             self.fence_silent_broker(broker);

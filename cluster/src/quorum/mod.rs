@@ -179,7 +179,7 @@ impl Quorum {
         self.keep_time(now.instant);
         self.active.take_if(|active| Some(active.term) != self.node.leading_term());
         if let Some(active) = &mut self.active {
-            let records = active.controller.expire_sessions(now.instant);
+            let records = active.controller.run_timers(now.instant);
             // No client waits for this, and the next controller times the sessions anew.
             let (Ok(()) | Err(NotActive)) = self.propose(records);
         }

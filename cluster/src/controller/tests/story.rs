@@ -119,7 +119,7 @@ impl Story {
 
     fn run_timers(&mut self) {
         if self.controller.next_deadline().is_some_and(|deadline| deadline <= self.now) {
-            let records = self.controller.expire_sessions(self.now);
+            let records = self.controller.run_timers(self.now);
             self.commit(records);
         }
     }
