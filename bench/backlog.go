@@ -22,7 +22,7 @@ const (
 var backlogUnderLoad = workload{
 	name:    "backlog",
 	title:   "Drain a backlog from disk while producing, 1 MB batches",
-	cluster: oneDeletingNode,
+	cluster: oneNode.deleting(),
 	rows:    []row{{figure: cpuPerGB}, {figure: drainWallPerGB}, {figure: produceWallPerGB}},
 	method:  warm(prepareBacklog),
 }

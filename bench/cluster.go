@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,14 +23,19 @@ type clusterSpec struct {
 }
 
 var (
-	oneNode = clusterSpec{nodes: 1}
-	// oneDeletingNode removes old segments within a fraction of a round, so that every round pays for its own.
-	oneDeletingNode = clusterSpec{nodes: 1, settings: []string{
+	oneNode    = clusterSpec{nodes: 1}
+	threeNodes = clusterSpec{nodes: 3, settings: []string{"min.insync.replicas=2"}}
+)
+
+// deleting removes old segments within a fraction of a round, so that every round pays for its own.
+func (s clusterSpec) deleting() clusterSpec {
+	s.settings = slices.Concat(s.settings, []string{
 		"log.initial.task.delay.ms=0",
 		"log.retention.check.interval.ms=200",
 		"log.segment.delete.delay.ms=100",
-	}}
-)
+	})
+	return s
+}
 
 type cluster struct {
 	trial   trial
@@ -73,15 +80,36 @@ func randomClusterID() string {
 
 func (c *cluster) format(ctx context.Context) error {
 	spec := c.trial.workload.cluster
-	if spec.nodes != 1 {
-		return fmt.Errorf("only a standalone node can be formatted, and the workload asks for %d", spec.nodes)
-	}
-	n, err := newNode(1, c.trial.broker, c.trial.space.data, c.output)
+	addresses, err := freeLoopbackAddresses(2 * spec.nodes)
 	if err != nil {
 		return err
 	}
-	c.nodes = []*node{n}
-	return n.formatStandalone(ctx, c.id, spec.settings)
+	for pair := range slices.Chunk(addresses, 2) {
+		n, err := newNode(len(c.nodes)+1, c.trial.broker, c.trial.space.data, pair[0], pair[1], c.output)
+		if err != nil {
+			return err
+		}
+		c.nodes = append(c.nodes, n)
+	}
+	setting, flags := c.quorum()
+	for _, n := range c.nodes {
+		if err := n.format(ctx, c.id, append([]string{setting}, spec.settings...), flags); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// quorum makes every node a voter, by a line of the properties and the flags of the format command.
+func (c *cluster) quorum() (setting string, flags []string) {
+	if len(c.nodes) == 1 {
+		return "controller.quorum.bootstrap.servers=" + c.nodes[0].controllerAddress, []string{"--standalone"}
+	}
+	var voters []string
+	for _, n := range c.nodes {
+		voters = append(voters, fmt.Sprintf("%d@%s", n.id, n.controllerAddress))
+	}
+	return "controller.quorum.voters=" + strings.Join(voters, ","), nil
 }
 
 // start returns once the cluster answers requests.

@@ -25,17 +25,13 @@ type node struct {
 	kill func()
 }
 
-func newNode(id int, b broker, parent string, output *os.File) (*node, error) {
-	addresses, err := freeLoopbackAddresses(2)
-	if err != nil {
-		return nil, err
-	}
+func newNode(id int, b broker, parent, address, controllerAddress string, output *os.File) (*node, error) {
 	n := &node{
 		id:                id,
 		broker:            b,
 		folder:            filepath.Join(parent, fmt.Sprintf("node-%d", id)),
-		address:           addresses[0],
-		controllerAddress: addresses[1],
+		address:           address,
+		controllerAddress: controllerAddress,
 		output:            output,
 		kill:              func() {},
 	}
@@ -65,7 +61,6 @@ func (n *node) properties(settings []string) string {
 	lines := append([]string{
 		"process.roles=broker,controller",
 		fmt.Sprintf("node.id=%d", n.id),
-		"controller.quorum.bootstrap.servers=" + n.controllerAddress,
 		"listeners=" + listeners,
 		"advertised.listeners=" + listeners,
 		"controller.listener.names=CONTROLLER",
@@ -74,12 +69,12 @@ func (n *node) properties(settings []string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (n *node) formatStandalone(ctx context.Context, clusterID string, settings []string) error {
+func (n *node) format(ctx context.Context, clusterID string, settings, flags []string) error {
 	if err := os.WriteFile(n.propertiesPath(), []byte(n.properties(settings)), 0o644); err != nil {
 		return err
 	}
-	arguments := []string{"format", "--standalone", "-t", clusterID, "-c", n.propertiesPath()}
-	cmd := command(ctx, slices.Concat(n.broker.storageTool, arguments)...)
+	arguments := []string{"format", "-t", clusterID, "-c", n.propertiesPath()}
+	cmd := command(ctx, slices.Concat(n.broker.storageTool, arguments, flags)...)
 	cmd.Stdout, cmd.Stderr = n.output, n.output
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("formatting node %d: %w", n.id, err)

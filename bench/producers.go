@@ -147,6 +147,10 @@ func (c *cluster) writeToEach(ctx context.Context, topics ...topic) error {
 	if err != nil {
 		return err
 	}
+	return writeToEachWith(ctx, client, topics...)
+}
+
+func writeToEachWith(ctx context.Context, client *kgo.Client, topics ...topic) error {
 	var answers acknowledgements
 	for _, t := range topics {
 		for partition := range t.partitions {

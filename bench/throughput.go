@@ -17,7 +17,7 @@ var (
 var produceLarge = workload{
 	name:    "produce",
 	title:   "Produce 1 KB records in 1 MB batches, 4 partitions",
-	cluster: oneDeletingNode,
+	cluster: oneNode.deleting(),
 	rows:    []row{{cpuPerGB, 2.5}, {wallPerGB, 1.4}},
 	method:  produceSteadily(largeBatches, gigabyte),
 }
@@ -33,7 +33,7 @@ var consumeLarge = workload{
 var produceSmall = workload{
 	name:    "produce-small",
 	title:   "Produce 200 B records in 16 KB batches",
-	cluster: oneDeletingNode,
+	cluster: oneNode.deleting(),
 	rows:    []row{{cpuPerGB, 3}},
 	method:  produceSteadily(smallBatches, 250*megabyte),
 }
@@ -41,7 +41,7 @@ var produceSmall = workload{
 var produceZstd = workload{
 	name:    "produce-zstd",
 	title:   "Produce 200 B records in 16 KB batches with zstd",
-	cluster: oneDeletingNode,
+	cluster: oneNode.deleting(),
 	rows:    []row{{cpuPerGB, 2.5}},
 	method:  produceSteadily(zstdBatches, 150*megabyte),
 }

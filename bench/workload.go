@@ -18,6 +18,10 @@ var workloads = []workload{
 	singleRecords,
 	flushedRecords,
 	endToEnd,
+	replicatedLarge,
+	replicatedRecords,
+	replicatedEndToEnd,
+	failover,
 	firstStart,
 	crashRecovery,
 	manyPartitions,
@@ -78,6 +82,6 @@ func selectWorkloads(only string) ([]workload, error) {
 
 func printWorkloads(out io.Writer, list []workload) {
 	for _, w := range list {
-		fmt.Fprintf(out, "%-15s %s\n", w.name, w.title)
+		fmt.Fprintf(out, "%-18s %s\n", w.name, w.title)
 	}
 }
