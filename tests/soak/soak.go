@@ -16,8 +16,12 @@ import (
 	"ottla/tests/soak/checker"
 )
 
-// mostDiskBytes is several times what retention leaves.
-const mostDiskBytes = 1 << 30
+const (
+	// mostDiskBytes is several times what retention leaves.
+	mostDiskBytes = 1 << 30
+	// reminderPause is how often a slow recovery says who is behind.
+	reminderPause = 5 * time.Second
+)
 
 type trial struct {
 	folder  string
@@ -96,7 +100,15 @@ func (t *trial) recover(ctx context.Context) error {
 }
 
 func (t *trial) awaitProgress(ctx context.Context, mark checker.Mark) error {
-	return eventually(ctx, "progress", func(context.Context) error { return t.checker.Reached(mark, readers, groupName) })
+	reminded := time.Now()
+	return eventually(ctx, "progress", func(context.Context) error {
+		err := t.checker.Reached(mark, readers, groupName)
+		if err != nil && time.Since(reminded) > reminderPause {
+			reminded = time.Now()
+			log.Printf("  %v", err)
+		}
+		return err
+	})
 }
 
 // finish wants every record acknowledged, read and committed, the same files on every node, and a clean stop.
