@@ -18,7 +18,7 @@ mod throttle;
 mod world;
 
 pub use node::NodeError;
-pub use process::run;
+pub use process::{run, stop_signal};
 pub use world::os::{random_bits, random_seed};
 #[cfg(feature = "simulation")]
 pub use world::simulation;

@@ -52,11 +52,9 @@ pub async fn serve(
     asked_to_stop: impl Future<Output = ()>,
 ) -> Result<(), NodeError> {
     let mut asked_to_stop = pin!(asked_to_stop);
-    let mut running = tokio::select! {
-        biased;
-        // A start can be interrupted anywhere, as a crash would.
-        () = &mut asked_to_stop => return Ok(()),
-        started = Running::start(settings, machine) => started?,
+    let Some(mut running) = Running::start(settings, machine, &mut asked_to_stop).await? else {
+        tracing::info!("Stopped while starting");
+        return Ok(());
     };
     // Scripts and test containers wait for these words.
     tracing::info!("Kafka Server started");
@@ -67,7 +65,8 @@ pub async fn serve(
     Ok(())
 }
 
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+/// Ends at SIGTERM or Ctrl-C. It must be made within a runtime.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {

@@ -20,7 +20,15 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Dev {
-    /// Where the data is kept between runs [default: ottla/dev in $XDG_DATA_HOME or ~/.local/share]
+    /// Run a cluster of 3 or 5 nodes, whose topics have three replicas and need two in sync
+    #[arg(long, value_name = "COUNT", default_value = "1", value_parser = node_count)]
+    pub(crate) nodes: u16,
+    /// The port for clients. A cluster takes two ports for each node from here on [default: 9092]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=65_500))]
+    pub(crate) port: Option<u16>,
+    #[arg(long, hide = true)]
+    pub(crate) stop_with_parent: bool,
+    /// Where the data is kept between runs [default: ottla/dev or ottla/dev-cluster in $XDG_DATA_HOME or ~/.local/share]
     #[arg(long, value_name = "DIR")]
     pub(crate) data_dir: Option<String>,
     /// Change a setting, as in listeners=PLAINTEXT://127.0.0.1:19092 (repeatable)
@@ -52,6 +60,21 @@ pub(crate) enum Storage {
         #[arg(short, long, value_name = "FILE")]
         config: PathBuf,
     },
+    /// Print a node's metadata log, without secrets
+    DumpMetadata {
+        /// The node's properties file
+        #[arg(short, long, value_name = "FILE")]
+        config: PathBuf,
+    },
+    /// Make a stopped controller the only voter, after most voters are lost for good
+    RestartQuorum {
+        /// The surviving node's properties file
+        #[arg(short, long, value_name = "FILE")]
+        config: PathBuf,
+        /// Do not ask first
+        #[arg(long)]
+        yes: bool,
+    },
 }
 
 #[derive(Args)]
@@ -65,10 +88,10 @@ pub(crate) struct Format {
     /// Make this node the only voter of a new quorum
     #[arg(short, long, group = "quorum")]
     pub(crate) standalone: bool,
-    /// The first voters of a new quorum. For now, this node alone
+    /// The first voters of a new quorum
     #[arg(short = 'I', long, group = "quorum", value_name = "ID@HOST:PORT:DIRECTORY,...")]
     pub(crate) initial_controllers: Option<String>,
-    /// Join a quorum that exists. Not supported yet
+    /// Join a quorum that exists, through controller.quorum.bootstrap.servers
     #[arg(short = 'N', long, group = "quorum")]
     pub(crate) no_initial_controllers: bool,
     /// Leave formatted folders as they are, and succeed
@@ -83,6 +106,10 @@ pub(crate) struct Format {
     /// Add a SCRAM user. Not supported yet
     #[arg(short = 'S', long, value_name = "CREDENTIAL")]
     pub(crate) add_scram: Vec<String>,
+}
+
+fn node_count(text: &str) -> Result<u16, &'static str> {
+    text.parse().ok().filter(|count| [1, 3, 5].contains(count)).ok_or("use 1, 3 or 5")
 }
 
 fn feature_level(text: &str) -> Result<(String, i16), &'static str> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use ottla_broker::NodeError;
 use ottla_cluster::folders::FolderError;
+use ottla_cluster::quorum::QuorumError;
 use ottla_cluster::settings::SettingsError;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +31,18 @@ pub(crate) enum Error {
     Scram,
     #[error(transparent)]
     Folder(#[from] FolderError),
+    #[error(transparent)]
+    Quorum(#[from] QuorumError),
+    #[error("nothing was changed. Answer yes, or add --yes")]
+    Unconfirmed,
+    #[error(
+        "each node of a cluster has its own {0}. Leave out that --override, and use --port or --data-dir"
+    )]
+    OwnSetting(String),
+    #[error("cannot run the cluster's nodes: {0}. Check the limits on processes and open files")]
+    DevProcess(io::Error),
+    #[error("the cluster cannot go on, since a node has ended. Its lines above say why")]
+    DevNodeEnded,
     #[error("the folders are not ready for a start. The report above says why")]
     Inspection,
     #[error("cannot write to standard output: {0}")]

@@ -3,8 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use ottla_cluster::folders::{self, FormatOptions, InitialQuorum};
+use ottla_cluster::quorum::{Dump, Restart};
 use ottla_protocol::DirectoryId;
 use ottla_storage::disk::OsDisk;
 
@@ -17,6 +19,8 @@ pub(crate) fn run(command: Storage) -> Result<(), Error> {
         Storage::RandomUuid => print(random_uuid()),
         Storage::Format(arguments) => format(arguments),
         Storage::Info { config } => info(&config),
+        Storage::DumpMetadata { config } => dump_metadata(&config),
+        Storage::RestartQuorum { config, yes } => restart_quorum(&config, yes),
     }
 }
 
@@ -53,6 +57,25 @@ fn info(config: &Path) -> Result<(), Error> {
     let inspection = folders::inspect(&OsDisk, &settings::load(Some(config), &[])?);
     print(inspection.to_string().trim_end())?;
     if inspection.has_problems() { Err(Error::Inspection) } else { Ok(()) }
+}
+
+fn dump_metadata(config: &Path) -> Result<(), Error> {
+    print(Dump::read(&OsDisk, &settings::load(Some(config), &[])?)?.to_string().trim_end())
+}
+
+/// The folders stay locked meanwhile, so the node neither runs nor starts.
+fn restart_quorum(config: &Path, is_confirmed: bool) -> Result<(), Error> {
+    let settings = settings::load(Some(config), &[])?;
+    let claim = folders::claim(&OsDisk, &settings)?;
+    let restart = Restart::prepare(Arc::new(OsDisk), &settings, &claim)?;
+    print(&restart)?;
+    if !is_confirmed {
+        print("Type yes to go on.")?;
+        let answer = io::stdin().lines().next().and_then(Result::ok);
+        answer.filter(|answer| answer.trim() == "yes").ok_or(Error::Unconfirmed)?;
+    }
+    restart.carry_out()?;
+    print("Done. Start this node, and then add new voters.")
 }
 
 /// Unlike `println!`, does not panic when the reader has gone.

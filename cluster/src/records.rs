@@ -77,11 +77,19 @@ pub(crate) fn decode(bytes: Bytes) -> Result<Vec<Record>, RecordError> {
 
 /// A topic, directory or incarnation id. Two numbers, unlike a byte string, cannot have a wrong length.
 #[derive(Clone, Copy, PartialEq, Eq, Message)]
+#[prost(skip_debug)]
 pub struct Id {
     #[prost(fixed64, tag = "1")]
     high: u64,
     #[prost(fixed64, tag = "2")]
     low: u64,
+}
+
+/// In Kafka's notation.
+impl fmt::Debug for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", ottla_protocol::TopicId((*self).into()))
+    }
 }
 
 impl From<Uuid> for Id {

@@ -56,7 +56,31 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(crate) async fn start(settings: NodeSettings, machine: Machine) -> Result<Self, NodeError> {
+    /// `None` if the node is asked to stop first.
+    pub(crate) async fn start(
+        settings: NodeSettings,
+        machine: Machine,
+        mut asked_to_stop: impl Future<Output = ()> + Unpin,
+    ) -> Result<Option<Self>, NodeError> {
+        let (mut running, listeners, updates) = Self::join_quorum(settings, machine).await?;
+        let node = running.node.clone();
+        tokio::select! {
+            biased;
+            () = &mut asked_to_stop => return restore_clean_stop(&node).map(|()| None),
+            caught_up = running.unless_failed(catch_up(&node, &updates)) => caught_up?,
+        }
+        tokio::select! {
+            biased;
+            // From here on a start is interrupted as a crash would do it.
+            () = asked_to_stop => Ok(None),
+            serving = running.begin_serving(listeners, updates) => serving.map(Some),
+        }
+    }
+
+    async fn join_quorum(
+        settings: NodeSettings,
+        machine: Machine,
+    ) -> Result<(Self, Vec<Listener>, Arc<Updates>), NodeError> {
         let settings = Arc::new(settings);
         let view = View::empty(&settings);
         let claim = folders::claim(&*machine.disk, &settings)?;
@@ -71,26 +95,36 @@ impl Running {
         let mut tasks = JoinSet::new();
         let updates = driver.updates();
         tasks.spawn(thread.join_cluster(node.clone(), driver, claim.cluster_id.clone(), endpoints));
-        let mut running =
-            Self { node: node.clone(), tasks, client_listeners: JoinSet::new(), failures, _claim: claim };
+        Ok((
+            Self { node, tasks, client_listeners: JoinSet::new(), failures, _claim: claim },
+            listeners,
+            updates,
+        ))
+    }
 
-        running.unless_failed(catch_up(&node, &updates)).await?;
-        let applier = running.unless_failed(Applier::start(node.clone(), &updates)).await??;
-        running.tasks.spawn(applier.run(updates));
+    async fn begin_serving(
+        mut self,
+        listeners: Vec<Listener>,
+        updates: Arc<Updates>,
+    ) -> Result<Self, NodeError> {
+        let node = self.node.clone();
+        let applier = self.unless_failed(Applier::start(node.clone(), &updates)).await??;
+        self.tasks.spawn(applier.run(updates));
+        if !node.settings.is_broker() {
+            return Ok(self);
+        }
         let is_unfenced = |view: &View| node.registration(&view.image).is_some_and(|broker| !broker.fenced);
-        running
-            .unless_failed(node.view_where(|view| is_unfenced(view) || !node.settings.is_broker()))
-            .await?;
+        self.unless_failed(node.view_where(is_unfenced)).await?;
 
         for directory in &node.directories {
-            running.tasks.spawn(logs::keep(node.clone(), directory.clone()));
+            self.tasks.spawn(logs::keep(node.clone(), directory.clone()));
         }
-        running.tasks.spawn(replication::run(node.clone()));
+        self.tasks.spawn(replication::run(node.clone()));
         for listener in listeners {
             let node = node.clone();
-            running.client_listeners.spawn(async move { listener.serve(node.clone(), node.closing()).await });
+            self.client_listeners.spawn(async move { listener.serve(node.clone(), node.closing()).await });
         }
-        Ok(running)
+        Ok(self)
     }
 
     /// Waits for something, unless the node fails first.
@@ -129,6 +163,14 @@ async fn catch_up(node: &Node, updates: &Updates) {
     } else {
         node.controller.led().await;
     }
+}
+
+/// A node that only waited for its quorum has touched no log, so its last clean stop still holds.
+fn restore_clean_stop(node: &Node) -> Result<(), NodeError> {
+    for logs in node.directories.iter().map(|directory| &directory.logs) {
+        logs.clean_stop_epoch().map_or(Ok(()), |epoch| logs.mark_clean_shutdown(epoch))?;
+    }
+    Ok(())
 }
 
 /// Opens the metadata log and the log directories.

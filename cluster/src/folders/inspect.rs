@@ -44,6 +44,10 @@ impl Inspection {
         !self.problems.is_empty()
     }
 
+    pub fn cluster_id(&self) -> Option<&str> {
+        self.identity.as_ref().map(|identity| identity.cluster_id.as_str())
+    }
+
     /// Whether no folder has been formatted, by Ottla or by anything else.
     pub fn is_unformatted(&self) -> bool {
         self.is_unformatted

@@ -34,7 +34,7 @@ fn text_of(disk: &FakeDisk, path: &str) -> String {
 
 fn start(disk: &FakeDisk, settings: &Arc<NodeSettings>) {
     let claim = claim(disk, settings).unwrap();
-    let mut quorum = Quorum::open(Arc::new(disk.clone()), settings.clone(), &claim, 0).unwrap();
+    let mut quorum = Quorum::open(Arc::new(disk.clone()), settings.clone(), &claim, None, 0).unwrap();
     assert_eq!(quorum.drive(some_time()).unwrap().unwrap().image.cluster_id(), claim.cluster_id);
 }
 
@@ -182,8 +182,13 @@ fn the_quorum_is_named_in_exactly_one_way_and_is_this_node_alone() {
     let disk = FakeDisk::new(0);
     assert_format_refused(&disk, &dynamic, &with(None), "Give one of --standalone");
     assert_format_refused(&disk, &fixed, &standalone(), "cannot be combined");
-    assert_format_refused(&disk, &dynamic, &with(Some(InitialQuorum::Joining)), "one voter is this node");
-    assert_format_refused(&disk, &dynamic, &listed(format!("2@h:1:{DIRECTORY}")), "one voter is this node");
+    assert_format_refused(&disk, &dynamic, &with(Some(InitialQuorum::Joining)), "bootstrap.servers");
+    assert_format_refused(
+        &disk,
+        &dynamic,
+        &listed(format!("2@h:1:{DIRECTORY},2@h:2:{DIRECTORY}")),
+        "different ids",
+    );
     assert_format_refused(&disk, &dynamic, &listed("1@h:9093".into()), "id@host:port:directory");
 
     format(&disk, &dynamic, &listed(format!("1@[::1]:9093:{DIRECTORY}")), 0).unwrap();

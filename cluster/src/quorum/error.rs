@@ -36,6 +36,10 @@ pub enum QuorumError {
          above it. Restore the two from the same backup"
     )]
     Misplaced(PathBuf),
+    #[error("only a controller can be a voter. Add controller to process.roles, or choose another node")]
+    NotAController,
+    #[error("the metadata log {0} has nothing of a quorum, since it never joined one. Choose another node")]
+    NeverJoined(PathBuf),
 }
 
 impl QuorumError {

@@ -14,6 +14,7 @@ mod log;
 mod membership;
 mod messages;
 mod node;
+mod offline;
 mod peers;
 mod pull;
 mod store;
@@ -44,6 +45,7 @@ pub use self::messages::{
     Forward, Forwarded, MAX_REQUEST_BYTES, Pull, Pulled, RaftBatch, Receipt, Sender, Verdict,
 };
 use self::node::Node;
+pub use self::offline::{Dump, Restart};
 pub use self::peers::Envelope;
 use self::pull::Puller;
 use self::waiting::Reporter;

@@ -70,7 +70,7 @@ fn help_and_version_succeed() {
 #[test]
 fn a_usage_error_exits_with_1() {
     skip_on_kafka!("the command is Ottla's");
-    for arguments in [&[][..], &["start"], &["storage"], &["storage", "info"], &["dev", "--port"], &["strat"]]
+    for arguments in [&[][..], &["start"], &["storage"], &["storage", "info"], &["dev", "--host"], &["strat"]]
     {
         run(ottla().args(arguments)).fails_with(&["Usage:"]);
     }

@@ -80,6 +80,13 @@ pub(crate) fn has_history(disk: &dyn Disk, metadata_dir: &Path) -> io::Result<bo
     }
 }
 
+/// What the log in `metadata_dir` holds, without mending a torn end.
+pub(super) fn read(disk: &dyn Disk, metadata_dir: &Path) -> Result<Contents, QuorumError> {
+    let path = metadata_dir.join(FOLDER_NAME).join(FILE_NAME);
+    let bytes = Bytes::from(disk.read(&path).map_err(|cause| QuorumError::reading(&path, cause))?);
+    recover(&bytes).map(|log| log.contents).map_err(|damage| QuorumError::Damaged { path, damage })
+}
+
 pub(super) struct MetadataLog {
     disk: Arc<dyn Disk>,
     dir: PathBuf,

@@ -32,7 +32,7 @@ without_effect! {
         int("telemetry.max.bytes"),
     ];
 
-    /// No effect: a cluster has one node.
+    /// No effect: Ottla's nodes talk to each other in ways of their own.
     REPLICATION = [
         int("controller.quorum.append.linger.ms"),
         boolean("controller.quorum.auto.join.enable"),

@@ -120,7 +120,10 @@ fn broker_id_stands_in_for_node_id() {
 #[test]
 fn a_sole_static_voter_is_kept() {
     let node = node("controller.quorum.voters=1@[::1]:9093");
-    assert_eq!(node.static_voters, [(NodeId(1), Address { host: "::1".to_owned(), port: 9093 })].into());
+    assert_eq!(
+        node.static_voters,
+        [(NodeId(1), crate::settings::Address { host: "::1".to_owned(), port: 9093 })].into()
+    );
 }
 
 #[test]
@@ -179,6 +182,11 @@ fn a_mistake_names_the_file_the_line_the_key_and_the_remedy() {
         "advertised.listeners=PLAINTEXT://0.0.0.0:9092",
         "advertised.listeners=OUTSIDE://example.org:9092",
         "controller.quorum.voters=localhost:9093",
+        "controller.quorum.voters=1@a:9093,1@b:9093",
+        "controller.quorum.voters=2@b:9093",
+        "controller.quorum.bootstrap.servers=localhost",
+        "process.roles=broker",
+        "process.roles=controller",
     ]));
 }
 
@@ -193,8 +201,6 @@ fn a_promise_that_ottla_cannot_keep_stops_the_start() {
         "listener.name.plaintext.plain.sasl.server.callback.handler.class=org.example.Logins",
         "remote.log.storage.system.enable=TRUE",
         "log.cleanup.policy=delete,compact",
-        "process.roles=broker",
-        "controller.quorum.voters=1@a:9093,2@b:9093",
     ]));
 }
 

@@ -1,5 +1,7 @@
 //! `ottla dev`: runs a node on loopback with no file, and formats its folder on first use.
 
+mod cluster;
+
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -11,11 +13,19 @@ use crate::arguments::Dev;
 use crate::error::Error;
 use crate::{logging, settings, storage};
 
+const DEFAULT_PORT: u16 = 9092;
+
 pub(crate) fn run(arguments: &Dev) -> Result<(), Error> {
+    if arguments.nodes > 1 {
+        return cluster::run(arguments);
+    }
+    if arguments.stop_with_parent {
+        cluster::stop_with_parent();
+    }
     let settings = settings::load(None, &overrides(arguments)?)?;
     logging::to_stdout(settings.log_level);
     if folders::inspect(&OsDisk, &settings).is_unformatted() {
-        format(&settings)?;
+        format(&settings, storage::random_uuid())?;
     }
     Ok(ottla_broker::run(settings)?)
 }
@@ -25,26 +35,29 @@ fn overrides(arguments: &Dev) -> Result<Vec<(String, String)>, Error> {
     // A developer's group has one consumer, which should not wait for others.
     let mut overrides = vec![("group.initial.rebalance.delay.ms".to_owned(), "0".to_owned())];
     if !given.iter().any(|(key, _)| key == "log.dirs" || key == "log.dir") {
-        let dir = arguments.data_dir.clone().or_else(default_data_dir).ok_or(Error::NoHome)?;
-        if dir.is_empty() || dir.contains(',') {
-            return Err(Error::DataDirName(dir));
-        }
-        overrides.push(("log.dirs".to_owned(), dir));
+        overrides.push(("log.dirs".to_owned(), data_dir(arguments, "ottla/dev")?));
     }
+    overrides
+        .extend(arguments.port.map(|port| ("listeners".to_owned(), format!("PLAINTEXT://127.0.0.1:{port}"))));
     overrides.extend(given);
     Ok(overrides)
 }
 
-fn default_data_dir() -> Option<String> {
-    let chosen = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-    let base = chosen.or_else(|| Some(env::home_dir()?.join(".local/share")))?;
-    base.join("ottla/dev").into_os_string().into_string().ok()
+fn data_dir(arguments: &Dev, default_name: &str) -> Result<String, Error> {
+    let dir = arguments.data_dir.clone().or_else(|| default_data_dir(default_name)).ok_or(Error::NoHome)?;
+    if dir.is_empty() || dir.contains(',') { Err(Error::DataDirName(dir)) } else { Ok(dir) }
 }
 
-fn format(settings: &NodeSettings) -> Result<(), Error> {
+fn default_data_dir(name: &str) -> Option<String> {
+    let chosen = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+    let base = chosen.or_else(|| Some(env::home_dir()?.join(".local/share")))?;
+    base.join(name).into_os_string().into_string().ok()
+}
+
+fn format(settings: &NodeSettings, cluster_id: String) -> Result<(), Error> {
     settings.log_dirs.iter().try_for_each(|dir| check_unused(dir))?;
     let options = FormatOptions {
-        cluster_id: storage::random_uuid(),
+        cluster_id,
         quorum: settings.static_voters.is_empty().then_some(InitialQuorum::Standalone),
         ..FormatOptions::default()
     };

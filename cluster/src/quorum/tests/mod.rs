@@ -1,5 +1,7 @@
 //! A quorum of one voter on the fake disk.
 
+mod several;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 

@@ -1,0 +1,123 @@
+//! What an operator does to a metadata log without a running node: printing it, and restarting a quorum from it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use ottla_protocol::DirectoryId;
+use ottla_storage::disk::Disk;
+
+use super::applied::Applied;
+use super::log::{self, Contents, MetadataLog, Snapshot};
+use super::membership::{Member, Membership, Role};
+use super::{QuorumError, open_log};
+use crate::folders::Claim;
+use crate::records::{self, Record};
+use crate::settings::{Address, NodeSettings};
+
+/// Other nodes may have seen entries and producer ids that the survivor has not. A restarted quorum counts on
+/// from this far ahead, so that they take its snapshot for newer, and no broker epoch or producer id comes twice.
+const LEAP: u32 = 1 << 30;
+
+/// A metadata log, which displays as one line a record and without secrets.
+pub struct Dump(Contents);
+
+impl Dump {
+    /// Takes no lock and writes nothing, so it works beside a running node.
+    pub fn read(disk: &dyn Disk, settings: &NodeSettings) -> Result<Self, QuorumError> {
+        log::read(disk, &settings.metadata_dir).map(Self)
+    }
+}
+
+impl fmt::Display for Dump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Contents { snapshot, hard_state, entries, owner, .. } = &self.0;
+        let (last, commit) = (self.0.last_index(), hard_state.commit);
+        let last_term = self.0.term_at(last).unwrap_or_default();
+        writeln!(f, "Node {}: last entry {last} of term {last_term}, committed up to {commit}", owner.node)?;
+        writeln!(f, "Snapshot up to entry {} of term {}", snapshot.index, snapshot.term)?;
+        write_contents(f, Some(&snapshot.membership), &snapshot.records)?;
+        for entry in entries {
+            let doubt = if entry.index > commit { ", not known to be committed" } else { "" };
+            writeln!(f, "Entry {} of term {}{doubt}", entry.index, entry.term)?;
+            write_contents(f, entry.membership.as_ref(), &entry.records)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_contents(
+    f: &mut fmt::Formatter<'_>,
+    membership: Option<&Membership>,
+    records: &Bytes,
+) -> fmt::Result {
+    for member in membership.iter().flat_map(|membership| &membership.members) {
+        let directory = DirectoryId(member.replica.directory.into());
+        writeln!(f, "  {:?} {}@{}:{directory}", member.role(), member.node(), member.address())?;
+    }
+    match records::decode(records.clone()) {
+        Ok(records) => {
+            records.into_iter().try_for_each(|record| writeln!(f, "  {:?}", without_secrets(record)))
+        }
+        Err(cause) => writeln!(f, "  Unreadable: {cause}"),
+    }
+}
+
+/// A token never shows in `Debug`, but a broker's settings can hold passwords.
+fn without_secrets(mut record: Record) -> Record {
+    if let Record::BrokerSettings(changed) = &mut record {
+        changed.settings.values_mut().for_each(|value| "(hidden)".clone_into(value));
+    }
+    record
+}
+
+/// A stopped controller's log, ready to become that of a quorum with no other voter. It displays what will happen.
+pub struct Restart {
+    log: MetadataLog,
+    applied: Applied,
+    address: Address,
+}
+
+impl Restart {
+    /// Entries that are not known to be committed are kept, since a lost leader may have acknowledged them.
+    pub fn prepare(disk: Arc<dyn Disk>, settings: &NodeSettings, claim: &Claim) -> Result<Self, QuorumError> {
+        let (log, mut applied) = open_log(disk, settings, claim)?;
+        for entry in log.contents().entries.clone() {
+            let index = entry.index;
+            applied.apply(entry).map_err(|cause| QuorumError::Entry { path: log.path(), index, cause })?;
+        }
+        let listener = settings.controller_advertised.as_ref().ok_or(QuorumError::NotAController)?;
+        if !applied.membership().is_founded() {
+            return Err(QuorumError::NeverJoined(log.path()));
+        }
+        Ok(Self { log, applied, address: Address { host: listener.host.clone(), port: listener.port } })
+    }
+
+    pub fn carry_out(mut self) -> Result<(), QuorumError> {
+        let (image, contents) = (self.applied.image(), self.log.contents());
+        let mut records = image.to_records();
+        records.push(Record::NextProducerId(image.next_producer_id().saturating_add(LEAP.into())));
+        let members = vec![Member::new(contents.owner, Role::Voter, self.address)];
+        let snapshot = Snapshot {
+            index: image.index() + u64::from(LEAP),
+            term: contents.hard_state.term + 1,
+            membership: Membership { founder: self.applied.membership().founder, members },
+            records: records::encode(records).into(),
+        };
+        self.log.install(snapshot)
+    }
+}
+
+impl fmt::Display for Restart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (image, node) = (self.applied.image(), self.log.contents().owner.node);
+        let (cluster, index, term) = (image.cluster_id(), image.index(), self.applied.term());
+        writeln!(f, "The quorum of cluster {cluster} has {}.", self.applied.membership())?;
+        writeln!(
+            f,
+            "Node {node} becomes its only voter, with the metadata up to entry {index} of term {term}."
+        )?;
+        writeln!(f, "Any later change is lost, and with it the topics that it created.")?;
+        write!(f, "The other voters must be stopped, and their metadata logs must not be used again.")
+    }
+}

@@ -1,0 +1,233 @@
+//! Quorums of several nodes on fake disks, with a network that can leave nodes out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use ottla_storage::disk::FakeDisk;
+
+use super::super::messages::{Kind, RaftMessage};
+use super::*;
+use crate::folders::FormatOptions;
+
+const VOTERS: &str = "0@n0:1,1@n1:1,2@n2:1";
+const STEP: Duration = Duration::from_millis(50);
+
+/// Voters 0, 1 and 2, and the observer 3.
+struct Cluster {
+    disks: Vec<FakeDisk>,
+    nodes: Vec<Quorum>,
+    cut_off: BTreeSet<usize>,
+    now: Now,
+    rng: Rng,
+}
+
+fn settings_of(id: usize) -> Arc<NodeSettings> {
+    node_settings(&[
+        ("node.id", &id.to_string()),
+        ("process.roles", if id < 3 { "broker,controller" } else { "broker" }),
+        ("controller.quorum.voters", VOTERS),
+        ("metadata.log.max.record.bytes.between.snapshots", "1000"),
+    ])
+}
+
+fn new_disk(id: usize, rng: &mut Rng) -> FakeDisk {
+    let disk = FakeDisk::new(rng.u64(..));
+    folders::format(&disk, &settings_of(id), &FormatOptions { quorum: None, ..standalone() }, rng.u64(..))
+        .unwrap();
+    disk
+}
+
+fn open(id: usize, disk: &FakeDisk, rng: &mut Rng) -> Quorum {
+    let claim = folders::claim(disk, &settings_of(id)).unwrap();
+    Quorum::open(Arc::new(disk.clone()), settings_of(id), &claim, None, rng.u64(..)).unwrap()
+}
+
+impl Cluster {
+    fn founded(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let disks: Vec<_> = (0..4).map(|id| new_disk(id, &mut rng)).collect();
+        let nodes = disks.iter().enumerate().map(|(id, disk)| open(id, disk, &mut rng)).collect();
+        let mut cluster = Self { disks, nodes, cut_off: BTreeSet::new(), now: some_time(), rng };
+        cluster.pass(40);
+        cluster
+    }
+
+    fn pass(&mut self, steps: u32) {
+        for _ in 0..steps {
+            self.now = self.now + STEP;
+            for id in 0..self.nodes.len() {
+                self.pull(id);
+                self.nodes[id].drive(self.now).unwrap();
+                self.send(id);
+            }
+        }
+    }
+
+    fn reaches(&self, from: usize, to: usize) -> bool {
+        !self.cut_off.contains(&from) && !self.cut_off.contains(&to)
+    }
+
+    fn send(&mut self, from: usize) {
+        for Envelope { to, batch, .. } in self.nodes[from].take_envelopes() {
+            if self.reaches(from, to.0 as usize) {
+                self.nodes[to.0 as usize].receive(&batch, self.now.instant);
+            } else {
+                self.nodes[from].report_unreachable(to);
+            }
+        }
+    }
+
+    fn pull(&mut self, id: usize) {
+        if self.nodes[id].needs_pull() {
+            let (address, pull) = self.nodes[id].next_pull().unwrap();
+            let source = address.host[1..].parse().unwrap();
+            let answer =
+                self.reaches(id, source).then(|| self.nodes[source].answer_pull(&pull, self.now.instant));
+            self.nodes[id].take_pulled(address, answer.ok_or_else(|| "cut off".to_owned()));
+        }
+    }
+
+    fn controller(&self) -> Option<usize> {
+        (0..3).find(|id| !self.cut_off.contains(id) && self.nodes[*id].is_active())
+    }
+
+    /// Every registration is one more record that must last.
+    fn register(&mut self, id: usize, broker: i32) -> Option<Ticket> {
+        self.nodes[id].execute(&registration(broker, 1), self.now).ok().map(|(_, ticket)| ticket)
+    }
+
+    fn knows(&self, id: usize, broker: i32) -> bool {
+        self.nodes[id].applied.image().broker(NodeId(broker)).is_some()
+    }
+
+    fn cut_power(&mut self, id: usize) {
+        self.disks[id].power_cut();
+        self.nodes[id] = open(id, &self.disks[id], &mut self.rng);
+    }
+
+    fn replace_disk(&mut self, id: usize) {
+        self.disks[id] = new_disk(id, &mut self.rng);
+        self.nodes[id] = open(id, &self.disks[id], &mut self.rng);
+    }
+
+    /// Whether each voter knows that the present logs of all three vote.
+    fn is_whole(&self) -> bool {
+        let logs: Vec<_> = self.nodes[..3].iter().map(Quorum::replica).collect();
+        self.nodes[..3]
+            .iter()
+            .all(|node| node.applied.membership().voters().map(|it| it.replica).eq(logs.clone()))
+    }
+}
+
+#[test]
+fn a_voter_with_a_new_disk_does_not_elect_one_that_lacks_what_it_had_acknowledged() {
+    let mut cluster = Cluster::founded(0);
+    cluster.cut_off = [2].into();
+    let ticket = cluster.register(0, 7).unwrap();
+    cluster.pass(5);
+    assert!(matches!(cluster.nodes[0].outcome(ticket), Outcome::Committed { .. }));
+
+    cluster.replace_disk(1);
+    cluster.cut_off = [0].into();
+    cluster.pass(200);
+    assert_eq!(cluster.controller(), None);
+    assert!(cluster.nodes[2].describe_wait().contains("No answer from node 0 at n0:1"));
+
+    cluster.cut_off.clear();
+    cluster.pass(200);
+    assert!(cluster.is_whole() && (0..4).all(|id| cluster.knows(id, 7)));
+}
+
+#[test]
+fn a_closed_connection_replaces_a_leader_well_within_the_election_timeout() {
+    let mut cluster = Cluster::founded(0);
+    cluster.cut_off = [0].into();
+    for id in [1, 2] {
+        cluster.nodes[id].report_closed(NodeId(0), cluster.now.instant);
+    }
+    cluster.pass(10);
+    assert_eq!(cluster.controller(), Some(1));
+}
+
+#[test]
+fn a_voter_that_returns_does_not_unseat_the_leader() {
+    let mut cluster = Cluster::founded(0);
+    let term = cluster.nodes[0].node.term();
+    cluster.cut_off = [2].into();
+    cluster.pass(200);
+    cluster.cut_off.clear();
+    cluster.pass(40);
+    assert_eq!((cluster.controller(), cluster.nodes[2].node.term()), (Some(0), term));
+}
+
+#[test]
+fn a_leader_that_is_cut_off_steps_down_and_learns_that_its_command_had_no_effect() {
+    let mut cluster = Cluster::founded(0);
+    cluster.cut_off = [0].into();
+    let ticket = cluster.register(0, 7).unwrap();
+    cluster.pass(60);
+    assert!(!cluster.nodes[0].is_active());
+    assert_eq!(cluster.nodes[0].outcome(ticket), Outcome::Pending);
+
+    cluster.cut_off.clear();
+    cluster.pass(20);
+    assert_eq!(cluster.nodes[0].outcome(ticket), Outcome::Overwritten);
+}
+
+#[test]
+fn a_heartbeat_that_commits_beyond_the_log_is_survived() {
+    let mut cluster = Cluster::founded(0);
+    let (sender, receiver, term) =
+        (cluster.nodes[0].sender(), cluster.nodes[1].replica(), cluster.nodes[0].node.term());
+    let heartbeat = RaftMessage { kind: Kind::Heartbeat.into(), term, commit: 1000, ..Default::default() };
+    cluster.nodes[1].receive(&RaftBatch { sender, receiver, messages: vec![heartbeat] }, cluster.now.instant);
+    assert!(cluster.nodes[1].needs_pull());
+}
+
+#[test]
+fn a_dump_shows_no_value_of_a_brokers_settings() {
+    let disk = formatted(0);
+    let mut node = Process::serving(&disk);
+    let settings = [("ssl.key.password".to_owned(), "hunter2".to_owned())].into();
+    node.quorum
+        .propose(vec![Record::BrokerSettings(records::BrokerSettings { broker: None, settings })])
+        .unwrap();
+    node.quorum.node.advance().unwrap();
+
+    let dump = Dump::read(&disk, &super::settings()).unwrap().to_string();
+    assert!(dump.contains("ssl.key.password") && !dump.contains("hunter2"), "{dump}");
+}
+
+#[test]
+fn nothing_committed_is_lost_through_partitions_power_cuts_and_new_disks() {
+    for seed in 0..15 {
+        println!("seed {seed}");
+        let (mut cluster, mut outcomes) = (Cluster::founded(seed), BTreeMap::new());
+        for broker in 10..70 {
+            let (id, steps) = (cluster.rng.usize(..4), cluster.rng.u32(..25));
+            match cluster.rng.u8(..8) {
+                0 => cluster.cut_power(id),
+                1 if cluster.is_whole() => cluster.replace_disk(id),
+                2 | 3 => _ = cluster.cut_off.insert(id),
+                _ => cluster.cut_off.clear(),
+            }
+            let tickets: Vec<_> = (0..3).filter_map(|id| Some((id, cluster.register(id, broker)?))).collect();
+            cluster.pass(steps);
+            if let [(id, ticket)] = tickets[..] {
+                outcomes.insert(broker, cluster.nodes[id].outcome(ticket));
+            }
+        }
+        cluster.cut_off.clear();
+        cluster.pass(200);
+
+        assert!(cluster.is_whole());
+        assert!(cluster.nodes.iter().all(|node| node.applied.image() == cluster.nodes[0].applied.image()));
+        for (broker, outcome) in outcomes {
+            match outcome {
+                Outcome::Committed { .. } => assert!(cluster.knows(0, broker)),
+                Outcome::Overwritten => assert!(!cluster.knows(0, broker)),
+                Outcome::Pending | Outcome::Unknown => {}
+            }
+        }
+    }
+}
