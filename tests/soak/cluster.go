@@ -49,7 +49,6 @@ var settings = []string{
 	// About three minutes of the load, which is longer than a reader may fall behind.
 	"log.retention.bytes=4194304",
 	"log.retention.check.interval.ms=1000",
-	"log.segment.delete.delay.ms=1000",
 }
 
 func partitionsOf(topic string, count int32) (partitions []checker.Partition) {
