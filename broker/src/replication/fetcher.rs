@@ -44,6 +44,7 @@ impl Fetcher {
             self.prepare().await;
             if self.roster.is_idle() {
                 self.disconnect();
+                self.has_warned = false;
                 more_to_ask(&self.inbox, &self.roster).await;
                 continue;
             }

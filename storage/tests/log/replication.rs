@@ -2,6 +2,7 @@
 
 use ottla_protocol::batch::BatchBuilder;
 use ottla_protocol::{LeaderEpoch, Offset};
+use ottla_storage::disk::Disk;
 use ottla_storage::{FlushDepth, LogConfig};
 
 use crate::fixture::*;
@@ -142,4 +143,34 @@ fn a_crash_at_any_call_leaves_a_truncation_whole_or_undone() {
         );
         assert!(is_done || calls < 119);
     }
+}
+
+#[test]
+fn damage_is_remembered_until_a_truncation_has_cut_it_out() {
+    let mut node = Node::with_records(25);
+    node.stop();
+    node.zero(&segment(10, "log"));
+    node.restart();
+    assert_eq!(node.log.first_damage(), None);
+
+    node.read(13, NO_LIMIT).unwrap_err();
+    assert_eq!(node.log.first_damage(), Some(Offset(10)));
+    node.log.truncate_to(Offset(10)).unwrap();
+    node.log.append_replicated(&from_leader(10..25, 0), NOW).unwrap();
+
+    assert_eq!(node.log.first_damage(), None);
+    assert_eq!(node.consume(0), range(0..25));
+}
+
+#[test]
+fn damage_that_the_logs_start_has_passed_needs_no_copy() {
+    let mut node = Node::with_records(25);
+    node.stop();
+    node.disk.remove_file(&segment(10, "log")).unwrap();
+    node.restart();
+
+    node.log.advance_start(Offset(15));
+    assert_eq!(node.log.first_damage(), Some(Offset(15)));
+    node.log.advance_start(Offset(20));
+    assert_eq!(node.log.first_damage(), None);
 }

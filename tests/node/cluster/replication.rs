@@ -78,6 +78,21 @@ fn below_the_minimum_nothing_is_committed_until_the_follower_is_back() {
 }
 
 #[test]
+fn a_new_leader_names_no_latest_offset_below_what_was_acknowledged() {
+    skip_on_kafka!("Kafka's follower may hear of the commit in time");
+    let mut cluster = three_brokers(&[("replica.fetch.wait.max.ms", &FOREVER_MS.to_string())]);
+    let partition = partition_on(&cluster, &[1, 2], &[("min.insync.replicas", "2")]);
+    cluster[1].client().write(&partition, &["a"]);
+
+    cluster[1].kill();
+    wait_for_in_sync(&cluster[2], &partition, &[2]);
+    assert_eq!(cluster[2].client().list_offset(&partition, LATEST).unwrap_err(), OffsetNotAvailable);
+
+    cluster[1].start();
+    assert_eq!(once_leader(&cluster[2], &partition).offsets(&partition), 0..1);
+}
+
+#[test]
 fn a_follower_takes_up_a_new_partition_while_its_fetch_waits_and_names_the_leader_to_clients() {
     skip_on_kafka!("Kafka's follower sits its wait out");
     let cluster = three_brokers(&[("replica.fetch.wait.max.ms", &FOREVER_MS.to_string())]);
