@@ -23,7 +23,7 @@ impl Log {
             self.drop_empty_epochs();
             return Ok(());
         }
-        if offset < self.start {
+        if offset < self.start.max(self.segments[0].base) {
             return self.restart_at(offset);
         }
         let mut epochs = self.epochs.clone();

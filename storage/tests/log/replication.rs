@@ -163,6 +163,20 @@ fn damage_is_remembered_until_a_truncation_has_cut_it_out() {
 }
 
 #[test]
+fn a_log_that_lost_its_first_segment_is_copied_again_from_its_start() {
+    let mut node = Node::with_records(25);
+    node.stop();
+    node.disk.remove_file(&segment(0, "log")).unwrap();
+    node.restart();
+    node.log.advance_start(Offset(0));
+    assert_eq!(node.log.first_damage(), Some(Offset(0)));
+
+    node.log.truncate_to(Offset(0)).unwrap();
+
+    assert_eq!((node.log.end_offset(), node.log.first_damage()), (Offset(0), None));
+}
+
+#[test]
 fn damage_that_the_logs_start_has_passed_needs_no_copy() {
     let mut node = Node::with_records(25);
     node.stop();
