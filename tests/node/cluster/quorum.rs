@@ -36,7 +36,7 @@ fn a_broker_takes_admin_requests_while_a_majority_of_dedicated_controllers_runs(
     let first = leader_known_to(&cluster[4]);
 
     cluster[first].signal(Signal::STOP);
-    let second = leader_known_to(&cluster[4]);
+    let second = wait_for("another leader", || Some(leader_known_to(&cluster[4])).filter(|&id| id != first));
     create(&cluster[4], "after-the-first");
 
     cluster[second].kill();
@@ -47,7 +47,6 @@ fn a_broker_takes_admin_requests_while_a_majority_of_dedicated_controllers_runs(
     cluster[4].wait_for_log(&format!("No answer from node {second} at"));
 
     cluster[first].signal(Signal::CONT);
-    leader_known_to(&cluster[4]);
     create(&cluster[4], "with-a-majority-again");
 }
 
