@@ -44,7 +44,7 @@ var settings = []string{
 	"replica.lag.time.max.ms=3000",
 	"leader.imbalance.check.interval.seconds=5",
 	"metadata.log.max.record.bytes.between.snapshots=8192",
-	"log.flush.offset.checkpoint.interval.ms=10000",
+	"log.flush.offset.checkpoint.interval.ms=20000",
 	"log.segment.bytes=1048576",
 	// About three minutes of the load, which is longer than a reader may fall behind.
 	"log.retention.bytes=4194304",

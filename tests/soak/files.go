@@ -5,9 +5,9 @@ package main
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -36,33 +36,39 @@ func segmentsIn(folder string) ([]string, error) {
 	return segments, err
 }
 
-func segmentPath(folder string, base int64) string {
-	return filepath.Join(folder, fmt.Sprintf("%020d.log", base))
-}
-
-// readBatches leaves out a batch that is still being written.
 func readBatches(folder string) (batches []checker.Batch, err error) {
 	segments, err := segmentsIn(folder)
 	if err != nil {
 		return nil, err
 	}
 	for _, segment := range segments {
-		rest, err := os.ReadFile(segment)
+		content, err := os.ReadFile(segment)
 		if err != nil {
 			return nil, err
 		}
-		for len(rest) >= headerBytes {
-			size := lengthEnd + int(binary.BigEndian.Uint32(rest[lengthAt:]))
-			if size < headerBytes || size > len(rest) {
-				break
-			}
-			base := int64(binary.BigEndian.Uint64(rest))
-			end := base + int64(binary.BigEndian.Uint32(rest[lastOffsetDeltaAt:])) + 1
-			batches = append(batches, checker.Batch{Base: base, End: end, Digest: crc32.ChecksumIEEE(rest[:size])})
-			rest = rest[size:]
+		for batch := range batchesIn(content) {
+			batches = append(batches, batch)
 		}
 	}
 	return batches, nil
+}
+
+// batchesIn yields a segment's batches with their sizes, but not one that is still being written.
+func batchesIn(segment []byte) iter.Seq2[checker.Batch, int] {
+	return func(yield func(checker.Batch, int) bool) {
+		for rest := segment; len(rest) >= headerBytes; {
+			size := lengthEnd + int(binary.BigEndian.Uint32(rest[lengthAt:]))
+			if size < headerBytes || size > len(rest) {
+				return
+			}
+			base := int64(binary.BigEndian.Uint64(rest))
+			end := base + int64(binary.BigEndian.Uint32(rest[lastOffsetDeltaAt:])) + 1
+			if !yield(checker.Batch{Base: base, End: end, Digest: crc32.ChecksumIEEE(rest[:size])}, size) {
+				return
+			}
+			rest = rest[size:]
+		}
+	}
 }
 
 func diskUse(folder string) (total int64, err error) {

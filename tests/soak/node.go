@@ -110,11 +110,11 @@ func (n *node) stop(ctx context.Context) error {
 	return nil
 }
 
-// checkLog finds a panic that the process outlived.
+// checkLog finds a panic that the process outlived, or an error: no fault here should need an operator.
 func (n *node) checkLog() error {
 	text, err := os.ReadFile(n.stem + ".log")
 	for line := range bytes.Lines(text) {
-		if bytes.Contains(line, []byte("panicked")) {
+		if bytes.Contains(line, []byte("panicked")) || bytes.Contains(line, []byte(" ERROR ")) {
 			return fmt.Errorf("%v logged: %s", n, bytes.TrimSpace(line))
 		}
 	}

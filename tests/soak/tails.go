@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"ottla/tests/soak/checker"
 )
 
 // The layout of ottla.state, as far as it is needed.
@@ -20,14 +24,11 @@ const (
 	segmentCountAt  = 46
 	segmentsAt      = 50
 	summaryBytes    = 76
-	summarySizeAt   = 16
+	summaryEndAt    = 8
 )
 
-// A position is a byte in a log.
-type position struct {
-	segment string
-	bytes   int64
-}
+// everything is an offset beyond every log.
+const everything = math.MaxInt64
 
 // cutTails spares the metadata log and the flushed topic, where all that matters was synced.
 func (n *node) cutTails(random *rand.Rand) (lostBytes int64, err error) {
@@ -37,7 +38,7 @@ func (n *node) cutTails(random *rand.Rand) (lostBytes int64, err error) {
 		if p.Topic == flushedTopic {
 			continue
 		}
-		lost, err := cutTail(n.folderOf(p), kept, isZeroed)
+		lost, err := n.cutTail(p, kept, isZeroed)
 		if err != nil {
 			return 0, fmt.Errorf("cutting %v on %v: %w", p, n, err)
 		}
@@ -47,21 +48,25 @@ func (n *node) cutTails(random *rand.Rand) (lostBytes int64, err error) {
 }
 
 // cutTail keeps a share of the unsynced bytes. The files then end there, or go on in zeros.
-func cutTail(folder string, kept float64, isZeroed bool) (lostBytes int64, err error) {
-	tails, err := unsyncedTails(folder)
+func (n *node) cutTail(p checker.Partition, kept float64, isZeroed bool) (lostBytes int64, err error) {
+	synced, err := n.syncedUpTo(p)
+	if err != nil {
+		return 0, err
+	}
+	tails, err := unsyncedTails(n.folderOf(p), synced)
 	if err != nil {
 		return 0, err
 	}
 	var unsynced int64
 	for _, t := range tails {
-		unsynced += t.size - t.bytes
+		unsynced += t.size - t.start
 	}
 	toKeep := int64(kept * float64(unsynced))
 	lostBytes = unsynced - toKeep
 	for _, t := range tails {
-		keep := min(toKeep, t.size-t.bytes)
+		keep := min(toKeep, t.size-t.start)
 		toKeep -= keep
-		err = errors.Join(err, os.Truncate(t.segment, t.bytes+keep))
+		err = errors.Join(err, os.Truncate(t.segment, t.start+keep))
 		if isZeroed {
 			err = errors.Join(err, os.Truncate(t.segment, t.size))
 		}
@@ -69,51 +74,78 @@ func cutTail(folder string, kept float64, isZeroed bool) (lostBytes int64, err e
 	return lostBytes, err
 }
 
-// A tail is the end of a segment, from its position to the file's size.
+// A tail is the bytes of a segment from start to size.
 type tail struct {
-	position
-	size int64
+	segment     string
+	start, size int64
 }
 
-func unsyncedTails(folder string) (tails []tail, err error) {
-	synced, isKnown, err := recoveryPoint(folder)
-	if err != nil || !isKnown {
-		return nil, err
-	}
+func unsyncedTails(folder string, synced int64) (tails []tail, err error) {
 	segments, err := segmentsIn(folder)
 	if err != nil {
 		return nil, err
 	}
 	for _, segment := range segments {
-		file, err := os.Stat(segment)
-		switch {
-		case err != nil:
+		content, err := os.ReadFile(segment)
+		if err != nil {
 			return nil, err
-		case segment == synced.segment:
-			tails = append(tails, tail{synced, file.Size()})
-		case segment > synced.segment:
-			tails = append(tails, tail{position{segment, 0}, file.Size()})
 		}
+		t := tail{segment: segment, size: int64(len(content))}
+		for batch, size := range batchesIn(content) {
+			if batch.Base < synced {
+				t.start += int64(size)
+			}
+		}
+		tails = append(tails, t)
 	}
 	return tails, nil
 }
 
-// recoveryPoint is not known if the kill came in a truncation or between two snapshots. Both follow a sync.
-func recoveryPoint(folder string) (synced position, isKnown bool, err error) {
+// syncedUpTo is the highest offset that any of the node's files vouches for.
+func (n *node) syncedUpTo(p checker.Partition) (int64, error) {
+	snapshot, first := snapshotEnd(n.folderOf(p))
+	checkpoint, second := n.recoveryPoint(p)
+	return max(snapshot, checkpoint), errors.Join(first, second)
+}
+
+// snapshotEnd is everything if the kill came in a truncation or between two snapshots. Both follow a sync.
+func snapshotEnd(folder string) (int64, error) {
 	path := filepath.Join(folder, snapshotName)
 	snapshot, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		_, err := os.Stat(path + ".previous")
-		return position{}, errors.Is(err, fs.ErrNotExist), nil
+		if _, err := os.Stat(path + ".previous"); err == nil {
+			return everything, nil
+		}
+		return 0, nil
 	}
 	if err != nil {
-		return position{}, false, err
+		return 0, err
 	}
 	numbers := binary.BigEndian
 	if len(snapshot) < segmentsAt+summaryBytes || numbers.Uint16(snapshot) != snapshotVersion {
-		return position{}, false, fmt.Errorf("%s is not a snapshot of version %d", path, snapshotVersion)
+		return 0, fmt.Errorf("%s is not a snapshot of version %d", path, snapshotVersion)
+	}
+	if int64(numbers.Uint64(snapshot[truncationAt:])) >= 0 {
+		return everything, nil
 	}
 	last := snapshot[segmentsAt+summaryBytes*(numbers.Uint32(snapshot[segmentCountAt:])-1):]
-	synced = position{segmentPath(folder, int64(numbers.Uint64(last))), int64(numbers.Uint32(last[summarySizeAt:]))}
-	return synced, int64(numbers.Uint64(snapshot[truncationAt:])) < 0, nil
+	return int64(numbers.Uint64(last[summaryEndAt:])), nil
+}
+
+// recoveryPoint believes a line from before a truncation too, which can only spare more.
+func (n *node) recoveryPoint(p checker.Partition) (int64, error) {
+	metadata, first := os.ReadFile(filepath.Join(n.folderOf(p), "partition.metadata"))
+	checkpoint, second := os.ReadFile(filepath.Join(n.logDir(), "recovery-point-offset-checkpoint"))
+	if err := errors.Join(first, second); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	_, topicID, _ := strings.Cut(string(metadata), "topic_id: ")
+	for line := range strings.Lines(string(checkpoint)) {
+		if rest, ok := strings.CutPrefix(line, fmt.Sprintf("%s %d ", strings.TrimSpace(topicID), p.Index)); ok {
+			var truncations, point int64
+			_, err := fmt.Sscan(rest, &truncations, &point)
+			return point, err
+		}
+	}
+	return 0, nil
 }
