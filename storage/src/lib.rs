@@ -21,6 +21,6 @@ pub use dir::{Checkpoint, LogDir, StoredLog};
 pub use error::StorageError;
 pub use files::{FileCache, LogName};
 pub use log::{
-    AppendError, Appended, FileSlice, Flush, FlushDepth, Flushed, Log, OutOfRange, ReadPlan, Removal, Search,
-    SearchPlan,
+    AppendError, Appended, CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log, MoveError,
+    OutOfRange, ReadPlan, Removal, Search, SearchPlan,
 };

@@ -35,14 +35,17 @@ impl Answer for DeleteRecordsRequest {
         }
         // One checkpoint serves all of a directory's partitions.
         let mut checkpoints = BTreeMap::new();
-        for directory in advanced.iter().flatten().map(|(partition, _)| &partition.directory) {
+        for directory in advanced.iter().flatten().map(|(partition, _)| partition.directory().clone()) {
             if let Entry::Vacant(unwritten) = checkpoints.entry(directory.id) {
-                unwritten.insert(logs::write_checkpoints(call.node, directory).await);
+                unwritten.insert(logs::write_checkpoints(call.node, &directory).await);
             }
         }
+        // A replica that is in none of these directories has moved since, which saved its start.
+        let saved =
+            |partition: &Partition| checkpoints.get(&partition.directory().id).copied().unwrap_or(Ok(()));
         let mut starts = Vec::with_capacity(advanced.len());
         for advanced in advanced {
-            starts.push(match advanced.and_then(|it| checkpoints[&it.0.directory.id].map(|()| it)) {
+            starts.push(match advanced.and_then(|it| saved(it.0).map(|()| it)) {
                 Ok((partition, start)) => {
                     call.link.unless_closed(followed(partition, start, deadline)).await?
                 }

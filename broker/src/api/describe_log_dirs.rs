@@ -1,4 +1,4 @@
-//! DescribeLogDirs: each directory's room, and the sizes of the partitions in it.
+//! DescribeLogDirs: each directory's room, and the sizes of the partitions that are in it or moving to it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,11 +8,13 @@ use kafka_protocol::messages::describe_log_dirs_response::{
     DescribeLogDirsPartition, DescribeLogDirsResult, DescribeLogDirsTopic,
 };
 use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse, TopicName};
+use ottla_protocol::DirectoryId;
 
 use super::{Answer, Call};
 use crate::logs::Directory;
 use crate::metadata::View;
 use crate::network::Hangup;
+use crate::node::Node;
 use crate::world::{os, tasks};
 
 /// Topics and partitions, or `None` for all.
@@ -29,29 +31,58 @@ impl Answer for DescribeLogDirsRequest {
                 named.collect()
             });
             let view = node.view_owned();
-            let opened = node.directories.iter().map(|directory| describe(directory, &view, &wanted));
+            let entries = entries(&node, &view, &wanted);
+            let opened = node.directories.iter().map(|directory| describe(directory, &entries));
             opened.chain(node.unopened_directories.iter().map(|path| offline(path))).collect()
         });
         Ok(DescribeLogDirsResponse::default().with_results(results.await))
     }
 }
 
-fn describe(directory: &Directory, view: &View, wanted: &Wanted) -> DescribeLogDirsResult {
+/// A replica, or the copy of one that is moving.
+struct Entry<'a> {
+    directory: DirectoryId,
+    topic: &'a str,
+    described: DescribeLogDirsPartition,
+}
+
+/// Each replica is looked at once, so that one that moves meanwhile is listed neither twice nor never.
+fn entries<'a>(node: &Node, view: &'a View, wanted: &Wanted) -> Vec<Entry<'a>> {
+    let mut entries = Vec::new();
+    for partition in view.partitions() {
+        let (topic, id) = (&*partition.name.topic, partition.name.id);
+        if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&(topic, id.index))) {
+            continue;
+        }
+        let sized = |bytes: u64| {
+            DescribeLogDirsPartition::default()
+                .with_partition_index(id.index)
+                .with_partition_size(bytes.cast_signed())
+        };
+        let (moving, directory) = (node.moves.of(id), partition.directory().id);
+        entries.push(Entry { directory, topic, described: sized(partition.size_bytes()) });
+        if let Some(moving) = moving.filter(|moving| moving.target.id != directory) {
+            let progress = moving.progress();
+            let described = sized(progress.size_bytes).with_offset_lag(progress.offset_lag.cast_signed());
+            entries.push(Entry {
+                directory: moving.target.id,
+                topic,
+                described: described.with_is_future_key(true),
+            });
+        }
+    }
+    entries
+}
+
+fn describe(directory: &Directory, entries: &[Entry<'_>]) -> DescribeLogDirsResult {
     let Some(space) = directory.logs.space().ok().filter(|_| !directory.is_offline()) else {
         return offline(directory.logs.path());
     };
-    let mut partitions: Vec<_> = view.partitions_in(directory).collect();
-    if let Some(wanted) = wanted {
-        partitions.retain(|partition| wanted.contains(&(&partition.name.topic, partition.name.id.index)));
-    }
-    let topics = partitions.chunk_by(|a, b| a.name.topic == b.name.topic).map(|partitions| {
-        let sizes = partitions.iter().map(|partition| {
-            DescribeLogDirsPartition::default()
-                .with_partition_index(partition.name.id.index)
-                .with_partition_size(partition.size_bytes().cast_signed())
-        });
-        let name = TopicName(partitions[0].name.topic.to_string().into());
-        DescribeLogDirsTopic::default().with_name(name).with_partitions(sizes.collect())
+    let own: Vec<_> = entries.iter().filter(|entry| entry.directory == directory.id).collect();
+    let topics = own.chunk_by(|a, b| a.topic == b.topic).map(|entries| {
+        DescribeLogDirsTopic::default()
+            .with_name(TopicName(entries[0].topic.to_owned().into()))
+            .with_partitions(entries.iter().map(|entry| entry.described.clone()).collect())
     });
     named(directory.logs.path())
         .with_topics(topics.collect())

@@ -1,5 +1,6 @@
 //! The list of APIs, and the way from a frame to the file that handles it.
 
+mod alter_replica_log_dirs;
 mod api_versions;
 mod controller;
 mod delete_groups;
@@ -105,6 +106,7 @@ apis! {
         OffsetForLeaderEpochRequest => [Clients],
         DescribeConfigsRequest => [Clients, Controllers],
         AlterConfigsRequest => [Clients, Controllers],
+        AlterReplicaLogDirsRequest => [Clients],
         DescribeLogDirsRequest => [Clients],
         CreatePartitionsRequest => [Clients, Controllers],
         DeleteGroupsRequest => [Clients],

@@ -100,7 +100,7 @@ impl Producing<'_> {
         }
         let batch = self.check(records, &topic.settings.produce).await?;
         let has_log_append_time = batch.header().has_log_append_time();
-        if !partition.directory.take_room(batch.header().size(), self.view.settings.min_free_bytes) {
+        if !partition.directory().take_room(batch.header().size(), self.view.settings.min_free_bytes) {
             return Err(Refusal::DiskFull);
         }
         self.call.node.room_for_open_files().await;

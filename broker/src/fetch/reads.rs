@@ -69,7 +69,7 @@ impl Reply {
     ) -> Result<Records, ResponseError> {
         let is_hot = plan.is_hot();
         let slice = plan.resolve(max_bytes.min(self.left_bytes), self.is_empty);
-        let slice = slice.map_err(|error| partition.directory.report(&error))?;
+        let slice = slice.map_err(|error| partition.directory().report(&error))?;
         let Some(descriptor) = self.descriptor_to_send(&slice) else {
             self.copied_bytes += slice.len;
             return partition.copy(&slice).map(|bytes| Records::Memory(bytes.into()));

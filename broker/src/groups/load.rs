@@ -32,8 +32,14 @@ pub(super) fn load(
     max_inflated_bytes: usize,
 ) -> Result<GroupShard, LoadError> {
     let mut next = Offset(0);
+    let mut directory = partition.directory().id;
     while let Some(plan) = partition.plan_load(next, epoch)? {
         let chunk = match plan.resolve(CHUNK_BYTES, true) {
+            // A move to another log directory took the planned file away, but none of its records.
+            Ok(slice) if slice.len == 0 && partition.has_left(directory)? => {
+                directory = partition.directory().id;
+                continue;
+            }
             Ok(slice) => partition.copy(&slice)?,
             Err(error) => {
                 next = error.resume_offset().ok_or(error)?.max(next + 1);

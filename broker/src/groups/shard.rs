@@ -79,7 +79,7 @@ impl Shard {
 
     /// Whether the disk has room for more offsets.
     pub(crate) fn check_room(&self, node: &Node) -> Result<(), ResponseError> {
-        let checked = self.partition.directory.check_reserve(node.view().settings.min_free_bytes);
+        let checked = self.partition.directory().check_reserve(node.view().settings.min_free_bytes);
         checked.or(Err(ResponseError::CoordinatorNotAvailable))
     }
 

@@ -21,12 +21,13 @@ pub(crate) struct Directory {
     pub id: DirectoryId,
     pub logs: LogDir,
     pub warnings: LogThrottle,
+    replicas: AtomicI64,
     offline: AtomicBool,
     full: AtomicBool,
     /// What may be produced before the volume is measured again.
     room_bytes: AtomicI64,
     /// Held from gathering a checkpoint to writing it, so that an older one never replaces a newer.
-    pub(super) checkpoint_turn: Mutex<()>,
+    pub checkpoint_turn: Mutex<()>,
     pub(super) checkpoint_wanted: Notify,
     pub(super) purge_wanted: Notify,
     pub(super) went_offline: Notify,
@@ -37,6 +38,7 @@ impl Directory {
         Self {
             id,
             logs,
+            replicas: AtomicI64::new(0),
             offline: AtomicBool::new(false),
             full: AtomicBool::new(false),
             room_bytes: AtomicI64::new(0),
@@ -46,6 +48,14 @@ impl Directory {
             purge_wanted: Notify::new(),
             went_offline: Notify::new(),
         }
+    }
+
+    pub(crate) fn replicas(&self) -> i64 {
+        self.replicas.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn count_replicas(&self, change: i64) {
+        self.replicas.fetch_add(change, Ordering::Relaxed);
     }
 
     pub(crate) fn is_offline(&self) -> bool {
@@ -63,7 +73,13 @@ impl Directory {
 
     /// Nobody can say what is on a disk that has failed, so the directory then serves nothing more.
     pub(crate) fn note_failure(&self, error: &StorageError) {
-        if error.is_failed_disk() && !self.offline.swap(true, Ordering::AcqRel) {
+        if error.is_failed_disk() {
+            self.take_offline(error);
+        }
+    }
+
+    pub(crate) fn take_offline(&self, error: &StorageError) {
+        if !self.offline.swap(true, Ordering::AcqRel) {
             announce_offline(self.logs.path(), error);
             self.went_offline.notify_one();
         }
@@ -98,7 +114,7 @@ impl Directory {
     }
 
     /// If the volume cannot be measured, a write will tell.
-    fn usable_bytes(&self) -> u64 {
+    pub(super) fn usable_bytes(&self) -> u64 {
         self.logs.space().map_or(u64::MAX, |space| space.usable_bytes)
     }
 

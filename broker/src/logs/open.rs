@@ -29,5 +29,17 @@ pub(crate) fn open(
             logs => directories.push(Arc::new(Directory::new(*id, logs?))),
         }
     }
+    settle_moves(&directories, unopened.is_empty())?;
     if directories.is_empty() { Err(NodeError::NoLogDirectory) } else { Ok((directories, unopened)) }
+}
+
+fn settle_moves(directories: &[Arc<Directory>], are_all: bool) -> Result<(), NodeError> {
+    let working: Vec<_> = directories.iter().map(|directory| &directory.logs).collect();
+    for directory in directories {
+        match directory.logs.settle_moves(&working, are_all) {
+            Err(error) if error.is_failed_disk() => directory.note_failure(&error),
+            outcome => outcome?,
+        }
+    }
+    Ok(())
 }

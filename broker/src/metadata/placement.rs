@@ -8,7 +8,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use ottla_cluster::image::{self, Image, Topic};
 use ottla_cluster::settings::TopicSettings;
-use ottla_protocol::{DirectoryId, NodeId, PartitionId};
+use ottla_protocol::{NodeId, PartitionId};
 use ottla_storage::{FlushDepth, LogName, StoredLog};
 
 use crate::logs::Directory;
@@ -20,13 +20,12 @@ pub(super) struct Placement {
     node: Arc<Node>,
     /// The logs found at the start, until their topics are applied.
     recovered: BTreeMap<PartitionId, Arc<Partition>>,
-    partition_counts: BTreeMap<DirectoryId, usize>,
 }
 
 impl Placement {
     /// Opens the stored logs. A directory whose disk fails meanwhile goes offline alone.
     pub(super) fn recover(node: Arc<Node>, image: &Image) -> Result<Self, NodeError> {
-        let mut placement = Self { node, recovered: BTreeMap::new(), partition_counts: BTreeMap::new() };
+        let mut placement = Self { node, recovered: BTreeMap::new() };
         for directory in placement.node.directories.clone() {
             match placement.recover_directory(&directory, image) {
                 Err(NodeError::Storage(error)) if error.is_failed_disk() => directory.note_failure(&error),
@@ -60,8 +59,9 @@ impl Placement {
         if let Some(partition) = self.recovered.remove(&name.id) {
             return Ok(partition);
         }
-        let emptiest = self.online().min_by_key(|it| self.partition_counts.get(&it.id).copied().unwrap_or(0));
-        let directory = emptiest.ok_or(ResponseError::KafkaStorageError)?.clone();
+        let preferred = self.node.moves.take_preferred(&name).filter(|it| !it.is_offline());
+        let emptiest = || self.online().min_by_key(|it| it.replicas()).cloned();
+        let directory = preferred.or_else(emptiest).ok_or(ResponseError::KafkaStorageError)?;
         directory.check_reserve(self.node.view().settings.min_free_bytes)?;
         // A replica that could be elected goes on at the offsets of its lost folder. Any other copies from the start.
         let is_trusted = [&state.in_sync, &state.eligible].iter().any(|it| it.contains(&self.node.id()));
@@ -70,24 +70,24 @@ impl Placement {
         }
         let log = directory.logs.create_log(&name, settings.log, clock::wall());
         let log = log.map_err(|error| directory.report(&error))?;
-        Ok(self.count(Partition::new(name, directory, log, settings)))
+        Ok(Self::count(Partition::new(name, directory, log, settings)))
     }
 
     /// Requests that still find the partition get `answer`.
-    pub(super) fn delete(&mut self, partition: &Partition, answer: ResponseError) {
-        *self.partition_counts.entry(partition.directory.id).or_default() -= 1;
+    pub(super) fn delete(&self, partition: &Partition, answer: ResponseError) {
         match partition.delete(answer) {
-            Ok(()) => partition.directory.request_purge(),
-            Err(error) => _ = partition.directory.report(&error),
+            Ok(()) => partition.directory().request_purge(),
+            Err(error) => _ = partition.directory().report(&error),
         }
+        partition.directory().count_replicas(-1);
     }
 
     fn online(&self) -> impl Iterator<Item = &Arc<Directory>> {
         self.node.directories.iter().filter(|directory| !directory.is_offline())
     }
 
-    fn count(&mut self, partition: Partition) -> Arc<Partition> {
-        *self.partition_counts.entry(partition.directory.id).or_default() += 1;
+    fn count(partition: Partition) -> Arc<Partition> {
+        partition.directory().count_replicas(1);
         Arc::new(partition)
     }
 
@@ -112,12 +112,12 @@ impl Placement {
         let id = PartitionId { topic: topic.id, index: stored.index };
         let name = LogName { topic: topic.name.as_str().into(), id };
         if let Some(twin) = self.recovered.get(&id) {
-            let (first, second) = (twin.directory.logs.path().to_owned(), directory.logs.path().to_owned());
+            let (first, second) = (twin.directory().logs.path().to_owned(), directory.logs.path().to_owned());
             return Err(NodeError::TwoCopies { partition: name.to_string(), first, second });
         }
         let settings = image.layers(&self.node.settings).topic_settings(&topic.name, &topic.settings);
         let log = directory.logs.open_log(&name, settings.log, clock::wall())?;
-        let partition = self.count(Partition::new(name, directory.clone(), log, &settings));
+        let partition = Self::count(Partition::new(name, directory.clone(), log, &settings));
         self.recovered.insert(id, partition);
         Ok(())
     }

@@ -111,7 +111,7 @@ impl View {
         &'a self,
         directory: &'a Directory,
     ) -> impl Iterator<Item = &'a Arc<Partition>> {
-        self.partitions().filter(|partition| partition.directory.id == directory.id)
+        self.partitions().filter(|partition| partition.directory().id == directory.id)
     }
 
     /// The brokers that clients of a listener are told of.

@@ -120,6 +120,7 @@ impl Running {
             self.tasks.spawn(logs::keep(node.clone(), directory.clone()));
         }
         self.tasks.spawn(replication::run(node.clone()));
+        self.tasks.spawn(logs::move_replicas(node.clone()));
         for listener in listeners {
             let node = node.clone();
             self.client_listeners.spawn(async move { listener.serve(node.clone(), node.closing()).await });
@@ -197,6 +198,7 @@ fn open(
         producer_ids: Default::default(),
         directories,
         unopened_directories,
+        moves: Default::default(),
         fetch_sessions: Default::default(),
         replication: Default::default(),
         admission: Admission::new(machine.descriptor_tenths(4)),

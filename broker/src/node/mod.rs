@@ -23,7 +23,7 @@ pub use self::error::NodeError;
 pub use self::life::Machine;
 pub(crate) use self::life::Running;
 use crate::fetch::SessionCache;
-use crate::logs::Directory;
+use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
 use crate::network::{Admission, RequestMemory};
 use crate::quorum::{Controller, PATIENCE};
@@ -43,6 +43,7 @@ pub(crate) struct Node {
     pub directories: Vec<Arc<Directory>>,
     /// The log directories that had failed before they could be opened.
     pub unopened_directories: Vec<PathBuf>,
+    pub moves: Moves,
     pub fetch_sessions: SessionCache,
     pub replication: Replication,
     pub admission: Arc<Admission>,

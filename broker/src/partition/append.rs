@@ -74,7 +74,7 @@ impl Partition {
             Ok(Written { appended, log_start: replica.log.start_offset(), commit })
         });
         if let Err(AppendFailure::Refused(AppendError::Storage(error))) = &written {
-            self.directory.report(error);
+            self.directory().report(error);
         }
         written
     }

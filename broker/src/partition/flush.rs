@@ -110,7 +110,7 @@ impl Partition {
             if self.flush_in_turn(depth).await.is_err() {
                 clock::sleep(RETRY_PAUSE).await;
             } else if depth == FlushDepth::Everything {
-                self.directory.request_checkpoint();
+                self.directory().request_checkpoint();
             }
         }
     }
@@ -124,7 +124,7 @@ impl Partition {
     }
 
     fn finish_flush(&self, result: Result<Flushed, StorageError>) -> Result<(), ResponseError> {
-        let flushed = result.map_err(|error| self.directory.report(&error))?;
+        let flushed = result.map_err(|error| self.directory().report(&error))?;
         self.change(|replica| {
             replica.log.finish_flush(flushed);
             Ok(())

@@ -163,7 +163,7 @@ impl Partition {
             self.announce(cut, source, end, high_watermark);
         }
         *self.replica.lock() = Ok(replica);
-        self.directory.request_checkpoint();
+        self.directory().request_checkpoint();
         outcome.map_err(FollowError::Storage)
     }
 

@@ -1,6 +1,7 @@
 //! This node's replica of one partition: its log, role and high watermark under one lock.
 //!
 //! The lock is never held across an await, an fsync or a send, and never together with another partition's.
+//! The one exception is the last step of a move between log directories, which syncs under it.
 //! Whoever waits for a change is woken after it is released.
 
 mod append;
@@ -8,12 +9,14 @@ mod flush;
 mod follow;
 mod lead;
 mod read;
+mod relocate;
 mod role;
 mod upkeep;
 mod waiters;
 
 use std::sync::Arc;
 
+use arc_swap::{ArcSwap, Guard};
 use kafka_protocol::ResponseError;
 use ottla_cluster::settings::TopicSettings;
 use ottla_protocol::Offset;
@@ -34,7 +37,8 @@ use crate::logs::Directory;
 
 pub(crate) struct Partition {
     pub name: LogName,
-    pub directory: Arc<Directory>,
+    /// Changes only under the replica's lock.
+    directory: ArcSwap<Directory>,
     /// Once the replica is deleted, and while it is taken out to be truncated, what a request is told.
     replica: Mutex<Result<Replica, ResponseError>>,
     /// Held while the replica is taken out, and by work off the network threads that must not miss it.
@@ -64,8 +68,13 @@ impl Partition {
             flushing: Flushing::new(settings),
             waiters: Waiters::default(),
         };
-        let replica = Mutex::new(Ok(replica));
+        let (directory, replica) = (ArcSwap::new(directory), Mutex::new(Ok(replica)));
         Self { name, directory, replica, presence: Mutex::new(()), flush_turn: tokio::sync::Mutex::new(()) }
+    }
+
+    /// The log directory that the replica is in, for a moment.
+    pub(crate) fn directory(&self) -> Guard<Arc<Directory>> {
+        self.directory.load()
     }
 
     /// It may block.
@@ -91,7 +100,7 @@ impl Partition {
         &self,
         look: impl FnOnce(&mut Replica) -> Result<T, E>,
     ) -> Result<T, E> {
-        if self.directory.is_offline() {
+        if self.directory().is_offline() {
             return Err(ResponseError::KafkaStorageError.into());
         }
         look(self.replica.lock().as_mut().map_err(|answer| *answer)?)

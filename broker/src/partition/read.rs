@@ -101,7 +101,7 @@ impl Partition {
     /// Reads a slice of this partition into memory.
     pub(crate) fn copy(&self, slice: &FileSlice) -> Result<Vec<u8>, ResponseError> {
         slice.read().map_err(|error| {
-            self.directory.warnings.warn(format_args!("Cannot read partition {}: {error}", self.name));
+            self.directory().warnings.warn(format_args!("Cannot read partition {}: {error}", self.name));
             ResponseError::KafkaStorageError
         })
     }
@@ -115,17 +115,23 @@ impl Partition {
         let Lookup::Record(search) = lookup else {
             return self.inspect(|replica| replica.find_end(lookup, expected));
         };
+        let searched = self.directory().id;
         let (plan, has_settled) = self.inspect(|replica| {
             let has_settled = replica.role.lead(expected)?.has_settled(replica.high_watermark);
             Ok::<_, ResponseError>((replica.log.plan_search(search, replica.high_watermark), has_settled))
         })?;
-        match tasks::blocking(move || plan.run(max_inflated_bytes)).await {
+        let outcome = tasks::blocking(move || plan.run(max_inflated_bytes)).await;
+        // A search passes over files that are gone, as all of them are after a move.
+        if self.has_left(searched)? {
+            return Err(ResponseError::OffsetNotAvailable);
+        }
+        match outcome {
             // The answer may lie among records that are committed, though this leader does not know it yet.
             Ok(found) if !has_settled && (found.is_none() || matches!(search, Search::MaxTimestamp)) => {
                 Err(ResponseError::OffsetNotAvailable)
             }
             Ok(found) => Ok(found.map(|(offset, timestamp, epoch)| Found { offset, timestamp, epoch })),
-            Err(error) => Err(self.directory.report(&error)),
+            Err(error) => Err(self.directory().report(&error)),
         }
     }
 

@@ -26,7 +26,7 @@ impl Partition {
             Ok::<_, ResponseError>(replica.log.apply_retention(replica.high_watermark, now))
         });
         if let Ok(Err(error)) = planned.map(|removal| removal?.map_or(Ok(()), |removal| removal.run())) {
-            self.directory.report(&error);
+            self.directory().report(&error);
         }
     }
 
@@ -48,6 +48,10 @@ impl Partition {
 
     pub(crate) fn size_bytes(&self) -> u64 {
         self.measure(Log::size_bytes)
+    }
+
+    pub(crate) fn offset_count(&self) -> u64 {
+        self.measure(|log| (log.end_offset() - log.start_offset()).unsigned_abs())
     }
 
     /// What a start after a crash would have to read.

@@ -167,7 +167,7 @@ impl Fetcher {
                 self.roster.mark_stale(id);
             }
             Err(FollowError::Storage(error)) => {
-                partition.directory.note_failure(&error);
+                partition.directory().note_failure(&error);
                 self.fail(&partition, error);
             }
         }
@@ -176,7 +176,7 @@ impl Fetcher {
     /// Internal topics may use the space that is kept back from producers.
     fn has_room(&self, partition: &Partition, bytes: usize) -> bool {
         let view = self.node.view();
-        let (directory, min_free_bytes) = (&partition.directory, view.settings.min_free_bytes);
+        let (directory, min_free_bytes) = (partition.directory(), view.settings.min_free_bytes);
         directory.take_room(bytes, min_free_bytes)
             || view.topic(&partition.name.topic).is_ok_and(|topic| topic.is_internal)
                 && directory.check_reserve(min_free_bytes).is_ok()
@@ -186,7 +186,7 @@ impl Fetcher {
         if self.roster.back_off(partition.name.id, self.settings.max_backoff, clock::instant()) {
             let (name, leader) = (&partition.name, self.source.leader);
             partition
-                .directory
+                .directory()
                 .warnings
                 .warn(format_args!("Cannot copy {name} from broker {leader}: {cause}"));
         }

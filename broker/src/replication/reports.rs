@@ -71,7 +71,7 @@ pub(super) async fn send_offline_replicas(node: Arc<Node>) {
 }
 
 fn unreported_offline(node: &Node, view: &View) -> Vec<OfflineReplica> {
-    let failed = view.partitions().filter(|partition| partition.directory.is_offline());
+    let failed = view.partitions().filter(|partition| partition.directory().is_offline());
     let offline = failed.map(|partition| partition.name.id).chain(view.missing.iter().copied());
     let unreported =
         offline.filter(|&id| view.image.partition(id).is_some_and(|it| !it.offline.contains(&node.id())));

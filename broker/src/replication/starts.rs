@@ -20,7 +20,7 @@ pub(super) async fn keep_saved(node: Arc<Node>) {
         for directory in &node.directories {
             let hosted = ids.iter().filter_map(|&id| view.hosted(id).ok());
             let partitions: Vec<_> =
-                hosted.filter(|partition| partition.directory.id == directory.id).collect();
+                hosted.filter(|partition| partition.directory().id == directory.id).collect();
             if !partitions.is_empty() {
                 save(&node, directory, &partitions).await;
             }
@@ -35,7 +35,7 @@ async fn save(node: &Arc<Node>, directory: &Arc<Directory>, partitions: &[&Arc<P
         clock::sleep(RETRY_PAUSE).await;
     }
     for (partition, start) in partitions.iter().zip(starts) {
-        if let Some(start) = start.filter(|_| is_saved) {
+        if let Some(start) = start.filter(|_| is_saved && partition.directory().id == directory.id) {
             partition.note_saved_start(start);
         }
         // The fetcher reports the start, or finds it still unsaved and asks again.

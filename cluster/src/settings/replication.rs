@@ -31,6 +31,7 @@ pub struct ReplicationSettings {
     pub reads_from_followers: bool,
     pub leader_bytes_per_second: u64,
     pub follower_bytes_per_second: u64,
+    pub move_bytes_per_second: u64,
 }
 
 impl ReplicationSettings {
@@ -47,6 +48,7 @@ impl ReplicationSettings {
             reads_from_followers: view.text(&REPLICA_SELECTOR_CLASS) == RACK_AWARE_SELECTOR,
             leader_bytes_per_second: view.number(&LEADER_THROTTLED_RATE),
             follower_bytes_per_second: view.number(&FOLLOWER_THROTTLED_RATE),
+            move_bytes_per_second: view.number(&ALTER_LOG_DIRS_RATE),
         }
     }
 }

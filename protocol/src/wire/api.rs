@@ -86,6 +86,7 @@ apis! {
     OffsetForLeaderEpoch(OffsetForLeaderEpochRequest): 2..=4;
     DescribeConfigs(DescribeConfigsRequest): 0..=4, with old_versions;
     AlterConfigs(AlterConfigsRequest): 0..=2;
+    AlterReplicaLogDirs(AlterReplicaLogDirsRequest): 1..=2;
     DescribeLogDirs(DescribeLogDirsRequest): 0..=4, with old_versions;
     CreatePartitions(CreatePartitionsRequest): 0..=3;
     DeleteGroups(DeleteGroupsRequest): 0..=2;

@@ -300,6 +300,18 @@ impl Shaped for AlterConfigsRequest {
     ] };
 }
 
+impl Shaped for AlterReplicaLogDirsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
+        field("Dirs", 1..=2, Array(&structs::<alter_replica_log_dirs_request::AlterReplicaLogDir>(&[
+            field("Path", 1..=2, Text),
+            field("Topics", 1..=2, Array(&structs::<alter_replica_log_dirs_request::AlterReplicaLogDirTopic>(&[
+                field("Name", 1..=2, Text),
+                field("Partitions", 1..=2, Array(&Fixed(4))),
+            ]))),
+        ]))),
+    ] };
+}
+
 impl Shaped for DescribeLogDirsRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
         field("Topics", 0..=4, Array(&structs::<describe_log_dirs_request::DescribableLogDirTopic>(&[

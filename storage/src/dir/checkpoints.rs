@@ -61,6 +61,18 @@ impl Checkpoints {
         self.starts.remove(directory, id)
     }
 
+    pub(super) fn begin_at(
+        &mut self,
+        directory: &Directory,
+        id: PartitionId,
+        high_watermark: Offset,
+    ) -> Result<(), StorageError> {
+        self.forget(directory, id)?;
+        let mut rows = self.high_watermarks.rows.clone();
+        rows.insert(id, [high_watermark.0]);
+        self.high_watermarks.write(directory, rows)
+    }
+
     pub(super) fn high_watermark(&self, id: PartitionId) -> Option<Offset> {
         self.high_watermarks.rows.get(&id).map(|&[offset]| Offset(offset))
     }

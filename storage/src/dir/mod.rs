@@ -1,6 +1,7 @@
 //! A log directory: the partitions' folders, their checkpoints, and the marker of a clean stop.
 
 mod checkpoints;
+mod moves;
 pub(crate) mod partition_metadata;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use crate::log::{Evidence, Listing};
 use crate::{FileCache, Log, LogConfig, LogName, StorageError};
 
 pub use checkpoints::Checkpoint;
+pub(crate) use moves::Arrival;
 
 pub(crate) const DELETED_SUFFIX: &str = "-delete";
 const SET_ASIDE_SUFFIX: &str = "-stray";

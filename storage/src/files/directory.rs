@@ -42,7 +42,7 @@ impl Directory {
         self.failed_sync.get_or_init(|| error);
     }
 
-    pub(super) fn sync_with(
+    pub(crate) fn sync_with(
         &self,
         path: &Path,
         sync: impl FnOnce() -> io::Result<()>,

@@ -1,13 +1,14 @@
 //! One partition's log.
 //!
 //! The broker calls a [`Log`] under the partition's lock, on a network thread. So its methods neither sync
-//! nor read old data: they hand out plans, which own what they need and run elsewhere. Only truncation
-//! blocks.
+//! nor read old data: they hand out plans, which own what they need and run elsewhere. Only a truncation
+//! and the end of a move block.
 
 mod append;
 mod flush;
 mod read;
 mod recover;
+mod relocate;
 mod retention;
 mod save;
 mod search;
@@ -29,6 +30,7 @@ pub use append::{AppendError, Appended};
 pub use flush::{Flush, FlushDepth, Flushed};
 pub use read::{FileSlice, OutOfRange, ReadPlan};
 pub(crate) use recover::{Evidence, Listing};
+pub use relocate::{CopyPlan, FutureLog, MoveError};
 pub use retention::Removal;
 pub use search::{Search, SearchPlan};
 

@@ -10,6 +10,7 @@ mod faults;
 mod fixture;
 mod formats;
 mod model;
+mod moves;
 mod producers;
 mod reads;
 mod recovery;

@@ -1,10 +1,12 @@
 //! Creating, describing and deleting topics.
 
 use std::fmt;
+use std::path::Path;
 
 use kafka_protocol::messages::alter_partition_reassignments_request::{
     ReassignablePartition, ReassignableTopic,
 };
+use kafka_protocol::messages::alter_replica_log_dirs_request::{AlterReplicaLogDir, AlterReplicaLogDirTopic};
 use kafka_protocol::messages::create_partitions_request::CreatePartitionsTopic;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
 use kafka_protocol::messages::create_topics_response::CreatableTopicResult;
@@ -12,8 +14,8 @@ use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, CreatePartitionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
-    MetadataRequest, TopicName,
+    AlterPartitionReassignmentsRequest, AlterReplicaLogDirsRequest, CreatePartitionsRequest,
+    CreateTopicsRequest, DeleteTopicsRequest, MetadataRequest, TopicName,
 };
 use uuid::Uuid;
 
@@ -30,6 +32,18 @@ pub(crate) struct Topic {
 pub(crate) struct Partition {
     pub(crate) topic: Topic,
     pub(crate) index: i32,
+}
+
+impl Partition {
+    pub(crate) fn move_request(&self, log_dir: &Path) -> AlterReplicaLogDirsRequest {
+        let topic = AlterReplicaLogDirTopic::default()
+            .with_name(self.topic.name.clone())
+            .with_partitions(vec![self.index]);
+        let dir = AlterReplicaLogDir::default()
+            .with_path(text(&log_dir.to_string_lossy()))
+            .with_topics(vec![topic]);
+        AlterReplicaLogDirsRequest::default().with_dirs(vec![dir])
+    }
 }
 
 impl Topic {

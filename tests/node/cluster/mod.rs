@@ -2,6 +2,7 @@
 
 mod disks;
 mod leadership;
+mod moves;
 mod quorum;
 mod replicated;
 mod replication;

@@ -37,4 +37,7 @@ settings! {
     /// The bytes a second that this broker fetches of its `follower.replication.throttled.replicas`.
     FOLLOWER_THROTTLED_RATE = long("follower.replication.throttled.rate")
         .at_least(1).default(UNLIMITED).dynamic();
+    /// The bytes a second that this broker copies between its log directories.
+    ALTER_LOG_DIRS_RATE = long("replica.alter.log.dirs.io.max.bytes.per.second")
+        .at_least(1).default(UNLIMITED).dynamic();
 }

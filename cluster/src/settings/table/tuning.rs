@@ -14,7 +14,6 @@ without_effect! {
         string("max.connections.per.ip.overrides"),
         int("quota.window.num"),
         int("quota.window.size.seconds"),
-        long("replica.alter.log.dirs.io.max.bytes.per.second").dynamic(),
         int("replication.quota.window.num"),
         int("replication.quota.window.size.seconds"),
     ];

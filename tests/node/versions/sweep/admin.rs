@@ -127,6 +127,14 @@ pub(super) fn list_config_resources_lists(client: &mut Client, version: i16) {
     assert_eq!(response.config_resources.iter().any(|resource| resource.resource_name == name), version > 0);
 }
 
+pub(super) fn alter_replica_log_dirs_refuses_an_unknown_directory(client: &mut Client, version: i16) {
+    let request = client.new_partition(&[]).move_request("/unknown".as_ref());
+
+    let response = client.call_at(version, &request);
+
+    assert_eq!(outcome(only(only(response.results).partitions).error_code), Err(LogDirNotFound));
+}
+
 pub(super) fn describe_log_dirs_finds_a_partition(client: &mut Client, version: i16) {
     let name = client.new_topic(1, &[]).name;
     let wanted = DescribableLogDirTopic::default().with_topic(name.clone()).with_partitions(vec![0]);

@@ -57,6 +57,7 @@ sweep! {
     AlterConfigsRequest => admin::alter_configs_alters,
     IncrementalAlterConfigsRequest => admin::incremental_alter_configs_alters,
     ListConfigResourcesRequest => admin::list_config_resources_lists,
+    AlterReplicaLogDirsRequest => admin::alter_replica_log_dirs_refuses_an_unknown_directory,
     DescribeLogDirsRequest => admin::describe_log_dirs_finds_a_partition,
     ListPartitionReassignmentsRequest => admin::list_partition_reassignments_finds_none,
     AlterPartitionReassignmentsRequest => admin::alter_partition_reassignments_checks_the_brokers,
