@@ -77,6 +77,7 @@ impl FakeDisk {
     pub fn power_cut(&self) {
         self.kill();
         let state = &mut *self.0.lock();
+        state.fail_next_sync = false;
         state.tree.cut_power(&mut state.rng);
     }
 
@@ -91,7 +92,12 @@ impl FakeDisk {
         self.0.lock().calls_until_crash = Some(calls);
     }
 
-    /// Fails the next sync. As on Linux, later ones succeed without saving what that one lost.
+    /// Whether the last call that [`crash_after`](Self::crash_after) lets through has been made.
+    pub fn has_crashed(&self) -> bool {
+        self.0.lock().calls_until_crash == Some(0)
+    }
+
+    /// Fails the next sync before a power cut. As on Linux, later ones succeed without saving what that one lost.
     pub fn fail_next_sync(&self) {
         self.0.lock().fail_next_sync = true;
     }
