@@ -188,9 +188,10 @@ impl Partition {
     }
 
     /// The epoch of the last record and the offset after it, for the controller to compare with other replicas'.
+    /// Records that the disk has lost do not count, or this replica could win over one that has them.
     pub(crate) fn log_end(&self) -> Result<EpochEnd, ResponseError> {
         self.inspect(|replica| {
-            let end = replica.log.end_offset();
+            let end = replica.log.intact_end();
             Ok(EpochEnd { epoch: replica.epoch_before(end), end })
         })
     }

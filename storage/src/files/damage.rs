@@ -22,6 +22,15 @@ impl DamagedOffsets {
         self.0.lock().iter().filter(|it| it.end > start).map(|it| it.start.max(start)).min()
     }
 
+    /// Steps back from `end` over the damage that reaches it.
+    pub(crate) fn skip_back(&self, mut end: Offset) -> Offset {
+        let known = self.0.lock();
+        while let Some(last) = known.iter().find(|it| it.start < end && end <= it.end) {
+            end = last.start;
+        }
+        end
+    }
+
     pub(crate) fn keep_within(&self, log: Range<Offset>) {
         self.0.lock().retain_mut(|offsets| {
             offsets.end = offsets.end.min(log.end);

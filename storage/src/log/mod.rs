@@ -85,6 +85,13 @@ impl Log {
         self.lost_start.or_else(|| self.folder.damage.first_from(self.start))
     }
 
+    /// The offset after the last record that is still there, where a segment with a damaged end counts as
+    /// gone. A log that lost synced records ends later than this, since their offsets are not used again.
+    pub fn intact_end(&self) -> Offset {
+        let end = self.folder.damage.skip_back(self.end_offset());
+        self.lost_start.filter(|_| end <= self.segments[0].base).unwrap_or(end)
+    }
+
     pub fn size_bytes(&self) -> u64 {
         self.active().bytes_to_end() - self.segments[0].bytes_before
     }

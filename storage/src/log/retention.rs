@@ -61,6 +61,10 @@ impl Log {
 
     fn count_expired(&self, high_watermark: Offset, now: Timestamp) -> usize {
         let active = self.active();
+        // A segment stands for the offsets up to the next. Were it dropped sooner, the start would pass
+        // offsets that are missing, and a replica would no longer know to copy them.
+        let holds_start =
+            self.segments.iter().map(|it| it.base).take_while(|&base| base <= self.start).last();
         let is_expired = |segment: &&Segment| {
             let extent = &segment.extent;
             let is_sealed = segment.base < active.base;
@@ -68,7 +72,7 @@ impl Log {
             let bytes_after = active.bytes_to_end() - segment.bytes_to_end();
             (is_sealed || extent.size > 0)
                 && extent.end <= high_watermark
-                && (is_sealed && extent.end <= self.start
+                && (Some(segment.base) < holds_start
                     || self.config.retention_bytes.is_some_and(|limit| bytes_after >= limit)
                     || self.config.retention_age.is_some_and(|limit| now.since(newest) > limit))
         };

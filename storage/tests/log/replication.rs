@@ -177,6 +177,45 @@ fn a_log_that_lost_its_first_segment_is_copied_again_from_its_start() {
 }
 
 #[test]
+fn synced_records_that_are_lost_do_not_count_towards_the_intact_end() {
+    // Damage counts from the start of its segment.
+    for (kept_bytes, intact_end) in [(0, 0), (2 * BATCH, 2), (2 * BATCH + 30, 0)] {
+        let mut node = Node::with_records(5);
+        node.flush(FlushDepth::Records);
+        node.checkpoint();
+        node.shorten(&segment(0, "log"), kept_bytes);
+        node.restart();
+
+        assert_eq!((node.log.end_offset(), node.log.intact_end()), (Offset(5), Offset(intact_end)));
+        node.write(1);
+        assert_eq!(node.log.intact_end(), Offset(6));
+    }
+}
+
+#[test]
+fn retention_does_not_hide_that_a_segment_has_lost_its_records() {
+    let mut node = Node::with_records(5);
+    node.flush(FlushDepth::Records);
+    node.checkpoint();
+    node.shorten(&segment(0, "log"), 0);
+    node.restart();
+
+    node.retain(NOW);
+
+    assert_eq!((node.log.start_offset(), node.log.first_damage()), (Offset(0), Some(Offset(0))));
+}
+
+#[test]
+fn damage_before_good_records_leaves_the_intact_end_alone() {
+    let mut node = Node::with_records(25);
+    node.stop();
+    node.disk.remove_file(&segment(10, "log")).unwrap();
+    node.restart();
+
+    assert_eq!(node.log.intact_end(), Offset(25));
+}
+
+#[test]
 fn damage_that_the_logs_start_has_passed_needs_no_copy() {
     let mut node = Node::with_records(25);
     node.stop();

@@ -122,6 +122,7 @@ impl Log {
         // A snapshot knows the start. Moving it past a missing segment would shut out a restored copy.
         let start = if origin.is_current { evidence.start } else { evidence.start.max(segments[0].base) };
         let lost_start = (evidence.start < segments[0].base).then_some(evidence.start);
+        folder.damage.keep_within(start..end);
         epochs.advance_start(start.min(end));
         let recovery_point = evidence.recovery_point.min(end);
         let recovered_bytes = origin.summaries().iter().map(|it| it.extent.size).sum::<u64>().min(bytes);
