@@ -24,3 +24,4 @@ pub use log::{
     AppendError, Appended, CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log, MoveError,
     OutOfRange, ReadPlan, Removal, Search, SearchPlan,
 };
+pub use segment::MAX_EPOCH_LEAP;

@@ -182,7 +182,9 @@ fn the_quorum_is_named_in_exactly_one_way_and_is_this_node_alone() {
     let disk = FakeDisk::new(0);
     assert_format_refused(&disk, &dynamic, &with(None), "Give one of --standalone");
     assert_format_refused(&disk, &fixed, &standalone(), "cannot be combined");
-    assert_format_refused(&disk, &dynamic, &with(Some(InitialQuorum::Joining)), "bootstrap.servers");
+    for alone in [&dynamic, &fixed] {
+        assert_format_refused(&disk, alone, &with(Some(InitialQuorum::Joining)), "bootstrap.servers");
+    }
     assert_format_refused(
         &disk,
         &dynamic,

@@ -17,18 +17,22 @@ pub enum InitialQuorum {
     Listed(String),
 }
 
-/// The voters that a node is formatted with. One that is to join a quorum may have none.
+/// The voters that a node is formatted with. One that is to join a quorum has none.
 pub(super) struct FirstVoters(Membership);
 
 impl FirstVoters {
     pub(super) fn choose(settings: &NodeSettings, flag: Option<&InitialQuorum>) -> Result<Self, FolderError> {
         let listed = settings.static_voters.iter().map(|(&node, address)| voter(node, address.clone(), None));
+        let knows_others = !settings.bootstrap_servers.is_empty()
+            || settings.static_voters.keys().any(|&node| node != settings.node_id);
         let members = match (flag, settings.static_voters.is_empty()) {
             (None, true) if settings.is_controller() => return Err(FolderError::NoQuorum),
-            (None | Some(InitialQuorum::Joining), true) if settings.bootstrap_servers.is_empty() => {
+            (None, true) | (Some(InitialQuorum::Joining), _) if !knows_others => {
                 return Err(FolderError::NothingToJoin);
             }
-            (None | Some(InitialQuorum::Joining), _) => listed.collect(),
+            (None, _) => listed.collect(),
+            // Even if the settings list voters: a majority of them with empty logs would found a second quorum.
+            (Some(InitialQuorum::Joining), _) => Vec::new(),
             (Some(_), false) => return Err(FolderError::TwoQuorums),
             (Some(InitialQuorum::Standalone), true) => {
                 let own = settings.controller_advertised.as_ref().ok_or(FolderError::NotAController)?;

@@ -24,6 +24,7 @@ pub(crate) use index::{Digest, Digests, Saved};
 pub(crate) use locate::Wanted;
 pub(crate) use search::Found;
 pub(crate) use walk::Step;
+pub use witness::MAX_EPOCH_LEAP;
 pub(crate) use witness::Witness;
 
 /// Indexes hold positions and relative offsets as signed 32-bit numbers.

@@ -4,7 +4,7 @@ use ottla_protocol::batch::BatchHeader;
 use ottla_protocol::{LeaderEpoch, Offset};
 
 /// A follower's log may be ahead of all else that its node knows, but not by this many elections.
-const MAX_EPOCH_LEAP: i32 = 1000;
+pub const MAX_EPOCH_LEAP: i32 = 1000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Witness {

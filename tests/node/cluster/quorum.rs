@@ -3,6 +3,7 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::CreateTopicsRequest;
 
+use super::replicated::{once_leader, partition_on, wait_for_in_sync};
 use crate::client::{creatable, outcome};
 use crate::fixture::{
     CLUSTER_ID, Cluster, Node, Process, Signal, ottla, skip_on_kafka, wait_for, wait_until,
@@ -152,4 +153,23 @@ fn one_survivor_restarts_the_quorum_when_asked_twice() {
     cluster[4].start();
     assert_eq!(cluster[4].client().voters(), [survivor]);
     wait_for_topic(&cluster[4], "kept");
+}
+
+#[test]
+fn a_survivor_that_missed_an_election_loses_no_record() {
+    skip_on_kafka!("the command is Ottla's");
+    let mut cluster =
+        Cluster::with_roles(&["broker", "broker", "controller", "controller", "controller"], &[]);
+    let partition = partition_on(&cluster, &[1, 2], &[]);
+    let survivor = leader_known_to(&cluster[1]);
+    cluster[survivor].stop();
+    cluster[1].stop();
+    assert_eq!(once_leader(&cluster[2], &partition).write(&partition, &["acknowledged"]), 0);
+    (2..=5).filter(|&id| id != survivor).for_each(|id| cluster[id].kill());
+
+    assert!(storage(&cluster[survivor], &["restart-quorum", "--yes"]).0);
+    [survivor, 1, 2].into_iter().for_each(|id| cluster[id].start());
+
+    assert_eq!(once_leader(&cluster[2], &partition).write(&partition, &["next"]), 1);
+    wait_for_in_sync(&cluster[2], &partition, &[1, 2]);
 }

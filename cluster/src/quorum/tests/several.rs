@@ -7,7 +7,7 @@ use ottla_storage::disk::FakeDisk;
 
 use super::super::messages::{Kind, RaftMessage};
 use super::*;
-use crate::folders::FormatOptions;
+use crate::folders::{FormatOptions, InitialQuorum};
 
 const VOTERS: &str = "0@n0:1,1@n1:1,2@n2:1";
 const STEP: Duration = Duration::from_millis(50);
@@ -182,6 +182,55 @@ fn a_heartbeat_that_commits_beyond_the_log_is_survived() {
     let heartbeat = RaftMessage { kind: Kind::Heartbeat.into(), term, commit: 1000, ..Default::default() };
     cluster.nodes[1].receive(&RaftBatch { sender, receiver, messages: vec![heartbeat] }, cluster.now.instant);
     assert!(cluster.nodes[1].needs_pull());
+}
+
+#[test]
+fn a_restarted_quorum_trusts_no_replica_and_repeats_no_epoch() {
+    let mut cluster = Cluster::founded(0);
+    let now = cluster.now;
+    for broker in [7, 8, 9] {
+        let (registered, _) = cluster.nodes[0].execute(&registration(broker, 1), now).unwrap();
+        cluster.nodes[0].execute(&heartbeat(broker, registered.broker_epoch), now).unwrap();
+    }
+    cluster.nodes[0].execute(&create([topic("t", 1, 3)]), now).unwrap();
+    cluster.pass(5);
+    cluster.cut_off = [2].into();
+    cluster.pass(100);
+    let partition = |node: &Quorum| node.applied.image().topic("t").unwrap().partitions[0].clone();
+    let (stale, lost) = (partition(&cluster.nodes[2]), partition(&cluster.nodes[0]));
+    assert!(stale.in_sync.len() == 3 && stale.leader_epoch < lost.leader_epoch);
+
+    let disk = cluster.disks[2].clone();
+    disk.power_cut();
+    let claim = folders::claim(&disk, &settings_of(2)).unwrap();
+    Restart::prepare(Arc::new(disk), &settings_of(2), &claim).unwrap().carry_out().unwrap();
+    cluster.cut_power(2);
+    cluster.pass(1);
+
+    let restarted = partition(&cluster.nodes[2]);
+    assert!(cluster.nodes[2].is_active() && cluster.nodes[2].applied.image().brokers().all(|it| it.fenced));
+    assert!(restarted.leader.is_none() && restarted.in_sync.is_empty() && restarted.eligible.is_empty());
+    assert_eq!(restarted.last_known, stale.replicas);
+    assert!(restarted.leader_epoch > lost.leader_epoch && restarted.partition_epoch > lost.partition_epoch);
+    assert!(restarted.leader_epoch.0 - stale.leader_epoch.0 < ottla_storage::MAX_EPOCH_LEAP);
+}
+
+#[test]
+fn listed_voters_that_are_formatted_to_join_found_no_quorum_of_their_own() {
+    let mut cluster = Cluster::founded(0);
+    let joining = FormatOptions { quorum: Some(InitialQuorum::Joining), ..standalone() };
+    for id in [1, 2] {
+        let disk = FakeDisk::new(0);
+        folders::format(&disk, &settings_of(id), &joining, cluster.rng.u64(..)).unwrap();
+        cluster.nodes[id] = open(id, &disk, &mut cluster.rng);
+    }
+    cluster.cut_off = [0].into();
+    cluster.pass(200);
+    assert_eq!(cluster.controller(), None);
+
+    cluster.cut_off.clear();
+    cluster.pass(40);
+    assert!(cluster.nodes.iter().all(|node| node.sender().founder == cluster.nodes[0].sender().founder));
 }
 
 #[test]
