@@ -56,6 +56,15 @@ impl Draft<'_> {
         self.next.last_known.extend(self.next.eligible.extract_if(.., |eligible| *eligible == node));
     }
 
+    /// A last known replica on a new disk may have nothing at all. Then even one that lagged has more, so a
+    /// recovery must hear them all.
+    pub(super) fn doubt_disk(&mut self, node: NodeId) {
+        let Partition { replicas, in_sync, eligible, last_known, .. } = &mut self.next;
+        if last_known.contains(&node) {
+            last_known.extend(without(replicas, &[&in_sync[..], eligible, last_known].concat()));
+        }
+    }
+
     /// Elects the running replica with the longest log that is known, at the price of what it lacks.
     pub(super) fn elect_uncleanly(&mut self) {
         let running = self.next.replicas.iter().copied().filter(|&node| self.is_available(node));

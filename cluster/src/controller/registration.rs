@@ -84,12 +84,16 @@ impl Controller {
         let registration = to_record(request, epoch);
         self.check_room(registration.encoded_len()).map_err(|_| ResponseError::InvalidRegistration)?;
         let is_whole = self.image.broker(id).map(|last| has_whole_logs(last, request));
+        let has_same_disks = self.image.broker(id).is_some_and(|last| has_same_directories(last, request));
         self.record(registration);
         self.sessions.end(id);
         self.revise_partitions_of(id, |draft| {
             draft.next.offline.retain(|&node| node != id);
             if is_whole != Some(true) {
                 draft.distrust(id);
+            }
+            if !has_same_disks {
+                draft.doubt_disk(id);
             }
         });
         match is_whole {

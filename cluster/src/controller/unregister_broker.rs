@@ -10,6 +10,7 @@ use tracing::{info, warn};
 use super::Controller;
 use super::command::Decide;
 use super::refusal::{Refusal, code_and_message};
+use crate::image::Partition;
 use crate::records::{BrokerSettings, Record};
 
 impl Decide for UnregisterBrokerRequest {
@@ -38,6 +39,18 @@ impl Controller {
             0 => info!("Unregistered broker {id}"),
             left => warn!("Unregistered broker {id}. Reassign the {left} partition(s) that still list it"),
         }
+        if let waiting @ 1.. = self.count_waiting_for(id) {
+            warn!(
+                "{waiting} partition(s) have no leader and wait for broker {id}, which may hold records that \
+                 no other does. If it is gone for good, run kafka-leader-election.sh --election-type unclean"
+            );
+        }
         Ok(())
+    }
+
+    /// The broker stays eligible or last known, since only an unclean election may give up records.
+    pub(super) fn count_waiting_for(&self, id: NodeId) -> usize {
+        let is_counted_on = |it: &Partition| it.eligible.contains(&id) || it.last_known.contains(&id);
+        self.partitions_where(|_, partition| partition.leader.is_none() && is_counted_on(partition)).len()
     }
 }

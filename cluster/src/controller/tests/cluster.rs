@@ -3,7 +3,9 @@
 use insta::assert_snapshot;
 use kafka_protocol::messages::update_features_request::FeatureUpdateKey;
 use kafka_protocol::messages::{UnregisterBrokerRequest, UpdateFeaturesRequest};
+use ottla_protocol::NodeId;
 
+use super::moves::{UNCLEAN, election};
 use super::settings::{BROKER, SET, change};
 use super::story::Story;
 use crate::commands::Register;
@@ -28,6 +30,20 @@ fn only_a_stopped_broker_is_unregistered_and_it_returns_as_a_stranger() {
     story.ask("a stopped one", unregister(2));
     story.start("it comes back", returning);
     assert_snapshot!(story.transcript);
+}
+
+#[test]
+fn a_partition_waits_for_an_unregistered_broker_until_an_unclean_election() {
+    let mut story = Story::new(&[]).with_brokers(2).with_partition(&[1, 2], 1);
+    story.quietly(story.proposal(&[1]));
+    story.stop(1);
+    story.quietly(UnregisterBrokerRequest::default().with_broker_id(1.into()));
+    assert_eq!([1, 2].map(|id| story.controller.count_waiting_for(NodeId(id))), [1, 0]);
+
+    story.quietly(election(UNCLEAN));
+
+    assert_eq!(story.partition().leader, Some(NodeId(2)));
+    assert_eq!(story.controller.count_waiting_for(NodeId(1)), 0);
 }
 
 #[test]

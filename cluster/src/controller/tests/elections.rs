@@ -114,6 +114,29 @@ fn a_running_replica_that_lagged_beats_the_last_leader_with_an_empty_disk() {
 }
 
 #[test]
+fn replicas_with_new_disks_wait_for_those_that_stopped_before_them() {
+    for (min_in_sync, replaced) in [(1, &[3][..]), (2, &[2, 3])] {
+        let mut story = Story::new(&[]).with_brokers(3).with_partition(&[1, 2, 3], min_in_sync);
+        (1..=3).for_each(|broker| story.stop(broker));
+        for &broker in replaced {
+            let log_dirs = vec![Uuid::from_u128(33).into()];
+            story.start("a new disk", Register { log_dirs, ..story.after_crash(broker) });
+        }
+        replaced.iter().for_each(|&broker| _ = story.quietly(story.log_end(broker, -1, 0)));
+        assert_eq!(story.partition().leader, None);
+
+        for broker in (1..=3).filter(|broker| !replaced.contains(broker)) {
+            story.start("an intact one", story.after_clean_stop(broker));
+        }
+        for broker in 1..=3 {
+            let (epoch, end) = if replaced.contains(&broker) { (-1, 0) } else { (0, 50) };
+            story.quietly(story.log_end(broker, epoch, end));
+        }
+        assert_eq!(story.partition().leader.unwrap().0, 1);
+    }
+}
+
+#[test]
 fn an_operator_ends_the_wait_with_an_unclean_election() {
     let mut story = Story::new(&[]).with_brokers(3).with_partition(&[1, 2, 3], 1);
     story.ask("while there is a leader", election(UNCLEAN));
