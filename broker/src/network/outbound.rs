@@ -3,6 +3,7 @@
 use std::io::{self, IoSlice};
 use std::pin::pin;
 use std::task::{Context, Waker};
+use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::ResponseHeader;
@@ -10,6 +11,7 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use ottla_cluster::peer::PeerApi;
 use prost::Message;
 
+use crate::world::clock;
 use crate::world::net::{self, Incoming, Outgoing};
 
 const CLIENT_ID: &[u8] = b"ottla-node";
@@ -28,9 +30,11 @@ pub(crate) enum PeerError {
     Unencodable(String),
     #[error("its answer is malformed ({0}); check that the address is that of an Ottla node")]
     Malformed(String),
+    #[error("it was silent for {} ms", .0.as_millis())]
+    Silent(Duration),
 }
 
-/// Callers set deadlines. After an error or a call that was dropped, the connection is of no more use.
+/// Callers set deadlines, or limit silence. After an error or a dropped call, the connection is of no more use.
 pub(crate) struct Outbound {
     incoming: Incoming,
     outgoing: Outgoing,
@@ -39,13 +43,27 @@ pub(crate) struct Outbound {
     /// The size of the last response, which the next is likely to have too.
     expected_bytes: usize,
     correlation_id: i32,
+    max_silence: Option<Duration>,
 }
 
 impl Outbound {
     pub(crate) async fn open(host: &str, port: u16) -> Result<Self, PeerError> {
         let (incoming, outgoing) = net::connect(host, port).await?;
         let (request, received) = (BytesMut::new(), BytesMut::new());
-        Ok(Self { incoming, outgoing, request, received, expected_bytes: 0, correlation_id: 0 })
+        Ok(Self {
+            incoming,
+            outgoing,
+            request,
+            received,
+            expected_bytes: 0,
+            correlation_id: 0,
+            max_silence: None,
+        })
+    }
+
+    /// From now on a call fails once no byte has moved for this long, and not for being slow as a whole.
+    pub(crate) fn limit_silence(&mut self, limit: Duration) {
+        self.max_silence = Some(limit);
     }
 
     /// A response's `Bytes` are slices of a buffer that is used again once they are dropped.
@@ -105,7 +123,8 @@ impl Outbound {
         length.copy_from_slice(&i32::try_from(content.len()).map_err(unencodable)?.to_be_bytes());
         let mut unsent = &self.request[..];
         while !unsent.is_empty() {
-            unsent.advance(self.outgoing.send(&[IoSlice::new(unsent)], false).await?);
+            unsent
+                .advance(within(self.max_silence, self.outgoing.send(&[IoSlice::new(unsent)], false)).await?);
         }
         if self.request.capacity() > MAX_RESERVED_BYTES {
             self.request = BytesMut::new();
@@ -129,13 +148,21 @@ impl Outbound {
         Ok(frame)
     }
 
-    async fn fill(&mut self, len: usize) -> io::Result<()> {
+    async fn fill(&mut self, len: usize) -> Result<(), PeerError> {
         while let Some(missing @ 1..) = len.checked_sub(self.received.len()) {
             self.received.reserve(missing.min(MAX_RESERVED_BYTES));
-            self.incoming.read(&mut self.received).await?;
+            within(self.max_silence, self.incoming.read(&mut self.received)).await?;
         }
         Ok(())
     }
+}
+
+async fn within<T>(
+    limit: Option<Duration>,
+    step: impl Future<Output = io::Result<T>>,
+) -> Result<T, PeerError> {
+    let Some(limit) = limit else { return Ok(step.await?) };
+    Ok(clock::before(clock::instant() + limit, step).await.ok_or(PeerError::Silent(limit))??)
 }
 
 fn unencodable(cause: impl ToString) -> PeerError {

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
-use crate::network::Outbound;
+use crate::network::{Outbound, PeerError};
 use crate::node::Node;
 use crate::world::clock;
 
@@ -74,6 +74,7 @@ async fn deliver(node: Arc<Node>, to: NodeId, address: Address, mut batches: mps
 pub(super) struct Line(Option<(Address, Outbound)>);
 
 impl Line {
+    /// `patience` is for each silence, so a large answer on a slow network takes as long as it needs.
     pub(super) async fn call<P: PeerApi>(
         &mut self,
         to: &Address,
@@ -84,13 +85,44 @@ impl Line {
         let exchange = async {
             let mut connection = match kept {
                 Some((_, connection)) => connection,
-                None => Outbound::open(&to.host, to.port).await?,
+                None => clock::before(clock::instant() + patience, Outbound::open(&to.host, to.port))
+                    .await
+                    .ok_or(PeerError::Silent(patience))??,
             };
+            connection.limit_silence(patience);
             connection.call(request).await.inspect(|_| self.0 = Some((to.clone(), connection)))
         };
-        match clock::before(clock::instant() + patience, exchange).await {
-            Some(answer) => answer.map_err(|error| error.to_string()),
-            None => Err(format!("it was silent for {} ms", patience.as_millis())),
-        }
+        exchange.await.map_err(|error| error.to_string())
+    }
+}
+
+#[cfg(test)]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the peer is a real socket")]
+mod tests {
+    use std::io::Write;
+    use std::net::TcpListener;
+    use std::thread;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_slow_answer_is_awaited_and_silence_is_not() {
+        const EMPTY_ANSWER: [u8; 8] = [0, 0, 0, 4, 0, 0, 0, 1];
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = Address { host: "127.0.0.1".into(), port: listener.local_addr().unwrap().port() };
+        let _keeps_the_socket = thread::spawn(move || {
+            let (mut socket, _) = listener.accept().unwrap();
+            for byte in EMPTY_ANSWER {
+                thread::sleep(Duration::from_millis(200));
+                socket.write_all(&[byte]).unwrap();
+            }
+            socket
+        });
+        let (mut line, request) = (Line::default(), RaftBatch::default());
+
+        line.call(&address, &request, Duration::from_secs(1)).await.unwrap();
+
+        let unanswered = line.call(&address, &request, Duration::from_millis(10)).await;
+        assert_eq!(unanswered.unwrap_err(), "it was silent for 10 ms");
     }
 }

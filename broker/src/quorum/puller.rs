@@ -10,6 +10,7 @@ use crate::world::clock;
 pub(crate) const MAX_PULL_WAIT: Duration = Duration::from_millis(500);
 /// Between controllers that are down, or know no leader.
 const PAUSE: Duration = Duration::from_millis(50);
+/// A snapshot is encoded whole before its first byte leaves.
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Ends only when the quorum has.
