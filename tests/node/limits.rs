@@ -2,7 +2,9 @@
 
 use std::thread;
 
-use kafka_protocol::messages::ApiVersionsRequest;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::elect_leaders_request::TopicPartitions;
+use kafka_protocol::messages::{ApiVersionsRequest, CreateTopicsRequest, ElectLeadersRequest};
 
 use crate::client::*;
 use crate::fixture::{Node, skip_on_kafka, wait_until};
@@ -189,4 +191,23 @@ fn on_a_nearly_full_disk_producers_must_retry_and_all_else_goes_on() {
     assert_eq!(client.commit(&group, &partition, 2), Ok(()));
     assert_eq!(client.delete_records(&partition, 2), Ok(2));
     assert_eq!(client.delete_topic(&partition.topic), Ok(()));
+}
+
+#[test]
+fn an_admin_request_with_too_many_entries_is_refused_whole() {
+    skip_on_kafka!("the limit is Ottla's");
+    let mut node = Node::unformatted();
+    node.format();
+    node.start();
+    let mut client = node.client();
+    let election = |count| {
+        let topic = TopicPartitions::default().with_partitions((0..count).collect());
+        ElectLeadersRequest::default().with_topic_partitions(Some(vec![topic])).with_timeout_ms(25_000)
+    };
+    assert_eq!(outcome(client.call(&election(49_999)).error_code), Ok(()));
+    assert_eq!(outcome(client.call(&election(50_000)).error_code), Err(ResponseError::PolicyViolation));
+
+    let topic = creatable("t", 1, &[]).with_configs(vec![Default::default(); 50_000]);
+    let created = client.call(&CreateTopicsRequest::default().with_topics(vec![topic]));
+    assert_eq!(outcome(created.topics[0].error_code), Err(ResponseError::PolicyViolation));
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use kafka_protocol::messages::*;
 use ottla_protocol::wire::Api;
 
-use super::undecided::Undecided;
+use super::undecided::{Cause, Undecided};
 use super::{Answer, Call};
 use crate::network::Hangup;
-use crate::quorum::PATIENCE;
+use crate::quorum::{MAX_ENTRIES, PATIENCE};
 use crate::world::clock;
 
 /// Some clients send a time-out of 0 and still expect a decision.
@@ -18,10 +18,14 @@ const MIN_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_PATIENCE: Duration = Duration::from_secs(25);
 
 pub(super) async fn decide<R: Undecided>(request: R, call: &Call<'_>) -> R::Response {
+    if request.entries() > MAX_ENTRIES {
+        return request.undecided(&Cause::too_large());
+    }
     let asked = request.timeout_ms().map(clock::millis);
     let patience = asked.map_or(PATIENCE, |asked| asked.clamp(MIN_PATIENCE, MAX_PATIENCE));
     let request = Arc::new(request);
-    call.node.decide_within(patience, request.clone()).await.unwrap_or_else(|| request.undecided())
+    let decided = call.node.decide_within(patience, request.clone()).await;
+    decided.unwrap_or_else(|| request.undecided(&Cause::timed_out(R::TIMED_OUT)))
 }
 
 macro_rules! decided_by_controller {

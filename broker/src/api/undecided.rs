@@ -1,29 +1,55 @@
-//! What a client is told when no controller decides its request in time.
-//!
-//! As in Kafka it is REQUEST_TIMED_OUT, which is retriable and leaves open whether the request took effect.
+//! What a client is told when no controller decides its request: it is too large, or none answers in time.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::StrBytes;
 use ottla_cluster::quorum::Command;
 
-const CODE: i16 = ResponseError::RequestTimedOut.code();
+use crate::quorum::MAX_ENTRIES;
+
+pub(super) struct Cause {
+    error: ResponseError,
+    message: StrBytes,
+}
+
+impl Cause {
+    /// As in Kafka. The error is retriable, and leaves open whether the request took effect.
+    pub(super) fn timed_out(message: &'static str) -> Self {
+        Self { error: ResponseError::RequestTimedOut, message: message.into() }
+    }
+
+    pub(super) fn too_large() -> Self {
+        let message = format!("One request may name at most {MAX_ENTRIES} entries. Send smaller ones.");
+        Self { error: ResponseError::PolicyViolation, message: message.into() }
+    }
+}
 
 pub(super) trait Undecided: Command {
+    const TIMED_OUT: &str =
+        "No controller answered in time. Check that a majority of the quorum's voters is running.";
+
     /// How long the client is prepared to wait, if it says.
     fn timeout_ms(&self) -> Option<i32> {
         None
     }
 
-    fn undecided(&self) -> Self::Response;
+    /// The items in all of the request's lists, at every depth.
+    fn entries(&self) -> usize;
+
+    fn undecided(&self, cause: &Cause) -> Self::Response;
+}
+
+/// Counts the items of a list, and the entries within each.
+fn nested<T>(items: &[T], within: impl Fn(&T) -> usize) -> usize {
+    items.len() + items.iter().map(within).sum::<usize>()
 }
 
 /// A response, or a part of one, that has the error.
-macro_rules! timed_out {
-    ($part:ty) => {
-        <$part>::default().with_error_code(CODE).with_error_message(Some(StrBytes::from_static_str(
-            "No controller answered in time. Check that a majority of the quorum's voters is running.",
-        )))
+macro_rules! failed {
+    ($part:ty, $cause:expr) => {
+        <$part>::default()
+            .with_error_code($cause.error.code())
+            .with_error_message(Some($cause.message.clone()))
     };
 }
 
@@ -32,8 +58,14 @@ impl Undecided for CreateTopicsRequest {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> CreateTopicsResponse {
-        let result = timed_out!(create_topics_response::CreatableTopicResult);
+    fn entries(&self) -> usize {
+        nested(&self.topics, |topic| {
+            topic.configs.len() + nested(&topic.assignments, |it| it.broker_ids.len())
+        })
+    }
+
+    fn undecided(&self, cause: &Cause) -> CreateTopicsResponse {
+        let result = failed!(create_topics_response::CreatableTopicResult, cause);
         let results = self.topics.iter().map(|topic| result.clone().with_name(topic.name.clone()));
         CreateTopicsResponse::default().with_topics(results.collect())
     }
@@ -44,8 +76,12 @@ impl Undecided for DeleteTopicsRequest {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> DeleteTopicsResponse {
-        let result = timed_out!(delete_topics_response::DeletableTopicResult);
+    fn entries(&self) -> usize {
+        self.topic_names.len() + self.topics.len()
+    }
+
+    fn undecided(&self, cause: &Cause) -> DeleteTopicsResponse {
+        let result = failed!(delete_topics_response::DeletableTopicResult, cause);
         let old_style = self.topic_names.iter().map(|name| result.clone().with_name(Some(name.clone())));
         let new_style = self
             .topics
@@ -60,17 +96,27 @@ impl Undecided for CreatePartitionsRequest {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> CreatePartitionsResponse {
-        let result = timed_out!(create_partitions_response::CreatePartitionsTopicResult);
+    fn entries(&self) -> usize {
+        nested(&self.topics, |topic| {
+            nested(topic.assignments.as_deref().unwrap_or_default(), |it| it.broker_ids.len())
+        })
+    }
+
+    fn undecided(&self, cause: &Cause) -> CreatePartitionsResponse {
+        let result = failed!(create_partitions_response::CreatePartitionsTopicResult, cause);
         let results = self.topics.iter().map(|topic| result.clone().with_name(topic.name.clone()));
         CreatePartitionsResponse::default().with_results(results.collect())
     }
 }
 
 impl Undecided for AlterConfigsRequest {
-    fn undecided(&self) -> AlterConfigsResponse {
+    fn entries(&self) -> usize {
+        nested(&self.resources, |resource| resource.configs.len())
+    }
+
+    fn undecided(&self, cause: &Cause) -> AlterConfigsResponse {
         let results = self.resources.iter().map(|resource| {
-            timed_out!(alter_configs_response::AlterConfigsResourceResponse)
+            failed!(alter_configs_response::AlterConfigsResourceResponse, cause)
                 .with_resource_type(resource.resource_type)
                 .with_resource_name(resource.resource_name.clone())
         });
@@ -79,9 +125,13 @@ impl Undecided for AlterConfigsRequest {
 }
 
 impl Undecided for IncrementalAlterConfigsRequest {
-    fn undecided(&self) -> IncrementalAlterConfigsResponse {
+    fn entries(&self) -> usize {
+        nested(&self.resources, |resource| resource.configs.len())
+    }
+
+    fn undecided(&self, cause: &Cause) -> IncrementalAlterConfigsResponse {
         let results = self.resources.iter().map(|resource| {
-            timed_out!(incremental_alter_configs_response::AlterConfigsResourceResponse)
+            failed!(incremental_alter_configs_response::AlterConfigsResourceResponse, cause)
                 .with_resource_type(resource.resource_type)
                 .with_resource_name(resource.resource_name.clone())
         });
@@ -94,11 +144,16 @@ impl Undecided for ElectLeadersRequest {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> ElectLeadersResponse {
-        let Some(topics) = &self.topic_partitions else {
-            return ElectLeadersResponse::default().with_error_code(CODE);
+    fn entries(&self) -> usize {
+        nested(self.topic_partitions.as_deref().unwrap_or_default(), |topic| topic.partitions.len())
+    }
+
+    fn undecided(&self, cause: &Cause) -> ElectLeadersResponse {
+        // A result is many times the size of the index that asks for it.
+        let Some(topics) = self.topic_partitions.as_ref().filter(|_| self.entries() <= MAX_ENTRIES) else {
+            return ElectLeadersResponse::default().with_error_code(cause.error.code());
         };
-        let result = timed_out!(elect_leaders_response::PartitionResult);
+        let result = failed!(elect_leaders_response::PartitionResult, cause);
         let results = topics.iter().map(|topic| {
             let partitions = topic.partitions.iter().map(|&index| result.clone().with_partition_id(index));
             elect_leaders_response::ReplicaElectionResult::default()
@@ -114,8 +169,12 @@ impl Undecided for AlterPartitionReassignmentsRequest {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> AlterPartitionReassignmentsResponse {
-        timed_out!(AlterPartitionReassignmentsResponse)
+    fn entries(&self) -> usize {
+        nested(&self.topics, |topic| nested(&topic.partitions, |it| it.replicas.as_ref().map_or(0, Vec::len)))
+    }
+
+    fn undecided(&self, cause: &Cause) -> AlterPartitionReassignmentsResponse {
+        failed!(AlterPartitionReassignmentsResponse, cause)
     }
 }
 
@@ -124,37 +183,58 @@ impl Undecided for UpdateFeaturesRequest {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> UpdateFeaturesResponse {
-        timed_out!(UpdateFeaturesResponse)
+    fn entries(&self) -> usize {
+        self.feature_updates.len()
+    }
+
+    fn undecided(&self, cause: &Cause) -> UpdateFeaturesResponse {
+        failed!(UpdateFeaturesResponse, cause)
     }
 }
 
 impl Undecided for UnregisterBrokerRequest {
-    fn undecided(&self) -> UnregisterBrokerResponse {
-        timed_out!(UnregisterBrokerResponse)
+    fn entries(&self) -> usize {
+        0
+    }
+
+    fn undecided(&self, cause: &Cause) -> UnregisterBrokerResponse {
+        failed!(UnregisterBrokerResponse, cause)
     }
 }
 
 impl Undecided for DescribeQuorumRequest {
-    fn undecided(&self) -> DescribeQuorumResponse {
-        timed_out!(DescribeQuorumResponse)
+    fn entries(&self) -> usize {
+        nested(&self.topics, |topic| topic.partitions.len())
+    }
+
+    fn undecided(&self, cause: &Cause) -> DescribeQuorumResponse {
+        failed!(DescribeQuorumResponse, cause)
     }
 }
 
 impl Undecided for AddRaftVoterRequest {
+    const TIMED_OUT: &str = "The new voter did not catch up in time, or no controller answered. Check that the \
+                             leader can reach the new voter's advertised listener, and try again.";
+
     fn timeout_ms(&self) -> Option<i32> {
         Some(self.timeout_ms)
     }
 
-    fn undecided(&self) -> AddRaftVoterResponse {
-        let cause = "The new voter did not catch up in time, or no controller answered. Check that the leader \
-                     can reach the new voter's advertised listener, and try again.";
-        timed_out!(AddRaftVoterResponse).with_error_message(Some(cause.into()))
+    fn entries(&self) -> usize {
+        self.listeners.len()
+    }
+
+    fn undecided(&self, cause: &Cause) -> AddRaftVoterResponse {
+        failed!(AddRaftVoterResponse, cause)
     }
 }
 
 impl Undecided for RemoveRaftVoterRequest {
-    fn undecided(&self) -> RemoveRaftVoterResponse {
-        timed_out!(RemoveRaftVoterResponse)
+    fn entries(&self) -> usize {
+        0
+    }
+
+    fn undecided(&self, cause: &Cause) -> RemoveRaftVoterResponse {
+        failed!(RemoveRaftVoterResponse, cause)
     }
 }

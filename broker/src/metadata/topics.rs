@@ -8,6 +8,7 @@ use ottla_coordinator::OFFSETS_TOPIC;
 
 use super::View;
 use crate::node::Node;
+use crate::quorum::MAX_ENTRIES;
 use crate::world::clock;
 
 /// Leaves a count to the controller, which knows the defaults of internal topics too.
@@ -15,6 +16,9 @@ const DEFAULT: i16 = -1;
 
 /// Creates topics with default settings, and returns once the node's view has them. Tells of those that failed.
 pub(crate) async fn create(node: &Node, names: Vec<TopicName>) -> Vec<(TopicName, ResponseError)> {
+    if names.len() > MAX_ENTRIES {
+        return names.into_iter().map(|name| (name, ResponseError::PolicyViolation)).collect();
+    }
     let view = node.view_owned();
     let topics = names.iter().map(|name| creatable(name.clone(), &view)).collect();
     let decided = async {

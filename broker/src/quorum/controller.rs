@@ -13,6 +13,9 @@ use crate::world::{Watch, clock};
 
 /// How long a command waits for a controller, unless its sender says. Several elections fit in it.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+/// How many topics, partitions, replicas and settings a client's command may name. The thread that works through
+/// them also sends Raft's heartbeats.
+pub(crate) const MAX_ENTRIES: usize = 50_000;
 /// A new leader is soon ready, and a dead one soon replaced.
 const RETRY_PAUSE: Duration = Duration::from_millis(25);
 /// A former leader that still runs learns within this what became of the commands that it took.

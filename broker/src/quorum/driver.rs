@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::iter;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ottla_cluster::quorum::{Outcome, Quorum, QuorumError, Ticket};
 use ottla_protocol::Now;
@@ -18,6 +19,8 @@ use crate::world::clock;
 const MAX_QUEUED: usize = 256;
 /// These share one fsync. The urgent queue, the timers and the sockets have their turn before more are taken.
 const MAX_ORDINARY_PER_ROUND: usize = 32;
+/// A round that has lasted this long takes no more of them.
+const ROUND_TIME: Duration = Duration::from_millis(20);
 
 pub(super) type Job = Box<dyn FnOnce(&mut Quorum, Now) -> Option<Box<dyn Held>> + Send>;
 
@@ -77,11 +80,10 @@ impl Driver {
 
     fn run_jobs(&mut self, first: Option<Job>) {
         let urgent = iter::from_fn(|| self.urgent.try_recv().ok()).take(MAX_QUEUED);
-        let ordinary = iter::from_fn(|| self.ordinary.try_recv().ok()).take(MAX_ORDINARY_PER_ROUND);
-        let now = clock::now();
-        self.held.extend(
-            first.into_iter().chain(urgent).chain(ordinary).filter_map(|job| job(&mut self.quorum, now)),
-        );
+        let end = clock::instant() + ROUND_TIME;
+        let in_time = || if clock::instant() < end { self.ordinary.try_recv().ok() } else { None };
+        let jobs = first.into_iter().chain(urgent).chain(iter::from_fn(in_time).take(MAX_ORDINARY_PER_ROUND));
+        self.held.extend(jobs.filter_map(|job| job(&mut self.quorum, clock::now())));
     }
 
     fn drive(&mut self, node: &Arc<Node>) -> Result<(), QuorumError> {

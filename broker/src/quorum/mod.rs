@@ -10,7 +10,7 @@ mod puller;
 mod thread;
 mod updates;
 
-pub(crate) use controller::{Attempt, Controller, Decided, PATIENCE};
+pub(crate) use controller::{Attempt, Controller, Decided, MAX_ENTRIES, PATIENCE};
 pub(crate) use driver::Driver;
 pub(crate) use puller::MAX_PULL_WAIT;
 pub(crate) use thread::QuorumThread;
