@@ -168,6 +168,11 @@ pub struct LogEnd {
     pub last_epoch: i32,
     #[prost(int64, tag = "5")]
     pub end_offset: i64,
+    /// Where retention and deletions have put the start. Every offset before it was committed.
+    #[prost(int64, tag = "6")]
+    pub start_offset: i64,
+    #[prost(bool, tag = "7")]
+    pub is_damaged: bool,
 }
 
 /// Names the replicas in a failed log directory. They stay offline until the broker registers again.
@@ -178,11 +183,23 @@ pub struct ReportOfflineReplicas {
     #[prost(int64, tag = "2")]
     pub broker_epoch: i64,
     #[prost(message, repeated, tag = "3")]
-    pub partitions: Vec<OfflineReplica>,
+    pub partitions: Vec<Replica>,
 }
 
+/// Names the eligible replicas that a broker found damaged or gone at its start, before it is unfenced.
+#[derive(Clone, PartialEq, Message)]
+pub struct ReportDamagedReplicas {
+    #[prost(int32, tag = "1")]
+    pub broker: i32,
+    #[prost(int64, tag = "2")]
+    pub broker_epoch: i64,
+    #[prost(message, repeated, tag = "3")]
+    pub partitions: Vec<Replica>,
+}
+
+/// The reporting broker's replica of a partition.
 #[derive(Clone, Copy, PartialEq, Message)]
-pub struct OfflineReplica {
+pub struct Replica {
     #[prost(message, required, tag = "1")]
     pub topic: Id,
     #[prost(int32, tag = "2")]

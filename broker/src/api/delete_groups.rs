@@ -10,7 +10,8 @@ impl Answer for DeleteGroupsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<DeleteGroupsResponse, Hangup> {
         let mut response = DeleteGroupsResponse::default();
         for id in distinct(self.groups_names, Clone::clone) {
-            let deleted = call.ask_coordinator(&id, |groups, step| groups.delete(step, &id)).await.flatten();
+            let deleted =
+                call.write_at_coordinator(&id, |groups, step| groups.delete(step, &id)).await.flatten();
             response.results.push(
                 DeletableGroupResult::default().with_group_id(id).with_error_code(error_code(&deleted)),
             );

@@ -231,6 +231,16 @@ impl Call<'_> {
         let shard = self.node.view().groups.of(group_id)?;
         shard.ask(self.node, decide).await
     }
+
+    /// The same, for a step that is there to write.
+    async fn write_at_coordinator<T>(
+        &self,
+        group_id: &str,
+        decide: impl FnOnce(&mut GroupShard, &mut Step) -> T,
+    ) -> Result<T, ResponseError> {
+        let shard = self.node.view().groups.of(group_id)?;
+        shard.write(self.node, decide).await
+    }
 }
 
 fn error_code<T>(outcome: &Result<T, ResponseError>) -> i16 {

@@ -15,7 +15,7 @@ impl Answer for OffsetCommitRequest {
         let committed = async {
             let shard = shard?;
             shard.check_room(call.node)?;
-            shard.ask(call.node, |groups, step| groups.commit_offsets(step, call.caller(), &self)).await
+            shard.write(call.node, |groups, step| groups.commit_offsets(step, call.caller(), &self)).await
         };
         Ok(committed.await.unwrap_or_else(|error| refuse(&self, error)))
     }

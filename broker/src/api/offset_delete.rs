@@ -7,8 +7,9 @@ use crate::network::Hangup;
 
 impl Answer for OffsetDeleteRequest {
     async fn answer(self, call: &Call<'_>) -> Result<OffsetDeleteResponse, Hangup> {
-        let deleted =
-            call.ask_coordinator(&self.group_id, |groups, step| groups.delete_offsets(step, &self)).await;
+        let deleted = call
+            .write_at_coordinator(&self.group_id, |groups, step| groups.delete_offsets(step, &self))
+            .await;
         Ok(deleted.unwrap_or_else(|error| OffsetDeleteResponse::default().with_error_code(error.code())))
     }
 }

@@ -94,6 +94,19 @@ impl Shard {
         self.committed(node).await.map(|()| answer)
     }
 
+    /// Like [`ask`](Self::ask), for a step that is there to write. It is refused while it could not be committed,
+    /// since it would hold up the answer to every later step, and take effect after its client was told otherwise.
+    pub(crate) async fn write<T>(
+        &self,
+        node: &Node,
+        decide: impl FnOnce(&mut GroupShard, &mut Step) -> T,
+    ) -> Result<T, ResponseError> {
+        if !self.partition.has_enough_in_sync(self.epoch).map_err(uncommitted)? {
+            return Err(ResponseError::CoordinatorNotAvailable);
+        }
+        self.ask(node, decide).await
+    }
+
     /// Takes a step whose reply may come from a later one, and waits for that.
     pub(crate) async fn park(
         &self,

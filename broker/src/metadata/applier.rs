@@ -20,6 +20,7 @@ use super::{HostedTopic, View};
 use crate::node::{Node, NodeError};
 use crate::partition::{Assignment, Partition, Source};
 use crate::quorum::Updates;
+use crate::replication::send_damaged_replicas;
 use crate::world::{clock, tasks};
 
 /// A log that could not be created, as on a full disk, is tried again after this.
@@ -44,6 +45,8 @@ impl Applier {
         let (shared, image) = (node.clone(), update.image.clone());
         let placement = tasks::blocking(move || Placement::recover(shared, &image)).await?;
         placement.sync_recovered().await;
+        // The broker is unfenced, and so may be elected, as soon as it has published a view.
+        send_damaged_replicas(&node, &wrongly_eligible(&node, &update.image, &placement)).await;
         let mut view = View::clone(&node.view());
         view.missing = missing(&node, &update.image, &placement);
         let (assignments, incomplete, news_for_fetchers, led) = Default::default();
@@ -194,9 +197,22 @@ fn missing(node: &Node, image: &Image, placement: &Placement) -> OrdSet<Partitio
     if !node.has_failed_directory() {
         return OrdSet::new();
     }
-    let assigned = image.topics().flat_map(|topic| {
-        let own = (0..).zip(&topic.partitions).filter(|(_, state)| state.replicas.contains(&node.id()));
-        own.map(|(index, _)| PartitionId { topic: topic.id, index })
-    });
+    let assigned = partitions_where(image, |state| state.replicas.contains(&node.id()));
     assigned.filter(|&id| !placement.has_recovered(id)).collect()
+}
+
+/// The replicas that the controller would prefer to others for their clean stop, though they have lost records since.
+fn wrongly_eligible(node: &Node, image: &Image, placement: &Placement) -> Vec<PartitionId> {
+    let eligible = partitions_where(image, |it| it.replicas.len() > 1 && it.eligible.contains(&node.id()));
+    eligible.filter(|&id| !placement.has_recovered_whole(id)).collect()
+}
+
+fn partitions_where(
+    image: &Image,
+    is_wanted: impl Fn(&image::Partition) -> bool + Copy,
+) -> impl Iterator<Item = PartitionId> {
+    image.topics().flat_map(move |topic| {
+        let wanted = (0..).zip(&topic.partitions).filter(move |(_, state)| is_wanted(state));
+        wanted.map(|(index, _)| PartitionId { topic: topic.id, index })
+    })
 }

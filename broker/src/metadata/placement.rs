@@ -49,6 +49,11 @@ impl Placement {
         self.recovered.contains_key(&id)
     }
 
+    /// Whether a log was found at the start, and without damage.
+    pub(super) fn has_recovered_whole(&self, id: PartitionId) -> bool {
+        self.recovered.get(&id).is_some_and(|partition| partition.holding().is_ok_and(|it| !it.is_damaged))
+    }
+
     /// The log that was found at the start, or else a new one.
     pub(super) fn open(
         &mut self,

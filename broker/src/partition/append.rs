@@ -79,6 +79,11 @@ impl Partition {
         written
     }
 
+    /// Whether what the leader appends now can be committed.
+    pub(crate) fn has_enough_in_sync(&self, expected: LeaderEpoch) -> Result<bool, ResponseError> {
+        self.inspect(|replica| Ok(replica.role.lead(expected)?.has_enough_in_sync()))
+    }
+
     /// The wait for all that has been appended so far, unless it is committed already.
     pub(crate) fn commit_so_far(&self, expected: LeaderEpoch) -> Result<Option<Commit>, ResponseError> {
         self.change(|replica| {

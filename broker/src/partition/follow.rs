@@ -21,6 +21,14 @@ pub(crate) struct Stance {
     pub is_throttled: bool,
 }
 
+/// What a replica holds, for the controller to compare with what others do.
+pub(crate) struct Holding {
+    pub start: Offset,
+    /// The epoch of the last record, and the offset after it.
+    pub last: EpochEnd,
+    pub is_damaged: bool,
+}
+
 /// A leader's answer for one partition.
 pub(crate) enum Fetched {
     Diverged(EpochEnd),
@@ -64,7 +72,8 @@ impl Partition {
                 saved_start: replica.saved_start,
                 has_unsaved_start: replica.saved_start < replica.log.start_offset(),
                 must_sync: replica.durable_end() < replica.log.end_offset(),
-                is_throttled: following.is_throttled && !following.is_in_sync,
+                // The leader's watermark waits for a follower that keeps up, before any metadata shows it.
+                is_throttled: following.is_throttled && !following.is_in_sync && !replica.has_caught_up,
             })
         })
     }
@@ -131,6 +140,7 @@ impl Partition {
         }
         if let Fetched::Agreed(leaders, _) = fetched {
             replica.high_watermark = replica.high_watermark.max(leaders.high.min(replica.log.end_offset()));
+            replica.has_caught_up = replica.log.end_offset() >= leaders.high;
             replica.log.advance_start(leaders.start.min(replica.high_watermark));
         }
         Ok(ends(&replica.log) != before)
@@ -187,12 +197,15 @@ impl Partition {
         }
     }
 
-    /// The epoch of the last record and the offset after it, for the controller to compare with other replicas'.
     /// Records that the disk has lost do not count, or this replica could win over one that has them.
-    pub(crate) fn log_end(&self) -> Result<EpochEnd, ResponseError> {
+    pub(crate) fn holding(&self) -> Result<Holding, ResponseError> {
         self.inspect(|replica| {
             let end = replica.log.intact_end();
-            Ok(EpochEnd { epoch: replica.epoch_before(end), end })
+            Ok(Holding {
+                start: replica.log.rightful_start(),
+                last: EpochEnd { epoch: replica.epoch_before(end), end },
+                is_damaged: replica.log.first_damage().is_some(),
+            })
         })
     }
 
@@ -213,7 +226,8 @@ impl Replica {
     }
 
     fn position(&self, following: Following) -> Position {
-        let damage = self.log.first_damage().filter(|_| following.may_copy_again);
+        let has_nothing_to_lose = self.log.size_bytes() == 0;
+        let damage = self.log.first_damage().filter(|_| following.may_copy_again || has_nothing_to_lose);
         let offset = damage.unwrap_or(self.log.end_offset());
         Position { leader_epoch: following.epoch, offset, last_epoch: self.epoch_before(offset) }
     }
@@ -233,6 +247,7 @@ impl Replica {
         };
         self.high_watermark = self.high_watermark.clamp(self.log.start_offset(), self.log.end_offset());
         self.saved_start = self.saved_start.min(self.log.start_offset());
+        self.has_caught_up = false;
         self.flushing.forget_tasks();
         outcome
     }

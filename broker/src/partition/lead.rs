@@ -7,7 +7,7 @@ use kafka_protocol::ResponseError;
 use ottla_cluster::replica::{Fetch, Position, Proposal};
 use ottla_protocol::{LeaderEpoch, NodeId, Offset};
 
-use super::{Interest, Look, Partition, Redirect, Replica, Role};
+use super::{Interest, Look, Partition, Redirect, Replica, Role, Watermarks};
 
 /// A broker that has proved who it is.
 #[derive(Clone, Copy)]
@@ -72,6 +72,8 @@ impl Replica {
         let wants_in_sync_change = leadership.wants_change(self.high_watermark);
         // A follower that is behind the log's start sees so from the watermarks, and begins anew there.
         let records = self.plan_read(fetch.end, end).unwrap_or(None);
-        Ok(Look { is_throttled, wants_in_sync_change, ..self.look_at(records) })
+        // Followers delete what lies before the start, and theirs may be the only copies of what this log lost.
+        let watermarks = Watermarks { start: self.log.rightful_start(), high: self.high_watermark };
+        Ok(Look { watermarks, is_throttled, wants_in_sync_change, ..self.look_at(records) })
     }
 }

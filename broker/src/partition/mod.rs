@@ -53,6 +53,8 @@ struct Replica {
     high_watermark: Offset,
     /// A restart finds the log's start here or later.
     saved_start: Offset,
+    /// As a follower, it has all that its leader last called committed.
+    has_caught_up: bool,
     flushing: Flushing,
     waiters: Waiters,
 }
@@ -63,6 +65,7 @@ impl Partition {
         let replica = Replica {
             high_watermark: checkpointed.clamp(log.start_offset(), log.end_offset()),
             saved_start: log.start_offset(),
+            has_caught_up: false,
             log,
             role: Role::Idle,
             flushing: Flushing::new(settings),

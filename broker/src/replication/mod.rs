@@ -24,6 +24,7 @@ use tokio::task::JoinSet;
 use self::feeds::Feeds;
 pub(crate) use self::feeds::{Credentials, Feed, OpenFeed, Verdict, WakeFeed};
 use self::fetcher::Fetcher;
+pub(crate) use self::reports::send_damaged_replicas;
 use self::worklist::Worklist;
 use crate::node::Node;
 use crate::partition::Source;

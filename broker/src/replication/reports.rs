@@ -1,11 +1,15 @@
-//! Tells the controller what only this node knows of its replicas: where their logs end, and which are offline.
+//! Tells the controller what only this node knows of its replicas: where their logs end, and which are
+//! damaged or offline.
 //!
-//! Each report is repeated until the metadata shows that it is no longer needed.
+//! Each report is repeated until it is no longer needed.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use ottla_cluster::commands::{LogEnd, OfflineReplica, ReportLogEnds, ReportOfflineReplicas};
+use ottla_cluster::commands::{
+    self, LogEnd, Replica, ReportDamagedReplicas, ReportLogEnds, ReportOfflineReplicas,
+};
 use ottla_protocol::PartitionId;
 
 use crate::metadata::View;
@@ -35,16 +39,37 @@ pub(super) async fn send_log_ends(node: Arc<Node>) {
 
 fn log_ends(view: &View) -> Vec<LogEnd> {
     let log_end = |&id: &PartitionId| {
-        let last = view.hosted(id).ok()?.log_end().ok()?;
+        let holding = view.hosted(id).ok()?.holding().ok()?;
         Some(LogEnd {
             topic: id.topic.0.into(),
             index: id.index,
             partition_epoch: view.image.partition(id)?.partition_epoch,
-            last_epoch: last.epoch.0,
-            end_offset: last.end.0,
+            last_epoch: holding.last.epoch.0,
+            end_offset: holding.last.end.0,
+            start_offset: holding.start.0,
+            is_damaged: holding.is_damaged,
         })
     };
     view.awaited.iter().filter_map(log_end).collect()
+}
+
+/// Returns once the controller has committed the report.
+pub(crate) async fn send_damaged_replicas(node: &Node, damaged: &[PartitionId]) {
+    for ids in damaged.chunks(MAX_REPORTED) {
+        let report = || ReportDamagedReplicas {
+            broker: node.id().0,
+            broker_epoch: node.broker_epoch.load(Ordering::Acquire),
+            partitions: ids.iter().map(|id| Replica { topic: id.topic.0.into(), index: id.index }).collect(),
+        };
+        loop {
+            let next_attempt = clock::instant() + REPEAT_AFTER;
+            let answer = clock::before(next_attempt, node.controller.call(report())).await.flatten();
+            if answer.is_some_and(|it| commands::outcome(it.response.error_code).is_ok()) {
+                break;
+            }
+            clock::sleep_until(Some(next_attempt)).await;
+        }
+    }
 }
 
 pub(super) async fn send_offline_replicas(node: Arc<Node>) {
@@ -70,10 +95,10 @@ pub(super) async fn send_offline_replicas(node: Arc<Node>) {
     }
 }
 
-fn unreported_offline(node: &Node, view: &View) -> Vec<OfflineReplica> {
+fn unreported_offline(node: &Node, view: &View) -> Vec<Replica> {
     let failed = view.partitions().filter(|partition| partition.directory().is_offline());
     let offline = failed.map(|partition| partition.name.id).chain(view.missing.iter().copied());
     let unreported =
         offline.filter(|&id| view.image.partition(id).is_some_and(|it| !it.offline.contains(&node.id())));
-    unreported.map(|id| OfflineReplica { topic: id.topic.0.into(), index: id.index }).collect()
+    unreported.map(|id| Replica { topic: id.topic.0.into(), index: id.index }).collect()
 }

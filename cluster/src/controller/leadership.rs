@@ -56,8 +56,8 @@ impl Draft<'_> {
         self.next.last_known.extend(self.next.eligible.extract_if(.., |eligible| *eligible == node));
     }
 
-    /// A last known replica on a new disk may have nothing at all. Then even one that lagged has more, so a
-    /// recovery must hear them all.
+    /// A last known replica on a new or damaged disk may have nothing at all. Then even one that lagged has
+    /// more, so a recovery must hear them all.
     pub(super) fn doubt_disk(&mut self, node: NodeId) {
         let Partition { replicas, in_sync, eligible, last_known, .. } = &mut self.next;
         if last_known.contains(&node) {

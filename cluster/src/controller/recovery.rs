@@ -21,7 +21,10 @@ pub(super) struct LogEnds(BTreeMap<PartitionId, BTreeMap<NodeId, Report>>);
 
 struct Report {
     broker_epoch: i64,
-    end: (LeaderEpoch, Offset),
+    start: Offset,
+    last_epoch: LeaderEpoch,
+    end: Offset,
+    is_damaged: bool,
 }
 
 impl LogEnds {
@@ -47,8 +50,14 @@ impl Controller {
             let id = partition_id(log.topic, log.index);
             let partition = self.image.partition(id).filter(|it| it.partition_epoch == log.partition_epoch);
             if partition.is_some_and(|partition| partition.awaits_log_end(node)) {
-                let end = (LeaderEpoch(log.last_epoch), Offset(log.end_offset));
-                self.log_ends.0.entry(id).or_default().insert(node, Report { broker_epoch, end });
+                let report = Report {
+                    broker_epoch,
+                    start: Offset(log.start_offset),
+                    last_epoch: LeaderEpoch(log.last_epoch),
+                    end: Offset(log.end_offset),
+                    is_damaged: log.is_damaged,
+                };
+                self.log_ends.0.entry(id).or_default().insert(node, report);
                 reported.push(id);
             }
         }
@@ -65,17 +74,24 @@ impl Draft<'_> {
             _ if !self.next.eligible.is_empty() => return None,
             _ => {
                 let asked = self.next.replicas.iter().copied().filter(|&node| self.is_asked(node));
-                let have_all_answered = asked.clone().all(|node| self.log_end(node).is_some());
+                let have_all_answered = asked.clone().all(|node| self.report(node).is_some());
                 self.longest_log(asked).filter(|_| have_all_answered)?
             }
         };
         self.is_available(best).then_some(best)
     }
 
-    /// Among equals, a replica that can lead now is better, then one that was in sync lately, then the first.
+    /// Among equals an undamaged log is better, then one that can lead now, one in sync lately, and the first.
     pub(super) fn longest_log(&self, among: impl Iterator<Item = NodeId>) -> Option<NodeId> {
+        // An emptied log has no last epoch, but its start shows that a log which ends before it is stale.
+        let start = self.next.replicas.iter().filter_map(|&node| Some(self.report(node)?.start)).max();
+        let rank = |log: &Report| (Some(log.end) >= start, log.last_epoch, log.end, !log.is_damaged);
         among.min_by_key(|&node| {
-            Reverse((self.log_end(node), self.is_available(node), self.next.last_known.contains(&node)))
+            Reverse((
+                self.report(node).map(rank),
+                self.is_available(node),
+                self.next.last_known.contains(&node),
+            ))
         })
     }
 
@@ -86,9 +102,9 @@ impl Draft<'_> {
     }
 
     /// What a broker's earlier process reported may have been lost with it.
-    fn log_end(&self, node: NodeId) -> Option<(LeaderEpoch, Offset)> {
+    fn report(&self, node: NodeId) -> Option<&Report> {
         let report = self.controller.log_ends.0.get(&self.id)?.get(&node)?;
         let is_current = self.controller.current_broker(node, report.broker_epoch).is_ok();
-        (is_current && !self.next.offline.contains(&node)).then_some(report.end)
+        (is_current && !self.next.offline.contains(&node)).then_some(report)
     }
 }

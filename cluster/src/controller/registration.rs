@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::Controller;
 use super::command::Decide;
-use crate::commands::{Register, Registered, error_code};
+use crate::commands::{Noted, Register, Registered, ReportDamagedReplicas, error_code, partition_id};
 use crate::features;
 use crate::image::Broker;
 use crate::records::{Record, Registration};
@@ -19,6 +19,12 @@ impl Decide for Register {
     fn decide(&self, controller: &mut Controller, now: Instant) -> Registered {
         let epoch = controller.register(self, now);
         Registered { error_code: error_code(&epoch), broker_epoch: epoch.unwrap_or(-1) }
+    }
+}
+
+impl Decide for ReportDamagedReplicas {
+    fn decide(&self, controller: &mut Controller, _: Instant) -> Noted {
+        Noted { error_code: error_code(&controller.distrust_damaged(self)) }
     }
 }
 
@@ -104,6 +110,19 @@ impl Controller {
             _ => info!("Broker {id} has registered"),
         }
         Ok(epoch)
+    }
+
+    fn distrust_damaged(&mut self, request: &ReportDamagedReplicas) -> Result<(), ResponseError> {
+        let &Broker { id, fenced, .. } = self.current_broker(NodeId(request.broker), request.broker_epoch)?;
+        // A copy that arrives later speaks of logs that may have been mended since.
+        if fenced {
+            let ids = request.partitions.iter().map(|it| partition_id(it.topic, it.index));
+            self.revise(ids, |draft| {
+                draft.distrust(id);
+                draft.doubt_disk(id);
+            });
+        }
+        Ok(())
     }
 }
 

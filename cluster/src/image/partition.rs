@@ -14,7 +14,7 @@ pub struct Partition {
     /// Left the in-sync set as it fell below its minimum. The high watermark has stood still since, so they
     /// hold every committed record and may lead.
     pub eligible: Vec<NodeId>,
-    /// Were eligible until a crash or a failed disk, which may have cost them the end of their log.
+    /// Were eligible until a crash, a failed disk or damage, which may have cost them part of their log.
     pub last_known: Vec<NodeId>,
     /// Brought in by the reassignment under way. They go if it is cancelled.
     pub adding: Vec<NodeId>,
@@ -23,6 +23,7 @@ pub struct Partition {
     /// In a log directory that has failed.
     pub offline: Vec<NodeId>,
     pub leader: Option<NodeId>,
+    /// Rises when the leader changes, and when a replica is removed.
     pub leader_epoch: LeaderEpoch,
     /// Counts every change to this partition.
     pub partition_epoch: i32,

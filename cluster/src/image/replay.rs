@@ -173,7 +173,10 @@ impl Image {
 }
 
 fn follow(partition: &mut Partition, mut next: Partition) {
-    next.leader_epoch.0 = partition.leader_epoch.0.saturating_add((next.leader != partition.leader).into());
+    // A removed replica deletes its log. Should it be added again, what it fetched before must not count.
+    let has_lost_replica = partition.replicas.iter().any(|node| !next.replicas.contains(node));
+    let begins_epoch = next.leader != partition.leader || has_lost_replica;
+    next.leader_epoch.0 = partition.leader_epoch.0.saturating_add(begins_epoch.into());
     next.partition_epoch = partition.partition_epoch.saturating_add(1);
     *partition = next;
 }

@@ -117,6 +117,7 @@ commands! {
         3: ChangeInSync => InSyncAnswers: Repeatable;
         4: ReportLogEnds => Noted: Repeatable;
         5: ReportOfflineReplicas => Noted: Repeatable;
+        6: ReportDamagedReplicas => Noted: Repeatable;
     }
 }
 

@@ -49,6 +49,7 @@ pub struct Leadership {
     partition_epoch: i32,
     min_in_sync: usize,
     followers: Vec<Follower>,
+    eligible: Vec<NodeId>,
     in_flight: Option<Proposal>,
 }
 
@@ -77,6 +78,7 @@ impl Leadership {
             partition_epoch: -1,
             min_in_sync: usize::MAX,
             followers: Vec::new(),
+            eligible: Vec::new(),
             in_flight: None,
         }
     }
@@ -93,6 +95,7 @@ impl Leadership {
             (self.partition_epoch, self.in_flight) = (state.partition_epoch, None);
         }
         (self.leader.1, self.min_in_sync) = (standing(self.leader.0).epoch, min_in_sync);
+        self.eligible.clone_from(&state.eligible);
         let mut earlier = std::mem::take(&mut self.followers);
         for &id in state.replicas.iter().filter(|&&id| id != self.leader.0) {
             let known = earlier.extract_if(.., |follower| follower.id == id).next();
@@ -150,7 +153,9 @@ impl Leadership {
             return Err(ResponseError::StaleBrokerEpoch);
         }
         follower.progress.note_fetch(fetch.start, fetch.end, log_end, now);
-        if follower.is_in_maximal_set() && fetch.end < high_watermark {
+        // A last known replica is fed: it may lack records by its crash, and knows from its start not to cut.
+        let is_trusted = follower.is_in_maximal_set() || self.eligible.contains(&follower.id);
+        if is_trusted && fetch.end < high_watermark {
             // It has lost committed records, and cuts its log once it gets them. By then it must not be electable.
             follower.progress.give_up();
             return Err(ResponseError::OffsetNotAvailable);

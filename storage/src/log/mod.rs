@@ -80,6 +80,11 @@ impl Log {
         self.durable.synced
     }
 
+    /// Where retention and deletions have put the start. A loss of files moves only [`Self::start_offset`].
+    pub fn rightful_start(&self) -> Offset {
+        self.lost_start.unwrap_or(self.start)
+    }
+
     /// An offset from which a copy of the log would mend all damage that recovery and reads have met so far.
     pub fn first_damage(&self) -> Option<Offset> {
         self.lost_start.or_else(|| self.folder.damage.first_from(self.start))
@@ -111,7 +116,7 @@ impl Log {
         Checkpoint {
             id: self.folder.name.id,
             recovery_point: self.durable.synced,
-            start: self.start,
+            start: self.rightful_start(),
             high_watermark,
             truncations: self.truncations,
             latest_epoch: self.epochs.latest(),

@@ -22,7 +22,7 @@ impl Log {
     /// Hides the records before `to`, which must not pass the high watermark. The next checkpoint makes
     /// that durable, and retention frees the space.
     pub fn advance_start(&mut self, to: Offset) {
-        self.lost_start.take_if(|_| to >= self.segments[0].base);
+        self.lost_start = self.lost_start.map(|lost| lost.max(to)).filter(|_| to < self.segments[0].base);
         self.start = self.start.max(to.min(self.end_offset()));
         self.epochs.advance_start(self.start);
     }

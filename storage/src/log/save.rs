@@ -74,7 +74,7 @@ impl Log {
             saver: Arc::clone(&self.saver),
             truncations: self.truncations,
             flush: self.durable.flushes_begun,
-            start: self.start,
+            start: self.rightful_start(),
             segments: self.segments.clone(),
             epochs: self.epochs.clone(),
             producers: self.producers.clone(),

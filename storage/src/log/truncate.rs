@@ -85,7 +85,7 @@ impl Log {
             let Some(mut snapshot) = Snapshot::read(&self.folder, file)? else { continue };
             snapshot.segments.retain(|summary| summary.base >= first);
             if !snapshot.segments.is_empty() && snapshot.end() <= offset {
-                return Ok(Snapshot { start: self.start, ..snapshot });
+                return Ok(Snapshot { start: self.rightful_start(), ..snapshot });
             }
         }
         Ok(Snapshot { producers: self.producers.before(first), ..self.empty_snapshot(first) })
@@ -95,7 +95,7 @@ impl Log {
         Snapshot {
             id: self.folder.name.id,
             truncations: self.truncations,
-            start: self.start,
+            start: self.rightful_start(),
             cut: None,
             segments: vec![Summary::empty(base, self.active().extent.last_written)],
             epochs: Epochs::default(),

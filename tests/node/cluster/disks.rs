@@ -68,6 +68,48 @@ fn a_follower_copies_lost_segments_again() {
 }
 
 #[test]
+fn the_last_leader_gets_back_what_it_lost_while_it_was_stopped() {
+    skip_on_kafka!("Kafka elects it as it is");
+    let mut cluster = three_brokers(&[]);
+    let partitions = [0, 1].map(|_| partition_on(&cluster, &[1, 2], &[TINY_SEGMENTS]));
+    for partition in &partitions {
+        ["a", "b"].iter().for_each(|value| _ = cluster[1].client().write(partition, &[value]));
+    }
+    cluster[2].stop();
+    cluster[1].stop();
+
+    fs::remove_dir_all(cluster[1].log_dir().join(partitions[0].to_string())).unwrap();
+    fs::remove_file(&cluster[1].files(&partitions[1], "log")[0]).unwrap();
+    cluster[1].start();
+    cluster[2].start();
+
+    for partition in &partitions {
+        assert_eq!(once_leader(&cluster[2], partition).read_values(partition), ["a", "b"]);
+        wait_for_copy(&cluster[1], &cluster[2], partition);
+    }
+}
+
+#[test]
+fn a_follower_keeps_the_records_of_a_folder_that_its_leader_lost() {
+    skip_on_kafka!("Kafka's follower truncates");
+    let mut cluster = three_brokers(&[]);
+    let partition = partition_on(&cluster, &[1, 2], &[("unclean.leader.election.enable", "true")]);
+    cluster[1].client().write(&partition, &["a"]);
+    cluster[2].stop();
+    cluster[1].stop();
+
+    fs::remove_dir_all(cluster[1].log_dir().join(partition.to_string())).unwrap();
+    cluster[1].start();
+    once_leader(&cluster[1], &partition).write(&partition, &["b"]);
+    cluster[1].restart();
+    cluster[2].start();
+    wait_for_in_sync(&cluster[1], &partition, &[1, 2]);
+    cluster[1].stop();
+
+    assert_eq!(once_leader(&cluster[2], &partition).read_values(&partition), ["a", "b"]);
+}
+
+#[test]
 fn a_follower_with_a_full_disk_pauses_and_resumes_by_itself() {
     skip_on_kafka!("Kafka's broker stops");
     let cluster = three_brokers(&[("replica.lag.time.max.ms", "1000")]);

@@ -189,6 +189,48 @@ fn a_reassignment_copies_no_faster_than_either_throttle_and_then_removes_the_old
 }
 
 #[test]
+fn a_throttle_lets_go_of_a_follower_that_has_caught_up_before_it_is_in_sync() {
+    skip_on_kafka!("Kafka's watermark does not wait for it");
+    let mut cluster = three_brokers(&[("replica.fetch.max.bytes", "1")]);
+    let mut client = cluster[1].client();
+    client
+        .alter(&Resource::cluster(), &[Change::Set("follower.replication.throttled.rate", "5000")])
+        .unwrap();
+    let partition = partition_on(&cluster, &[1], &[("follower.replication.throttled.replicas", "0:2")]);
+    // The first leaves time to pause the controller, and the second takes minutes to pay for.
+    for bytes in [10_000, 900_000] {
+        client.produce(&partition, &Batch::of_noise(bytes, 1)).unwrap();
+    }
+    reassign(&cluster, &partition, &[1, 2]);
+    let folder = cluster[2].log_dir().join(partition.to_string());
+    wait_until("the first batch", || folder.exists() && !stored(&cluster[2], &partition).is_empty());
+    cluster[4].signal(Signal::STOP);
+    wait_for_copy(&cluster[2], &cluster[1], &partition);
+
+    client.write(&partition, &["a"]);
+
+    wait_for_copy(&cluster[2], &cluster[1], &partition);
+}
+
+#[test]
+fn below_the_minimum_an_offset_commit_is_refused_and_the_coordinator_goes_on() {
+    skip_on_kafka!("Kafka's minimum for the offsets is set otherwise");
+    let mut cluster =
+        three_brokers(&[("offsets.topic.replication.factor", "3"), ("min.insync.replicas", "3")]);
+    let (partition, group) = (partition_on(&cluster, &[1], &[]), text(&unique_name("group")));
+    let find = FindCoordinatorRequest::default().with_coordinator_keys(vec![text(&unique_name("any"))]);
+    cluster[1].client().call(&find);
+    let commits = |id: &i32| cluster[*id].client().commit(&group, &partition, 7).is_ok();
+    let coordinator = wait_for("a coordinator", || (1..=3).find(commits));
+    let mut client = cluster[coordinator].client();
+
+    cluster[coordinator % 3 + 1].stop();
+
+    assert_eq!(client.commit(&group, &partition, 8), Err(CoordinatorNotAvailable));
+    assert_eq!(client.all_committed(&group), Ok(vec![(partition.to_string(), 7)]));
+}
+
+#[test]
 fn a_client_without_a_brokers_token_cannot_fetch_as_its_replica() {
     skip_on_kafka!("Kafka leaves this to an authorizer");
     let cluster = Cluster::running(1, &[]);

@@ -90,6 +90,36 @@ fn after_every_replica_has_crashed_the_longest_log_leads_once_all_have_answered(
 }
 
 #[test]
+fn an_emptied_log_beats_one_that_ends_before_its_start() {
+    let mut story = all_down();
+    story.start("2 is back", story.after_crash(2));
+    story.start("3 is back", story.after_crash(3));
+    story.ask("2 reports 500", story.log_end(2, 3, 500));
+    let mut emptied = story.log_end(3, -1, 1000);
+    emptied.ends[0].start_offset = 1000;
+    story.ask("3 starts and ends at 1000", emptied);
+    assert_snapshot!(story.transcript);
+}
+
+#[test]
+fn a_damaged_replica_is_not_eligible_and_loses_to_a_whole_log_as_long() {
+    let mut story = Story::new(&[]).with_brokers(2).with_partition(&[1, 2], 1);
+    story.stop(2);
+    story.stop(1);
+    story.start("2 is back", story.after_clean_stop(2));
+    story.ask("1 registers", story.after_clean_stop(1));
+    story.ask("1 has found damage", story.damage(1));
+    story.ask("1 has caught up", story.heartbeat(1, Stage::Serving));
+    let mut damaged = story.log_end(1, 0, 100);
+    damaged.ends[0].is_damaged = true;
+    story.ask("1 reports 100", damaged);
+    story.ask("so does 2", story.log_end(2, 0, 100));
+    story.ask("1 has copied the log", story.proposal(&[2, 1]));
+    story.ask("a late copy of its report", story.damage(1));
+    assert_snapshot!(story.transcript);
+}
+
+#[test]
 fn a_report_goes_with_the_process_that_made_it() {
     let mut story = all_down();
     story.start("2 is back", story.after_crash(2));

@@ -60,7 +60,10 @@ impl History {
         let after = self.story.partition().clone();
         self.check_shape(&after);
         check_epochs(&before, &after);
-        if let Some(leader) = after.leader.filter(|_| after.leader_epoch != before.leader_epoch) {
+        let only_shrank = after.leader == before.leader && has_lost_replica(&before, &after);
+        if let Some(leader) =
+            after.leader.filter(|_| after.leader_epoch != before.leader_epoch && !only_shrank)
+        {
             self.check_election(&before, leader, was_unclean);
         }
         for &node in after.in_sync.iter().chain(&after.eligible) {
@@ -171,5 +174,10 @@ impl History {
 fn check_epochs(before: &Partition, after: &Partition) {
     assert!(after.leader_epoch >= before.leader_epoch);
     assert!(after.leader_epoch > before.leader_epoch || after.leader == before.leader);
+    assert!(after.leader_epoch > before.leader_epoch || !has_lost_replica(before, after));
     assert!(after.partition_epoch > before.partition_epoch || after == before);
+}
+
+fn has_lost_replica(before: &Partition, after: &Partition) -> bool {
+    before.replicas.iter().any(|node| !after.replicas.contains(node))
 }

@@ -46,13 +46,25 @@ impl Story {
 
     pub(super) fn log_end(&self, broker: i32, last_epoch: i32, end_offset: i64) -> ReportLogEnds {
         let partition_epoch = self.partition().partition_epoch;
-        let end = LogEnd { topic: self.topic_id(), index: 0, partition_epoch, last_epoch, end_offset };
+        let end = LogEnd {
+            topic: self.topic_id(),
+            index: 0,
+            partition_epoch,
+            last_epoch,
+            end_offset,
+            ..LogEnd::default()
+        };
         ReportLogEnds { broker, broker_epoch: self.epoch(broker), ends: vec![end] }
     }
 
     pub(super) fn failed_disk(&self, broker: i32) -> ReportOfflineReplicas {
-        let partitions = vec![OfflineReplica { topic: self.topic_id(), index: 0 }];
+        let partitions = vec![Replica { topic: self.topic_id(), index: 0 }];
         ReportOfflineReplicas { broker, broker_epoch: self.epoch(broker), partitions }
+    }
+
+    pub(super) fn damage(&self, broker: i32) -> ReportDamagedReplicas {
+        let partitions = vec![Replica { topic: self.topic_id(), index: 0 }];
+        ReportDamagedReplicas { broker, broker_epoch: self.epoch(broker), partitions }
     }
 
     /// A new process, after one that left no marker of a clean stop.

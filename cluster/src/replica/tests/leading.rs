@@ -132,6 +132,17 @@ fn a_follower_that_lost_committed_records_gets_none_until_it_has_left_the_set() 
 }
 
 #[test]
+fn an_eligible_follower_gets_no_committed_records_again_but_a_last_known_one_does() {
+    let mut story = Story::elected(&[1, 2, 3], 3, 10, 10);
+    story.commit_too_few(&[1], &[2], &[3]);
+    story.fetch(2, 4);
+    story.fetch(3, 4);
+    story.fetch(2, 10);
+
+    assert_snapshot!(story.transcript);
+}
+
+#[test]
 fn a_consumer_is_sent_only_to_a_nearby_follower_in_sync_that_has_its_offset() {
     let mut story = Story::elected(&[1, 2], 1, 0, 10);
     story.fetch(2, 8);

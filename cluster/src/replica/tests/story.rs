@@ -73,6 +73,13 @@ impl Story {
         self.update(format!("the controller commits {in_sync:?}"));
     }
 
+    /// The same for a set below the minimum, outside which some replicas keep a standing.
+    pub(super) fn commit_too_few(&mut self, in_sync: &[i32], eligible: &[i32], last_known: &[i32]) {
+        (self.state.eligible, self.state.last_known) = (nodes(eligible), nodes(last_known));
+        writeln!(self.transcript, "{eligible:?} become eligible, and {last_known:?} last known").unwrap();
+        self.commit(in_sync);
+    }
+
     pub(super) fn register(&mut self, broker: i32, epoch: i64, is_live: bool) {
         self.brokers.insert(NodeId(broker), Standing { epoch, is_live });
         self.update(format!(
