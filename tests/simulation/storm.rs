@@ -16,9 +16,14 @@ const LINGER: Duration = Duration::from_secs(2);
 
 type Fault = fn(&mut Storm<'_>);
 
+/// So many of the first faults may come in any storm.
+const STAPLES: usize = 3;
+
 /// Each fault, and how often it comes.
 const FAULTS: &[(usize, Fault)] = &[
-    (4, |storm| storm.strike(Blow::Kill)),
+    (3, |storm| storm.strike(Blow::Kill)),
+    (3, |storm| storm.depose()),
+    (2, |storm| storm.strike_all_and_one_harder()),
     (4, |storm| storm.strike(Blow::PowerCut)),
     (1, |storm| storm.strike(Blow::NewDisk)),
     (1, |storm| storm.strike_all(Blow::Kill)),
@@ -65,7 +70,7 @@ pub(crate) fn rage(cluster: &mut Cluster, deletable: &[i64]) -> Result<(), Failu
     let mut rng = world::rng();
     // Leaving some kinds out lets the others come often enough to meet.
     let percent = pick(&mut rng, &[25, 50, 100]);
-    let kinds = FAULTS.iter().filter(|_| rng.u8(..100) < percent).chain([&FAULTS[0]]);
+    let kinds = FAULTS[STAPLES..].iter().filter(|_| rng.u8(..100) < percent).chain(&FAULTS[..STAPLES]);
     let faults: Vec<_> = kinds.flat_map(|&(weight, fault)| std::iter::repeat_n(fault, weight)).collect();
     let (is_reckless, ends) = (rng.u8(..6) == 0, world::now());
     let mut storm = Storm {
@@ -98,6 +103,12 @@ impl Storm<'_> {
         let notes = self.cluster.board.notes();
         let latest = notes.surveys.values().max_by_key(|survey| survey.at)?;
         self.rng.choice(&latest.partitions).cloned()
+    }
+
+    /// The leader of some partition, if it has one.
+    fn leader(&mut self) -> i32 {
+        let leader = self.some_partition().map(|partition| partition.leader);
+        leader.filter(|&node| node >= 0).unwrap_or_else(|| self.victim())
     }
 
     /// Often a node that leads something.
@@ -176,6 +187,23 @@ impl Storm<'_> {
         }
     }
 
+    /// Leaves it to the controller to find the replica that still has everything.
+    fn strike_all_and_one_harder(&mut self) {
+        let node = self.leader();
+        if self.affords_new_disk(node) {
+            let doom = Doom { blow: Blow::NewDisk, at: world::now(), down_for: Duration::ZERO };
+            self.cluster.node(node).doom(doom);
+        }
+        self.strike_all(Blow::PowerCut);
+    }
+
+    /// Cuts a leader off for longer than its session, while clients go on writing to it.
+    fn depose(&mut self) {
+        let (node, until) = (self.leader(), world::now() + span(&mut self.rng, 4000..=7000));
+        self.ends = self.ends.max(until + LINGER);
+        self.cut_off(node, until);
+    }
+
     fn restart(&mut self) {
         let (node, down_for, then_loses_power) = (self.victim(), self.duration(), self.rng.bool());
         tell(format_args!("Node {node} is asked to stop"));
@@ -189,9 +217,13 @@ impl Storm<'_> {
         world::with(|world| world.pause(host, until));
     }
 
-    /// Cuts a node off from the other nodes, in one direction or both. Clients still reach it.
     fn isolate(&mut self) {
         let (node, until) = (self.victim(), self.end_time(LINGER));
+        self.cut_off(node, until);
+    }
+
+    /// Cuts a node off from the other nodes, in one direction or both. Clients still reach it.
+    fn cut_off(&mut self, node: i32, until: Time) {
         let (what, outward, inward) = pick(
             &mut self.rng,
             &[("is mute", true, false), ("is deaf", false, true), ("is cut off", true, true)],
