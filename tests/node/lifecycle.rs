@@ -3,7 +3,7 @@
 use kafka_protocol::messages::DescribeClusterRequest;
 
 use crate::client::*;
-use crate::fixture::{CLUSTER_ID, Node};
+use crate::fixture::{CLUSTER_ID, Node, skip_on_kafka};
 
 #[test]
 fn a_node_comes_back_with_its_cluster_and_its_records_after_a_stop_and_after_a_kill() {
@@ -39,4 +39,21 @@ fn a_node_stops_though_clients_are_waiting_stalled_or_not_reading() {
     assert!(polling.is_kept_waiting());
 
     node.stop();
+}
+
+#[test]
+fn a_connection_that_had_no_answer_yet_is_reset_so_that_its_client_tries_again() {
+    skip_on_kafka!("this is our own rule");
+    for end in [Node::stop, Node::kill] {
+        let mut node = Node::running(&[]);
+        let [mut silent, mut greeted, mut answered] = [(); 3].map(|()| node.client());
+        greeted.call(&api_versions_request());
+        // The second answer shows that the node is done with the first.
+        (0..2).for_each(|_| _ = answered.call(&DescribeClusterRequest::default()));
+        silent.pause();
+
+        end(&mut node);
+
+        assert_eq!([silent.gets_reset(), greeted.gets_reset(), answered.gets_reset()], [true, true, false]);
+    }
 }

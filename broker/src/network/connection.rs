@@ -5,6 +5,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
+use kafka_protocol::messages::ApiKey;
 use ottla_cluster::quorum;
 use ottla_protocol::{NodeId, wire};
 use parking_lot::Mutex;
@@ -70,6 +71,9 @@ pub(super) async fn serve(
     // The socket stays open until the cause is in the log.
     let link = Link::new(outgoing);
     let Err(hangup) = link.run(dismissed, admit_and_serve(&node, &mut peer, incoming, &link)).await;
+    if !matches!(hangup, Hangup::Stopping | Hangup::Idle) {
+        link.establish();
+    }
     if hangup.is_routine() {
         tracing::debug!("The connection from {peer} ended: {hangup}");
     } else {
@@ -122,6 +126,9 @@ async fn serve_requests(
         while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes.max(least_limit))? {
             let header = wire::read_header(&mut frame)?;
             header.client_id.as_str().clone_into(&mut peer.client_id);
+            if header.api_key != ApiKey::ApiVersions as i16 {
+                link.note_request();
+            }
             let to = ReplyTo { correlation_id: header.correlation_id, version: header.version };
             api::serve(&Call { node, peer, link, to }, header, frame, replies).await?;
             if replies.is_full() {

@@ -21,11 +21,30 @@ pub(crate) struct Link {
     outgoing: Outgoing,
     moved: AtomicBool,
     is_dismissed: AtomicBool,
+    has_request: AtomicBool,
+    is_established: AtomicBool,
 }
 
 impl Link {
     pub(super) fn new(outgoing: Outgoing) -> Self {
-        Self { outgoing, moved: AtomicBool::new(false), is_dismissed: AtomicBool::new(false) }
+        // Clients take an orderly end before their first answer for a lack of TLS or SASL, and give up. After a reset
+        // they try again, so that is what a stop or a crash must look like until then.
+        outgoing.reset_on_close(true);
+        let [moved, is_dismissed, has_request, is_established] = Default::default();
+        Self { outgoing, moved, is_dismissed, has_request, is_established }
+    }
+
+    /// The client has got beyond asking for versions, so the next reply is its first answer.
+    pub(super) fn note_request(&self) {
+        self.has_request.store(true, Ordering::Relaxed);
+    }
+
+    /// From now on the connection ends in order, after all that was sent.
+    pub(super) fn establish(&self) {
+        if !self.is_established.load(Ordering::Relaxed) {
+            self.is_established.store(true, Ordering::Relaxed);
+            self.outgoing.reset_on_close(false);
+        }
     }
 
     /// Runs the connection's work, and lets it see when the listener has dropped its end of `dismissal`.
@@ -83,6 +102,9 @@ impl Link {
             let sent = self.outgoing.send(parts, more_follows).await?;
             IoSlice::advance_slices(&mut parts, sent);
             self.note_progress();
+        }
+        if self.has_request.load(Ordering::Relaxed) {
+            self.establish();
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind, IoSlice};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 use bytes::BufMut;
 use ottla_cluster::settings::BrokerSettings;
@@ -27,7 +28,7 @@ fn split(stream: TcpStream) -> io::Result<(Incoming, Outgoing)> {
     stream.set_nodelay(true)?;
     sockopt::set_socket_keepalive(&stream, true)?;
     let (incoming, outgoing) = stream.into_split();
-    Ok((Incoming(incoming), Outgoing(outgoing)))
+    Ok((Incoming(incoming), Outgoing(Some(outgoing))))
 }
 
 /// A listening socket.
@@ -96,7 +97,16 @@ impl Incoming {
 }
 
 /// The sending half of a connection.
-pub(crate) struct Outgoing(OwnedWriteHalf);
+pub(crate) struct Outgoing(Option<OwnedWriteHalf>);
+
+impl Drop for Outgoing {
+    /// Left to itself, the half would end the stream in order, whatever `reset_on_close` asked for.
+    fn drop(&mut self) {
+        if let Some(half) = self.0.take() {
+            half.forget();
+        }
+    }
+}
 
 impl Outgoing {
     /// Whether a slice can go to a socket without being read into memory.
@@ -130,6 +140,11 @@ impl Outgoing {
         }
     }
 
+    /// Whether the peer gets a reset, rather than the end of the stream, when the socket closes or the process dies.
+    pub(crate) fn reset_on_close(&self, resets: bool) {
+        _ = sockopt::set_socket_linger(self.stream(), resets.then_some(Duration::ZERO));
+    }
+
     /// Ends when the peer has gone, unless it left another request to be read first.
     pub(crate) async fn closed(&self) {
         if let Ok(1) = self.stream().peek(&mut [0]).await {
@@ -138,6 +153,6 @@ impl Outgoing {
     }
 
     fn stream(&self) -> &TcpStream {
-        self.0.as_ref()
+        self.0.as_ref().expect("only a drop takes the half").as_ref()
     }
 }

@@ -139,6 +139,11 @@ impl Client {
         }
     }
 
+    /// Whether the connection ends with a reset, rather than in order.
+    pub(crate) fn gets_reset(&mut self) -> bool {
+        self.socket.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::ConnectionReset)
+    }
+
     fn frame_of_body<R: Request>(&mut self, version: i16, body: &[u8]) -> Vec<u8> {
         self.last_correlation_id += 1;
         let header = RequestHeader::default()

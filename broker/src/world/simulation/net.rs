@@ -102,6 +102,12 @@ impl Outgoing {
         }
     }
 
+    pub(crate) fn reset_on_close(&self, resets: bool) {
+        if let Self::Real(outgoing) = self {
+            outgoing.reset_on_close(resets);
+        }
+    }
+
     pub(crate) async fn closed(&self) {
         match self {
             Self::Real(outgoing) => outgoing.closed().await,
