@@ -136,8 +136,14 @@ impl MetadataLog {
         self.add(Change::Append(Append { hard_state, entries }))
     }
 
-    /// Stores the commit index, without an fsync.
+    /// Stores the commit index, without an fsync unless it commits a change of members. Were that forgotten in a
+    /// power cut, the nodes would wait for a majority of the former voters, which may be gone.
     pub(super) fn commit(&mut self, index: u64) -> Result<(), QuorumError> {
+        let hard_state = self.contents.hard_state;
+        let uncommitted = self.contents.entries_after(hard_state.commit).iter();
+        if uncommitted.take_while(|entry| entry.index <= index).any(|entry| entry.membership.is_some()) {
+            return self.append(HardState { commit: index, ..hard_state }, Vec::new());
+        }
         self.add(Change::Commit(index))
     }
 

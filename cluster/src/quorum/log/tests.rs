@@ -6,6 +6,8 @@ use fastrand::Rng;
 use ottla_storage::disk::FakeDisk;
 
 use super::*;
+use crate::quorum::{Member, Role};
+use crate::settings::Address;
 
 const DIR: &str = "/data";
 const PATH: &str = "/data/__cluster_metadata-0/metadata.log";
@@ -54,6 +56,28 @@ fn snapshot_at_commit(contents: &Contents) -> Snapshot {
     let index = contents.hard_state.commit;
     let term = contents.entries_after(index - 1).first().map_or(contents.snapshot.term, |entry| entry.term);
     Snapshot { index, term, records: index.to_string().into(), ..contents.snapshot.clone() }
+}
+
+#[test]
+fn a_committed_change_of_members_is_still_committed_after_a_power_cut() {
+    for seed in 0..20 {
+        let disk = formatted(seed);
+        let mut log = open(&disk).unwrap();
+        let (hard_state, index) = (log.contents.hard_state, log.contents.last_index() + 1);
+        let address = Address { host: "host".to_owned(), port: 9093 };
+        let membership = Some(Membership { founder: 1, ..Membership::default() }.with(Member::new(
+            Replica::default(),
+            Role::Voter,
+            address,
+        )));
+        log.append(hard_state, vec![Entry { index, term: hard_state.term, membership, ..Entry::default() }])
+            .unwrap();
+        log.commit(index).unwrap();
+
+        disk.power_cut();
+
+        assert_eq!(open(&disk).unwrap().contents.hard_state.commit, index);
+    }
 }
 
 #[test]
