@@ -1,16 +1,17 @@
 //! A node as an operating system's process: its threads, limits and signals.
 
 use std::io;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 
 use ottla_cluster::settings::NodeSettings;
-use ottla_storage::disk::OsDisk;
+use ottla_storage::disk::{Disk, OsDisk};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::metadata::View;
 use crate::node::{Machine, NodeError, Running};
-use crate::world::os;
+use crate::world::{os, tasks};
 
 /// Threads for fsyncs and for reads from disk. They are started on demand, and end when idle.
 const MAX_BLOCKING_THREADS: usize = 64;
@@ -52,7 +53,9 @@ pub async fn serve(
     asked_to_stop: impl Future<Output = ()>,
 ) -> Result<(), NodeError> {
     let mut asked_to_stop = pin!(asked_to_stop);
+    let (disk, log_dirs) = (machine.disk.clone(), settings.log_dirs.clone());
     let Some(mut running) = Running::start(settings, machine, &mut asked_to_stop).await? else {
+        tasks::blocking(move || sync_leftovers(&*disk, log_dirs)).await?;
         tracing::info!("Stopped while starting");
         return Ok(());
     };
@@ -63,6 +66,12 @@ pub async fn serve(
     running.stop().await?;
     tracing::info!("Stopped cleanly");
     Ok(())
+}
+
+/// After a stop the power may go, and a killed process may have left records that are only in the page cache.
+fn sync_leftovers(disk: &dyn Disk, log_dirs: Vec<PathBuf>) -> Result<(), NodeError> {
+    let mut on_volumes = log_dirs.into_iter().filter(|dir| matches!(disk.volume(dir), Ok(Some(_))));
+    on_volumes.try_for_each(|dir| disk.sync_volume(&dir).or(Err(NodeError::UncleanStop(dir))))
 }
 
 /// Ends at SIGTERM or Ctrl-C. It must be made within a runtime.
@@ -94,5 +103,28 @@ fn announce(settings: &NodeSettings) {
                 shown.display()
             );
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::IoSlice;
+    use std::path::Path;
+
+    use ottla_storage::disk::FakeDisk;
+
+    use super::*;
+
+    #[test]
+    fn a_stop_during_the_start_syncs_what_a_killed_process_left() {
+        let (disk, segment) = (FakeDisk::new(1), Path::new("/data/0.log"));
+        disk.create_dir_all(Path::new("/data")).unwrap();
+        disk.create(segment).unwrap().write_all_at(&[IoSlice::new(&[7; 10_000])], 0).unwrap();
+        disk.kill();
+
+        sync_leftovers(&disk, vec!["/data".into()]).unwrap();
+        disk.power_cut();
+
+        assert_eq!(disk.read(segment).unwrap(), [7; 10_000]);
     }
 }
