@@ -6,8 +6,8 @@ use std::process::Command;
 use kafka_protocol::messages::DescribeClusterRequest;
 
 use super::{assert_mentions, run, serve, stop};
-use crate::client::Client;
-use crate::fixture::{Port, Scratch, Signal, ottla, skip_on_kafka};
+use crate::client::{Client, creatable, only};
+use crate::fixture::{Port, Process, Scratch, Signal, ottla, skip_on_kafka, wait_for};
 
 /// A developer with a home folder of their own. Port 9092 may be in use on this machine, so the node moves.
 struct Developer {
@@ -62,6 +62,30 @@ fn nodes_with_their_own_folders_and_client_ports_run_side_by_side() {
 
     assert!(one.has_formatted("here") && other.has_formatted("share/ottla/dev"));
     assert_ne!(one.cluster_id(), other.cluster_id());
+}
+
+#[test]
+fn a_local_cluster_keeps_three_copies_of_a_topic_across_runs() {
+    skip_on_kafka!("the command is Ottla's");
+    let (folder, ports) = (Scratch::new(), Port::reserve_row(6));
+    let start = || {
+        let port = ports[0].address().port().to_string();
+        let mut cluster = Process::spawn(
+            ottla().args(["dev", "--nodes", "3", "--port", &port, "--data-dir"]).arg(folder.path()),
+        );
+        cluster.wait_for_output("The cluster is ready");
+        cluster
+    };
+    let client = || Client::connect(ports[2].address()).unwrap();
+    let first = start();
+    client().create_topic(creatable("orders", 1, &[]).with_replication_factor(-1)).unwrap();
+    stop(first, Signal::INT);
+
+    let second = start();
+
+    let topic = wait_for("the topic", || client().describe_topic("orders").ok());
+    assert_eq!(only(topic.partitions).replica_nodes.len(), 3);
+    stop(second, Signal::TERM);
 }
 
 #[test]

@@ -52,6 +52,23 @@ fn a_broker_takes_admin_requests_while_a_majority_of_dedicated_controllers_runs(
 }
 
 #[test]
+fn five_voters_outlast_two_leaders_in_a_row() {
+    let mut cluster = Cluster::with_roles(&[&["controller"; 5][..], &["broker"]].concat(), &[]);
+    let mut killed = Vec::new();
+
+    for name in ["with-four", "with-three"] {
+        let leader = wait_for("a living leader", || {
+            Some(leader_known_to(&cluster[6])).filter(|id| *id > 0 && !killed.contains(id))
+        });
+        cluster[leader].kill();
+        killed.push(leader);
+        create(&cluster[6], name);
+    }
+
+    wait_for_topic(&cluster[6], "with-four");
+}
+
+#[test]
 fn a_majority_of_the_initial_controllers_begins_and_the_last_joins_later() {
     skip_on_kafka!("the log lines are Ottla's");
     let mut cluster = Cluster::unformatted(&[BOTH; 3], &[]);
