@@ -42,6 +42,8 @@ pub(crate) enum Record {
     /// `min.insync.replicas` in the controller's file, which holds wherever nothing else is set.
     #[prost(uint32, tag = "13")]
     DefaultMinInSync(u32),
+    #[prost(message, tag = "23")]
+    GroupSettings(GroupSettings),
 }
 
 /// The records of one entry or one snapshot.
@@ -54,7 +56,7 @@ struct Batch {
 #[derive(Message)]
 struct Slot {
     /// A type that this build does not know decodes as `None`. List each new tag here.
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 23")]
     record: Option<Record>,
 }
 
@@ -202,6 +204,15 @@ pub(crate) struct Fencing {
 pub(crate) struct BrokerSettings {
     #[prost(int32, optional, tag = "1")]
     pub broker: Option<i32>,
+    #[prost(btree_map = "string, string", tag = "2")]
+    pub settings: BTreeMap<String, String>,
+}
+
+/// Replaces all of a group's own settings.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct GroupSettings {
+    #[prost(string, tag = "1")]
+    pub group: String,
     #[prost(btree_map = "string, string", tag = "2")]
     pub settings: BTreeMap<String, String>,
 }

@@ -169,3 +169,23 @@ fn topics_and_brokers_are_listed_as_resources_with_settings() {
     assert!(all.contains(&topic) && all.contains(&broker), "{all:?}");
     assert_eq!(list(&[Resource::BROKER]), [broker]);
 }
+
+#[test]
+fn a_group_has_settings_before_it_exists_and_keeps_them_over_a_restart() {
+    const SESSION: &str = "consumer.session.timeout.ms";
+    let mut node = Node::running(&[]);
+    let (mut client, group) = (node.client(), Resource::group("billing"));
+    let listing = ListConfigResourcesRequest::default().with_resource_types(vec![Resource::GROUP]);
+    assert_eq!(client.setting(&group, SESSION), ("45000".into(), source::DEFAULT));
+
+    assert_eq!(client.alter(&group, &[Set(SESSION, "1000")]), Err(InvalidConfig));
+    assert_eq!(client.alter(&group, &[Set("retention.ms", "1000")]), Err(InvalidConfig));
+    client.alter(&group, &[Set(SESSION, "50000")]).unwrap();
+    node.restart();
+
+    let mut client = node.client();
+    assert_eq!(client.setting(&group, SESSION), ("50000".into(), source::GROUP));
+    assert_eq!(only(client.call(&listing).config_resources).resource_name.as_str(), "billing");
+    client.alter(&group, &[Delete(SESSION)]).unwrap();
+    assert!(client.call(&listing).config_resources.is_empty());
+}

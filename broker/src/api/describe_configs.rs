@@ -1,4 +1,4 @@
-//! DescribeConfigs: the settings of a topic, of this broker, or of all brokers by default.
+//! DescribeConfigs: the settings of a topic, of a group, of this broker, or of all brokers by default.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
@@ -17,6 +17,7 @@ use crate::world::tasks;
 
 pub(super) const TOPIC: i8 = 2;
 pub(super) const BROKER: i8 = 4;
+pub(super) const GROUP: i8 = 32;
 
 impl Answer for DescribeConfigsRequest {
     async fn answer(mut self, call: &Call<'_>) -> Result<DescribeConfigsResponse, Hangup> {
@@ -64,6 +65,8 @@ fn describe(
             let unknown = || (ResponseError::UnknownTopicOrPartition, format!("There is no topic {name:?}"));
             Ok(layers.describe_topic(&view.image.topic(name).ok_or_else(unknown)?.settings))
         }
+        GROUP if name.is_empty() => Err((ResponseError::InvalidRequest, "Name a group".to_owned())),
+        GROUP => Ok(layers.describe_group(view.image.group_settings(name))),
         BROKER if name.is_empty() => Ok(layers.describe_cluster()),
         BROKER if name.parse() == Ok(node.id().0) => Ok(layers.describe_broker()),
         BROKER => Err((
@@ -75,7 +78,7 @@ fn describe(
         )),
         other => Err((
             ResponseError::InvalidRequest,
-            format!("Resources of type {other} have no settings here; topics and brokers do"),
+            format!("Resources of type {other} have no settings here; topics, groups and brokers do"),
         )),
     }
 }

@@ -1,20 +1,20 @@
-//! ListConfigResources: the topics and brokers that have settings.
+//! ListConfigResources: the topics, groups and brokers that have settings.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_config_resources_response::ConfigResource;
 use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
 
-use super::describe_configs::{BROKER, TOPIC};
+use super::describe_configs::{BROKER, GROUP, TOPIC};
 use super::{Answer, Call};
 use crate::network::Hangup;
 
-/// Kafka's other types, of which this node has no resources: broker loggers, client metrics and groups.
-const EMPTY_TYPES: [i8; 3] = [8, 16, 32];
+/// Kafka's other types, of which this node has no resources: broker loggers and client metrics.
+const EMPTY_TYPES: [i8; 2] = [8, 16];
 
 impl Answer for ListConfigResourcesRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ListConfigResourcesResponse, Hangup> {
         let (types, mut response) = (self.resource_types, ListConfigResourcesResponse::default());
-        if !types.iter().all(|kind| [TOPIC, BROKER].contains(kind) || EMPTY_TYPES.contains(kind)) {
+        if !types.iter().all(|kind| [TOPIC, BROKER, GROUP].contains(kind) || EMPTY_TYPES.contains(kind)) {
             return Ok(response.with_error_code(ResponseError::UnsupportedVersion.code()));
         }
         // Version 0 asks for client metrics alone.
@@ -23,6 +23,10 @@ impl Answer for ListConfigResourcesRequest {
             ConfigResource::default().with_resource_type(kind).with_resource_name(name.into())
         };
         let image = &call.node.view().image;
+        if is_wanted(GROUP) {
+            let groups = image.groups_with_settings();
+            response.config_resources.extend(groups.map(|group| resource(GROUP, group.to_owned())));
+        }
         if is_wanted(BROKER) {
             response
                 .config_resources

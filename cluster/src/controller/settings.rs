@@ -1,8 +1,9 @@
-//! AlterConfigs and IncrementalAlterConfigs, for topics, brokers and the cluster's defaults.
+//! AlterConfigs and IncrementalAlterConfigs, for topics, groups, brokers and the cluster's defaults.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
     AlterConfigsRequest, AlterConfigsResponse, IncrementalAlterConfigsRequest,
     IncrementalAlterConfigsResponse, alter_configs_response, incremental_alter_configs_response,
@@ -13,11 +14,12 @@ use super::command::{Decide, distinct};
 use super::refusal::{Refusal, code_and_message};
 use super::{Controller, internal_topics, min_in_sync};
 use crate::image::check_topic_name;
-use crate::records::{BrokerSettings, Record, TopicSettings};
+use crate::records::{BrokerSettings, GroupSettings, Record, TopicSettings};
 use crate::settings::{self, Operation, Overrides, Scope};
 
 const TOPIC: i8 = 2;
 const BROKER: i8 = 4;
+const GROUP: i8 = 32;
 
 const SET: i8 = 0;
 const DELETE: i8 = 1;
@@ -108,8 +110,9 @@ impl Controller {
             }
             TOPIC => self.alter_topic(alteration),
             BROKER => self.alter_broker(alteration),
+            GROUP => self.alter_group(alteration),
             kind => Err(Refusal::invalid_request(format!(
-                "Resource type {kind} is not supported: only topics and brokers have settings to alter."
+                "Resource type {kind} is not supported: only topics, groups and brokers have settings to alter."
             ))),
         };
         let outcomes = alterations.iter().map(alter).collect();
@@ -137,6 +140,31 @@ impl Controller {
             return Ok(());
         }
         self.try_record(Record::TopicSettings(TopicSettings { topic: topic.id.0.into(), settings }))
+    }
+
+    fn alter_group(&mut self, alteration: &Alteration<'_>) -> Result<(), Refusal> {
+        let group = alteration.name;
+        if !(1..=i16::MAX as usize).contains(&group.len()) {
+            return Err(Refusal::invalid_request(
+                "Name a group, in up to 32767 bytes. Defaults for all groups are broker settings.",
+            ));
+        }
+        let current = self.image.group_settings(group);
+        let settings = alteration.apply(Scope::Group, current)?;
+        self.image.layers(&self.node).check_group(&settings)?;
+        if settings == *current {
+            return Ok(());
+        }
+        let limit = self.settings.groups.max_groups_with_settings;
+        if current.is_empty() && self.image.groups_with_settings().len() >= limit {
+            return Err(Refusal::new(
+                ResponseError::PolicyViolation,
+                format!(
+                    "{limit} groups have settings. Delete some, or raise ottla.max.groups.with.settings."
+                ),
+            ));
+        }
+        self.try_record(Record::GroupSettings(GroupSettings { group: group.to_owned(), settings }))
     }
 
     fn alter_broker(&mut self, alteration: &Alteration<'_>) -> Result<(), Refusal> {

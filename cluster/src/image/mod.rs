@@ -34,6 +34,7 @@ pub struct Image {
     brokers: OrdMap<NodeId, Arc<Broker>>,
     /// The cluster's defaults are under `None`.
     broker_settings: OrdMap<Option<NodeId>, Arc<Overrides>>,
+    group_settings: OrdMap<Arc<str>, Arc<Overrides>>,
     topics: OrdMap<TopicId, Arc<Topic>>,
     topic_names: OrdMap<Arc<str>, TopicId>,
     /// The topics with a period in their names, by their names in metrics.
@@ -116,6 +117,16 @@ impl Image {
     /// One broker's own dynamic settings.
     pub fn broker_settings(&self, id: NodeId) -> &Overrides {
         self.broker_settings.get(&Some(id)).map_or(&NO_OVERRIDES, Arc::as_ref)
+    }
+
+    /// One group's own settings. They do not depend on whether the group exists.
+    pub fn group_settings(&self, group: &str) -> &Overrides {
+        self.group_settings.get(group).map_or(&NO_OVERRIDES, Arc::as_ref)
+    }
+
+    /// The groups that have settings of their own, by name.
+    pub fn groups_with_settings(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.group_settings.keys().map(Arc::as_ref)
     }
 
     /// A node's own settings under the dynamic ones that apply to it.

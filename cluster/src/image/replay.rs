@@ -6,7 +6,9 @@ use ottla_protocol::{NodeId, TopicId};
 
 use super::{Broker, Delta, Image, Partition, Topic, name_in_metrics};
 use crate::features;
-use crate::records::{BrokerSettings, FeatureLevel, Fencing, Id, NewPartitions, PartitionChange, Record};
+use crate::records::{
+    BrokerSettings, FeatureLevel, Fencing, GroupSettings, Id, NewPartitions, PartitionChange, Record,
+};
 
 /// A record that does not fit the image that it follows.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,6 +58,10 @@ impl Image {
             let (broker, settings) = (broker.map(|id| id.0), settings.as_ref().clone());
             records.push(Record::BrokerSettings(BrokerSettings { broker, settings }));
         }
+        for (group, settings) in &self.group_settings {
+            let (group, settings) = (group.to_string(), settings.as_ref().clone());
+            records.push(Record::GroupSettings(GroupSettings { group, settings }));
+        }
         records.extend(self.topics.values().map(|topic| Record::NewTopic(topic.as_ref().into())));
         records
     }
@@ -67,6 +73,7 @@ impl Image {
             Record::Registration(registration) => self.register(registration.try_into()?),
             Record::Fencing(fencing) => self.set_fenced(fencing)?,
             Record::BrokerSettings(settings) => self.set_broker_settings(settings, delta),
+            Record::GroupSettings(settings) => self.set_group_settings(settings),
             Record::NewTopic(topic) => self.add_topic(topic.into(), delta)?,
             Record::NewPartitions(partitions) => self.add_partitions(partitions, delta)?,
             Record::TopicSettings(new) => {
@@ -116,6 +123,14 @@ impl Image {
             self.broker_settings.insert(broker, Arc::new(record.settings.clone()));
         }
         delta.broker_settings_changed = true;
+    }
+
+    fn set_group_settings(&mut self, record: &GroupSettings) {
+        if record.settings.is_empty() {
+            self.group_settings.remove(record.group.as_str());
+        } else {
+            self.group_settings.insert(record.group.as_str().into(), Arc::new(record.settings.clone()));
+        }
     }
 
     fn add_topic(&mut self, topic: Topic, delta: &mut Delta) -> Result<(), ReplayError> {

@@ -33,6 +33,9 @@ pub(super) fn describe(record: &Record, image: &Image) -> Option<String> {
         Record::TopicSettings(new) => {
             Some(format!("Changed the settings of topic {:?} to {:?}", topic(new.topic)?.name, new.settings))
         }
+        Record::GroupSettings(new) => {
+            Some(format!("Changed the settings of group {:?} to {:?}", new.group, new.settings))
+        }
         Record::BrokerSettings(new) => Some(describe_broker_settings(new, image)),
         Record::ClusterId(_)
         | Record::FeatureLevel(_)

@@ -15,6 +15,7 @@ use super::{spelling, table};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope<'a> {
     Topic(&'a str),
+    Group,
     Broker,
     Cluster,
 }
@@ -32,13 +33,15 @@ pub enum Operation {
 #[error("{refusal}")]
 pub struct AlterError {
     refusal: Refusal,
-    is_for_topic: bool,
+    is_for_broker: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 enum Refusal {
     #[error("Unknown topic config name: {key}. {suggestion}")]
     UnknownForTopic { key: Excerpt, suggestion: String },
+    #[error("Unknown group config name: {key}. {suggestion}")]
+    UnknownForGroup { key: Excerpt, suggestion: String },
     #[error("Unknown broker config name: {key}. {suggestion}")]
     UnknownForBroker { key: Excerpt, suggestion: String },
     #[error("{0} is changed twice in one request. Give it once")]
@@ -54,10 +57,15 @@ enum Refusal {
 }
 
 impl AlterError {
+    /// A group's value that is well-formed, but does not go with other settings.
+    pub(super) fn unusable(setting: &Setting, problem: String) -> Self {
+        Self { refusal: Refusal::Value(setting.name, ValueError::Unusable(problem)), is_for_broker: false }
+    }
+
     pub fn code(&self) -> ResponseError {
         match self.refusal {
             Refusal::Repeated(_) | Refusal::ReadOnly(_) => ResponseError::InvalidRequest,
-            Refusal::Null(_) | Refusal::Value(..) if !self.is_for_topic => ResponseError::InvalidRequest,
+            Refusal::Null(_) | Refusal::Value(..) if self.is_for_broker => ResponseError::InvalidRequest,
             _ => ResponseError::InvalidConfig,
         }
     }
@@ -70,8 +78,8 @@ pub fn alter<'a>(
     current: &Overrides,
     changes: impl IntoIterator<Item = (&'a str, Operation, Option<&'a str>)>,
 ) -> Result<Overrides, AlterError> {
-    let is_for_topic = matches!(scope, Scope::Topic(_));
-    let refuse = |refusal| AlterError { refusal, is_for_topic };
+    let is_for_broker = matches!(scope, Scope::Broker | Scope::Cluster);
+    let refuse = |refusal| AlterError { refusal, is_for_broker };
     let mut overrides = current.clone();
     let mut seen = BTreeSet::new();
     for (key, operation, value) in changes {
@@ -80,7 +88,7 @@ pub fn alter<'a>(
         }
         apply(scope, &mut overrides, key, operation, value).map_err(refuse)?;
     }
-    if is_for_topic {
+    if let Scope::Topic(_) = scope {
         check_compaction_lags(&overrides).map_err(refuse)?;
     }
     Ok(overrides)
@@ -116,6 +124,13 @@ fn alterable(scope: Scope<'_>, key: &str) -> Result<&'static Setting, Refusal> {
             suggestion: spelling::suggestion(spelling::nearest_topic_setting(key)),
         });
     }
+    if scope == Scope::Group {
+        let setting = table::group_settings().find(|setting| setting.name == key);
+        return setting.ok_or_else(|| Refusal::UnknownForGroup {
+            key: Excerpt::of(key),
+            suggestion: spelling::suggestion(spelling::nearest_group_setting(key)),
+        });
+    }
     let setting = table::broker_setting(key).ok_or_else(|| Refusal::UnknownForBroker {
         key: Excerpt::of(key),
         suggestion: spelling::suggestion(spelling::nearest_broker_setting(key)),
@@ -134,7 +149,7 @@ fn edit_list(
         return Err(Refusal::NotAList(setting.name));
     }
     let operand = setting.parse(operand).map_err(|error| Refusal::Value(setting.name, error))?;
-    let list = View { layers: None, topic: Some(overrides) }.text(setting);
+    let list = View::of_topic_alone(overrides).text(setting);
     if operation == Operation::Append {
         return Ok(format!("{list},{operand}"));
     }
@@ -143,7 +158,7 @@ fn edit_list(
 }
 
 fn check_compaction_lags(own: &Overrides) -> Result<(), Refusal> {
-    let view = View { layers: None, topic: Some(own) };
+    let view = View::of_topic_alone(own);
     let (min, max): (i64, i64) = (view.number(&MIN_COMPACTION_LAG_MS), view.number(&MAX_COMPACTION_LAG_MS));
     if min <= max {
         return Ok(());

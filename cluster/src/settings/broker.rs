@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use super::layers::{Layers, Overrides, View};
+use super::membership::{ConsumerProtocolSettings, MembershipSettings};
 use super::node::NodeSettings;
 use super::replication::ReplicationSettings;
 use super::table::leadership::*;
 use super::table::log::MIN_INSYNC_REPLICAS;
+use super::table::membership::OTTLA_MAX_GROUPS_WITH_SETTINGS;
 use super::table::node::*;
 use super::table::serving::*;
 
@@ -57,6 +59,10 @@ pub struct GroupSettings {
     pub max_session_timeout: Duration,
     pub initial_rebalance_delay: Duration,
     pub max_size: usize,
+    pub consumer_protocol: ConsumerProtocolSettings,
+    pub consumers: MembershipSettings,
+    pub share_consumers: MembershipSettings,
+    pub max_groups_with_settings: usize,
     pub max_groups_per_partition: usize,
     pub max_offset_metadata_bytes: usize,
     pub offsets_retention: Duration,
@@ -123,6 +129,10 @@ impl GroupSettings {
             max_session_timeout: view.duration(&GROUP_MAX_SESSION_TIMEOUT_MS),
             initial_rebalance_delay: view.duration(&GROUP_INITIAL_REBALANCE_DELAY_MS),
             max_size: view.number(&GROUP_MAX_SIZE),
+            consumer_protocol: ConsumerProtocolSettings::read(view),
+            consumers: MembershipSettings::of_consumers(view),
+            share_consumers: MembershipSettings::of_share_consumers(view),
+            max_groups_with_settings: view.number(&OTTLA_MAX_GROUPS_WITH_SETTINGS),
             max_groups_per_partition: view.number(&OTTLA_MAX_GROUPS_PER_PARTITION),
             max_offset_metadata_bytes: view.number(&OFFSET_METADATA_MAX_BYTES),
             offsets_retention: view.duration(&OFFSETS_RETENTION_MINUTES),

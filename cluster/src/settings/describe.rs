@@ -21,7 +21,12 @@ pub struct Described {
 impl Layers<'_> {
     /// Every topic setting that has a value, by name.
     pub fn describe_topic(&self, own: &Overrides) -> Vec<Described> {
-        by_name(table::topic_settings().filter_map(|setting| describe_for_topic(self.of_topic(own), setting)))
+        by_name(table::topic_settings().filter_map(|setting| describe_own(self.of_topic(own), setting)))
+    }
+
+    /// Every group setting that has a value, by name.
+    pub fn describe_group(&self, own: &Overrides) -> Vec<Described> {
+        by_name(table::group_settings().filter_map(|setting| describe_own(self.of_group(own), setting)))
     }
 
     /// Every broker setting that has an effect or a value, by name.
@@ -42,14 +47,15 @@ impl Layers<'_> {
     }
 }
 
-fn describe_for_topic(view: View<'_>, setting: &'static Setting) -> Option<Described> {
+fn describe_own(view: View<'_>, setting: &'static Setting) -> Option<Described> {
     let value = match view.candidates(setting).next()? {
         Candidate { setting: Setting { scale: 1, .. }, value, .. } => value.to_owned(),
         in_larger_units => in_larger_units.number()?.max(-1).to_string(),
     };
-    let own = view.candidates(setting).filter(|candidate| candidate.source == Source::Topic);
+    let is_own = |candidate: &Candidate| matches!(candidate.source, Source::Topic | Source::Group);
+    let own = view.candidates(setting).filter(is_own);
     let inherited = setting.fallback.into_iter().flat_map(|broker| {
-        starting_at(broker, view.candidates(setting).filter(|candidate| candidate.source != Source::Topic))
+        starting_at(broker, view.candidates(setting).filter(|candidate| !is_own(candidate)))
     });
     Some(Described { value: Some(value), read_only: false, ..describe(setting, own.chain(inherited)) })
 }

@@ -1,4 +1,4 @@
-//! Finds the value that counts among a topic's own, the dynamic ones, the file's and the default.
+//! Finds the value that counts among a topic's or a group's own, the dynamic ones, the file's and the default.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::node::NodeSettings;
 use super::setting::Setting;
 
-/// The values that were set at run time on one topic, one broker or the cluster.
+/// The values that were set at run time on one topic, one group, one broker or the cluster.
 pub type Overrides = BTreeMap<String, String>;
 
 /// Where a value comes from. `as i8` is its code in DescribeConfigs.
@@ -18,6 +18,7 @@ pub enum Source {
     Cluster = 3,
     Static = 4,
     Default = 5,
+    Group = 8,
 }
 
 /// The file's values under the cluster's and this broker's dynamic ones.
@@ -42,21 +43,25 @@ impl Candidate<'_> {
     }
 }
 
-/// The values that one topic or one broker sees. The default view sees only the table's defaults.
+/// The values that one topic, group or broker sees. The default view sees only the table's defaults.
 #[derive(Clone, Copy, Default)]
 pub(super) struct View<'a> {
     pub(super) layers: Option<Layers<'a>>,
-    /// With these, the view takes topic settings; without, broker settings.
-    pub(super) topic: Option<&'a Overrides>,
+    /// With these, the view takes the settings of a topic or a group; without, broker settings.
+    pub(super) own: Option<(&'a Overrides, Source)>,
 }
 
 impl<'a> Layers<'a> {
     pub(super) fn of_broker(self) -> View<'a> {
-        View { layers: Some(self), topic: None }
+        View { layers: Some(self), own: None }
     }
 
     pub(super) fn of_topic(self, own: &'a Overrides) -> View<'a> {
-        View { layers: Some(self), topic: Some(own) }
+        View { layers: Some(self), own: Some((own, Source::Topic)) }
+    }
+
+    pub(super) fn of_group(self, own: &'a Overrides) -> View<'a> {
+        View { layers: Some(self), own: Some((own, Source::Group)) }
     }
 
     fn get(self, setting: &Setting, source: Source) -> Option<&'a str> {
@@ -64,19 +69,25 @@ impl<'a> Layers<'a> {
             Source::Broker => self.broker.get(setting.name).map(String::as_str),
             Source::Cluster => self.cluster.get(setting.name).map(String::as_str),
             Source::Static => self.node.given.get(setting),
-            Source::Topic | Source::Default => None,
+            Source::Topic | Source::Group | Source::Default => None,
         }
     }
 }
 
 impl<'a> View<'a> {
+    /// A topic's own values over the table's defaults.
+    pub(super) fn of_topic_alone(own: &'a Overrides) -> Self {
+        Self { layers: None, own: Some((own, Source::Topic)) }
+    }
+
     /// Every value that the setting has, the one that counts first.
     pub(super) fn candidates(self, setting: &'static Setting) -> impl Iterator<Item = Candidate<'a>> {
-        let own = self.topic.and_then(|own| own.get(setting.name));
-        let own = own.map(|value| Candidate { setting, value, source: Source::Topic });
+        let own = self
+            .own
+            .and_then(|(own, source)| Some(Candidate { setting, value: own.get(setting.name)?, source }));
         let inherited =
             [Source::Broker, Source::Cluster, Source::Static].into_iter().flat_map(move |source| {
-                setting.synonyms().skip(usize::from(self.topic.is_some())).filter_map(move |setting| {
+                setting.synonyms().skip(usize::from(self.own.is_some())).filter_map(move |setting| {
                     Some(Candidate { setting, value: self.layers?.get(setting, source)?, source })
                 })
             });

@@ -1,4 +1,4 @@
-//! A node's, a broker's and a topic's settings, under Kafka's names.
+//! A node's, a broker's, a topic's and a group's settings, under Kafka's names.
 //!
 //! One table describes every setting. [`NodeSettings::load`] checks the file against it, and [`alter`]
 //! the changes made at run time. [`Layers`] puts the two together: typed for the code, and described for
@@ -9,8 +9,10 @@ mod broker;
 mod describe;
 mod error;
 mod given;
+mod group;
 mod layers;
 mod listeners;
+mod membership;
 mod node;
 pub mod properties;
 mod quorum;
@@ -28,6 +30,7 @@ pub use describe::Described;
 pub use error::SettingsError;
 pub use layers::{Layers, Overrides, Source};
 pub use listeners::Listener;
+pub use membership::{Assignor, ConsumerProtocolSettings, GroupTime, MembershipSettings};
 pub use node::NodeSettings;
 pub use quorum::Address;
 pub use replication::{MAX_FETCHERS, ReplicationSettings, Throttled};

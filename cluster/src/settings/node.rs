@@ -13,7 +13,7 @@ use super::listeners::{Listener, Listeners};
 use super::quorum::{self, Address, Roles};
 use super::replication::inter_broker_listener;
 use super::setting::Setting;
-use super::table::{self, node::*};
+use super::table::{self, membership, node::*};
 
 #[derive(Clone, Debug)]
 pub struct NodeSettings {
@@ -50,7 +50,7 @@ impl NodeSettings {
     pub fn load(file: Option<(&Path, &[u8])>, overrides: &[(String, String)]) -> Result<Self, SettingsError> {
         let (mut given, notices) = Given::read(file, overrides)?;
         let roles = Roles::read(&given)?;
-        check_heartbeat(&given)?;
+        check_heartbeats(&given)?;
         let node_id = node_id(&given)?;
         // Tools look for a broker's id under either name.
         given.copy(&NODE_ID, &BROKER_ID);
@@ -102,8 +102,21 @@ fn checked<T: FromStr>(given: &Given, setting: &'static Setting) -> T {
     value.expect("the setting has a default, and its range fits the type")
 }
 
-fn check_heartbeat(given: &Given) -> Result<(), SettingsError> {
-    let (heartbeat, session) = (&BROKER_HEARTBEAT_INTERVAL_MS, &BROKER_SESSION_TIMEOUT_MS);
+fn check_heartbeats(given: &Given) -> Result<(), SettingsError> {
+    check_heartbeat(given, &BROKER_HEARTBEAT_INTERVAL_MS, &BROKER_SESSION_TIMEOUT_MS)?;
+    check_heartbeat(
+        given,
+        &membership::CONSUMER_HEARTBEAT_INTERVAL_MS,
+        &membership::CONSUMER_SESSION_TIMEOUT_MS,
+    )?;
+    check_heartbeat(given, &membership::SHARE_HEARTBEAT_INTERVAL_MS, &membership::SHARE_SESSION_TIMEOUT_MS)
+}
+
+fn check_heartbeat(
+    given: &Given,
+    heartbeat: &'static Setting,
+    session: &'static Setting,
+) -> Result<(), SettingsError> {
     let (heartbeat_ms, session_ms): (i32, i32) = (checked(given, heartbeat), checked(given, session));
     if heartbeat_ms < session_ms {
         return Ok(());

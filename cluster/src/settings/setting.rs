@@ -53,6 +53,8 @@ pub(super) struct Setting {
     pub(super) default: Option<&'static str>,
     /// The broker setting that counts when this one is not set.
     pub(super) fallback: Option<&'static Setting>,
+    /// The broker settings between which a group's own value must lie.
+    pub(super) bounds: Option<[&'static Setting; 2]>,
     /// Turns a number in minutes or hours into milliseconds.
     pub(super) scale: i64,
     pub(super) is_dynamic: bool,

@@ -18,6 +18,10 @@ pub(super) fn nearest_topic_setting(key: &str) -> Option<&'static str> {
     for_one_topic.map(|setting| setting.name).or_else(|| nearest(key, table::topic_settings()))
 }
 
+pub(super) fn nearest_group_setting(key: &str) -> Option<&'static str> {
+    nearest(key, table::group_settings())
+}
+
 fn nearest(key: &str, settings: impl Iterator<Item = &'static Setting>) -> Option<&'static str> {
     if key.len() > MAX_KEY_BYTES {
         return None;

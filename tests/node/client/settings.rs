@@ -1,4 +1,4 @@
-//! Describing and altering the settings of topics and brokers.
+//! Describing and altering the settings of topics, groups and brokers.
 
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResourceResult;
@@ -18,6 +18,7 @@ pub(crate) mod source {
     pub(crate) const CLUSTER: i8 = 3;
     pub(crate) const FILE: i8 = 4;
     pub(crate) const DEFAULT: i8 = 5;
+    pub(crate) const GROUP: i8 = 8;
 }
 
 /// Something that has settings.
@@ -37,9 +38,14 @@ pub(crate) enum Change<'a> {
 impl Resource {
     pub(crate) const TOPIC: i8 = 2;
     pub(crate) const BROKER: i8 = 4;
+    pub(crate) const GROUP: i8 = 32;
 
     pub(crate) fn topic(topic: &Topic) -> Self {
         Self { kind: Self::TOPIC, name: topic.name.0.clone() }
+    }
+
+    pub(crate) fn group(id: &str) -> Self {
+        Self { kind: Self::GROUP, name: text(id) }
     }
 
     pub(crate) fn broker() -> Self {

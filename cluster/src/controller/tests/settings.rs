@@ -1,4 +1,4 @@
-//! Altering the settings of topics, brokers and the cluster.
+//! Altering the settings of topics, groups, brokers and the cluster.
 
 use insta::assert_snapshot;
 use kafka_protocol::ResponseError;
@@ -71,12 +71,32 @@ fn a_malformed_alteration_changes_nothing() {
     story.ask("no topic", set(TOPIC, "", "segment.ms", "5"));
     story.ask("an unknown broker", set(BROKER, "2", "message.max.bytes", "5"));
     story.ask("no broker id", set(BROKER, "one", "message.max.bytes", "5"));
-    story.ask("a group", set(GROUP, "g", "consumer.session.timeout.ms", "5"));
+    story.ask("a logger", set(8, "1", "root", "DEBUG"));
     story.ask("a null", replace(TOPIC, "t", &[("segment.ms", Some("5")), ("retention.ms", None)]));
     story.ask("an unknown operation", change(TOPIC, "t", &[(9, "segment.ms", Some("5"))]));
     let mut twice = set(TOPIC, "t", "segment.ms", "5");
     twice.resources.extend(set(TOPIC, "t", "retention.ms", "5").resources);
     story.ask("one resource twice", twice);
+    assert_snapshot!(story.transcript);
+}
+
+#[test]
+fn a_groups_settings_stay_within_the_brokers_bounds() {
+    const SESSION: &str = "consumer.session.timeout.ms";
+    let mut story = Story::new(&[
+        ("group.consumer.min.session.timeout.ms", "1000"),
+        ("ottla.max.groups.with.settings", "1"),
+    ])
+    .with_brokers(1);
+    story.ask("set one", set(GROUP, "g", SESSION, "50000"));
+    story.ask("too long", set(GROUP, "g", SESSION, "60001"));
+    story.ask("too short", set(GROUP, "g", SESSION, "999"));
+    story.ask("shorter than a heartbeat", set(GROUP, "g", SESSION, "5000"));
+    story.ask("a broker's name for it", set(GROUP, "g", "group.consumer.session.timeout.ms", "50000"));
+    story.ask("no group", set(GROUP, "", SESSION, "50000"));
+    story.ask("one group too many", set(GROUP, "h", SESSION, "50000"));
+    story.ask("delete it", change(GROUP, "g", &[(DELETE, SESSION, None)]));
+    story.ask("now there is room", set(GROUP, "h", SESSION, "50000"));
     assert_snapshot!(story.transcript);
 }
 

@@ -1,9 +1,11 @@
 //! Every setting that Ottla or Kafka 4.3 knows. The file, DescribeConfigs, alterations and
 //! `docs/settings.md` all follow this table.
 
+pub(super) mod group;
 mod lacking;
 pub(super) mod leadership;
 pub(super) mod log;
+pub(super) mod membership;
 pub(super) mod node;
 mod notation;
 mod refused;
@@ -22,6 +24,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Topics, producers and consumers", serving::REQUESTS),
     ("Replication", replication::ALL),
     ("Consumer groups", serving::GROUPS),
+    ("Groups that the broker assigns", membership::ALL),
     ("Leadership", leadership::LEADERSHIP),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];
@@ -49,6 +52,10 @@ pub(super) fn broker_settings() -> impl Iterator<Item = &'static Setting> {
 
 pub(super) fn topic_settings() -> impl Iterator<Item = &'static Setting> {
     topic::ALL.iter().copied()
+}
+
+pub(super) fn group_settings() -> impl Iterator<Item = &'static Setting> {
+    group::ALL.iter().copied()
 }
 
 pub(super) fn broker_setting(name: &str) -> Option<&'static Setting> {

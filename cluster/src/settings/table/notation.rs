@@ -30,6 +30,7 @@ const fn setting(name: &'static str, kind: Kind, range: Range) -> Setting {
         limitation: None,
         default: None,
         fallback: None,
+        bounds: None,
         scale: 1,
         is_dynamic: false,
         has_effect: true,
@@ -73,7 +74,7 @@ pub(super) const fn password(name: &'static str) -> Setting {
     setting(name, Kind::Password, Range::Any)
 }
 
-/// A topic's own value for a broker setting, with that setting's type, range and help.
+/// A topic's or a group's own value for a broker setting, with that setting's type, range and help.
 pub(super) const fn overriding(broker: &'static Setting, name: &'static str) -> Setting {
     Setting { name, default: None, fallback: Some(broker), ..*broker }
 }
@@ -85,6 +86,10 @@ impl Setting {
 
     pub(super) const fn or_else(self, fallback: &'static Setting) -> Self {
         Self { fallback: Some(fallback), ..self }
+    }
+
+    pub(super) const fn bounded_by(self, min: &'static Setting, max: &'static Setting) -> Self {
+        Self { bounds: Some([min, max]), ..self }
     }
 
     pub(super) const fn within(self, range: Range) -> Self {

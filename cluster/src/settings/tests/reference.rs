@@ -14,7 +14,11 @@ const INTRODUCTION: &str = include_str!("reference.md");
 
 #[test]
 fn names_are_unique_defaults_are_valid_and_everything_has_help() {
-    for settings in [table::broker_settings().collect::<Vec<_>>(), table::topic_settings().collect()] {
+    for settings in [
+        table::broker_settings().collect::<Vec<_>>(),
+        table::topic_settings().collect(),
+        table::group_settings().collect(),
+    ] {
         let mut names = BTreeSet::new();
         for setting @ &Setting { name, default, help, .. } in settings {
             assert!(names.insert(name), "{name} is listed twice");
@@ -46,7 +50,10 @@ fn page() -> String {
     }
     page += "\n## Topic settings\n\nAll are dynamic.\n\n";
     page += "| Name | Default | Values | Broker setting | Meaning |\n|---|---|---|---|---|\n";
-    page.extend(table::topic_settings().map(topic_row));
+    page.extend(table::topic_settings().map(own_row));
+    page += "\n## Group settings\n\nAll are dynamic, and may be set before the group exists.\n\n";
+    page += "| Name | Default | Values | Broker setting | Meaning |\n|---|---|---|---|---|\n";
+    page.extend(table::group_settings().map(own_row));
 
     page +=
         "\n## Settings that stop the start\n\n| Name | Accepted, besides no value | Why |\n|---|---|---|\n";
@@ -67,9 +74,9 @@ fn broker_row(setting: &'static Setting) -> String {
     row(setting, &default, if setting.is_dynamic { "yes" } else { "" })
 }
 
-fn topic_row(setting: &'static Setting) -> String {
+fn own_row(setting: &'static Setting) -> String {
     let own = Overrides::new();
-    let view = View { layers: None, topic: Some(&own) };
+    let view = View::of_topic_alone(&own);
     let default =
         view.optional::<i64>(setting).map_or(view.text(setting).to_owned(), |number| number.to_string());
     row(setting, &code(&default), &code(setting.fallback.map_or("", |broker| broker.name)))
@@ -78,6 +85,7 @@ fn topic_row(setting: &'static Setting) -> String {
 fn row(setting: &Setting, default: &str, extra: &str) -> String {
     let values = match (setting.limitation, setting.range) {
         (Some(limitation), _) => limitation.allowed.join(", "),
+        _ if let Some([min, max]) = setting.bounds => format!("{} to {}", code(min.name), code(max.name)),
         (None, Range::Any) => format!("{:?}", setting.kind).to_lowercase(),
         (None, Range::Whole { min: i64::MIN, .. }) => "any number".to_owned(),
         (None, range) => range.to_string().replace("a whole number from ", "").replace("one of ", ""),
