@@ -4,8 +4,9 @@
 //! `partition/append.rs`, `api/fetch.rs` and `network/replies.rs`.
 
 mod api;
+mod calls;
+mod coordinators;
 mod fetch;
-mod groups;
 mod logs;
 mod metadata;
 mod network;

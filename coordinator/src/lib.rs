@@ -22,7 +22,7 @@ mod tests;
 mod text;
 mod timers;
 
-pub use placement::{OFFSETS_TOPIC, shard_of};
+pub use placement::shard_of;
 pub use records::RecordError;
 pub use shard::GroupShard;
 pub use step::{Caller, Parked, StateRecord, Step, Token};

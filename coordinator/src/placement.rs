@@ -1,12 +1,9 @@
-//! Where a group's state lives.
+//! Where a key's state lives.
 
-pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
-
-/// The partition of [`OFFSETS_TOPIC`] that holds a group. Tools work this out for themselves, so it has
+/// The partition of an internal topic that holds a key. Tools work this out for themselves, so it has
 /// to be Kafka's choice: Java's hash of the id, made non-negative.
-pub fn shard_of(group_id: &str, partitions: usize) -> i32 {
-    let hash =
-        group_id.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+pub fn shard_of(key: &str, partitions: usize) -> i32 {
+    let hash = key.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
     let partitions = i32::try_from(partitions).unwrap_or(i32::MAX).max(1);
     hash.checked_abs().unwrap_or(0) % partitions
 }

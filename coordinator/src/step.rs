@@ -1,5 +1,6 @@
 //! What goes into one step of a coordinator, and what comes out.
 
+use std::convert::Infallible;
 use std::net::IpAddr;
 
 use kafka_protocol::messages::{JoinGroupResponse, SyncGroupResponse};
@@ -33,25 +34,35 @@ pub enum Parked {
     Sync(SyncGroupResponse),
 }
 
-/// One step's inputs and effects.
+/// One step's inputs and effects. Unless its types say otherwise, it is the group coordinator's.
 ///
-/// The caller appends `batches` in order, and holds back the step's return value and `replies` until the
-/// log is committed that far. The shard's state includes them already, so after a failed append it must
-/// be dropped and loaded again.
-pub struct Step<'a> {
+/// The caller appends `batches` in order, and holds back the step's return value, `replies` and `calls`
+/// until the log is committed that far. The shard's state includes them already, so after a failed append it
+/// must be dropped and loaded again.
+pub struct Step<'a, Settings = GroupSettings, Reply = Parked, Call = Infallible> {
     pub now: Now,
     /// Never older than that of an earlier step: a topic that it lacks is taken to be deleted.
     pub image: &'a Image,
-    pub settings: &'a GroupSettings,
+    pub settings: &'a Settings,
     /// The largest batch that the coordinator's topic takes.
     pub max_batch_bytes: usize,
     /// Each is to become one record batch, with one timestamp for all its records. None is empty.
     pub batches: Vec<Vec<StateRecord>>,
-    pub replies: Vec<(Token, Parked)>,
+    pub replies: Vec<(Token, Reply)>,
+    /// What is to be done outside the shard. A later step brings the result.
+    pub calls: Vec<Call>,
 }
 
-impl<'a> Step<'a> {
-    pub fn new(now: Now, image: &'a Image, settings: &'a GroupSettings, max_batch_bytes: usize) -> Self {
-        Self { now, image, settings, max_batch_bytes, batches: Vec::new(), replies: Vec::new() }
+impl<'a, Settings, Reply, Call> Step<'a, Settings, Reply, Call> {
+    pub fn new(now: Now, image: &'a Image, settings: &'a Settings, max_batch_bytes: usize) -> Self {
+        Self {
+            now,
+            image,
+            settings,
+            max_batch_bytes,
+            batches: Vec::new(),
+            replies: Vec::new(),
+            calls: Vec::new(),
+        }
     }
 }

@@ -15,7 +15,7 @@ use crate::world::clock;
 impl AnswerPeer for OpenFeed {
     async fn answer(self, call: &Call<'_>) -> Result<Verdict, Hangup> {
         let open = || call.node.replication.feeds.open(&self.from, &call.node.view().image);
-        let feed = is_for_brokers(call).then(open).flatten();
+        let feed = call.is_for_brokers().then(open).flatten();
         let is_accepted = feed.is_some();
         *call.peer.feed.lock() = feed.map(Box::new);
         Ok(Verdict { is_accepted })
@@ -25,12 +25,8 @@ impl AnswerPeer for OpenFeed {
 impl AnswerPeer for WakeFeed {
     async fn answer(self, call: &Call<'_>) -> Result<Verdict, Hangup> {
         let wake = || call.node.replication.feeds.wake(&self.from, &call.node.view().image);
-        Ok(Verdict { is_accepted: is_for_brokers(call) && wake() })
+        Ok(Verdict { is_accepted: call.is_for_brokers() && wake() })
     }
-}
-
-fn is_for_brokers(call: &Call<'_>) -> bool {
-    *call.peer.listener == call.node.settings.inter_broker_listener
 }
 
 pub(super) fn take(call: &Call<'_>) -> Option<Box<Feed>> {

@@ -1,23 +1,29 @@
-//! FindCoordinator: which broker coordinates a group. The first call creates `__consumer_offsets`.
+//! FindCoordinator: which broker coordinates a key. The first call of each type creates its internal topic.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::find_coordinator_response::Coordinator;
-use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse, TopicName};
+use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 use kafka_protocol::protocol::StrBytes;
-use ottla_coordinator::{OFFSETS_TOPIC, shard_of};
+use ottla_cluster::image::OFFSETS_TOPIC;
 
 use super::{Answer, Call};
-use crate::metadata::topics;
+use crate::coordinators;
 use crate::network::Hangup;
 
 const FIRST_WITH_MANY_KEYS: i16 = 4;
-const GROUP: i8 = 0;
-const TRANSACTION: i8 = 1;
+
+/// The internal topic for a type of key.
+fn topic_of(key_type: i8) -> Option<&'static str> {
+    match key_type {
+        0 => Some(OFFSETS_TOPIC),
+        _ => None,
+    }
+}
 
 impl Answer for FindCoordinatorRequest {
     async fn answer(self, call: &Call<'_>) -> Result<FindCoordinatorResponse, Hangup> {
-        if self.key_type == GROUP && call.node.view().image.topic(OFFSETS_TOPIC).is_none() {
-            topics::create(call.node, vec![TopicName(OFFSETS_TOPIC.into())]).await;
+        if let Some(topic) = topic_of(self.key_type) {
+            coordinators::create_topic(call.node, topic).await;
         }
         let response = FindCoordinatorResponse::default();
         if call.version() >= FIRST_WITH_MANY_KEYS {
@@ -35,16 +41,16 @@ impl Answer for FindCoordinatorRequest {
 }
 
 fn find(call: &Call<'_>, key_type: i8, key: StrBytes) -> Coordinator {
-    let found = match key_type {
-        GROUP => group_coordinator(call, &key).ok_or((
+    let found = match topic_of(key_type) {
+        Some(topic) => coordinator_of(call, topic, &key).ok_or((
             ResponseError::CoordinatorNotAvailable,
-            "The group's partition of __consumer_offsets has no leader",
+            "The key's partition of the coordinator's internal topic has no leader",
         )),
-        TRANSACTION => Err((
+        None if key_type == 1 => Err((
             ResponseError::UnsupportedVersion,
             "This broker has no transactions yet; unset transactional.id",
         )),
-        _ => Err((ResponseError::InvalidRequest, "This broker has no coordinator of that type")),
+        None => Err((ResponseError::InvalidRequest, "This broker has no coordinator of that type")),
     };
     let coordinator = found.unwrap_or_else(|(error, cause)| {
         Coordinator::default()
@@ -56,10 +62,9 @@ fn find(call: &Call<'_>, key_type: i8, key: StrBytes) -> Coordinator {
     coordinator.with_key(key)
 }
 
-fn group_coordinator(call: &Call<'_>, group_id: &str) -> Option<Coordinator> {
+fn coordinator_of(call: &Call<'_>, topic: &str, key: &str) -> Option<Coordinator> {
     let view = call.node.view();
-    let topic = view.image.topic(OFFSETS_TOPIC)?;
-    let leader = topic.partition(shard_of(group_id, topic.partitions.len()))?.leader?;
+    let leader = coordinators::leader_for(&view.image, topic, key)?;
     let (_, endpoint) = view.live_brokers(&call.peer.listener).find(|(broker, _)| broker.id == leader)?;
     let coordinator = Coordinator::default().with_node_id(leader.0.into()).with_error_message(None);
     Some(coordinator.with_host(endpoint.host.clone().into()).with_port(endpoint.port.into()))

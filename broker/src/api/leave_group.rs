@@ -8,7 +8,7 @@ use crate::network::Hangup;
 impl Answer for LeaveGroupRequest {
     async fn answer(self, call: &Call<'_>) -> Result<LeaveGroupResponse, Hangup> {
         let left = call
-            .ask_coordinator(&self.group_id, |groups, step| groups.leave(step, call.caller(), &self))
+            .write_at_coordinator(&self.group_id, |groups, step| groups.leave(step, call.caller(), &self))
             .await;
         Ok(left.unwrap_or_else(|error| LeaveGroupResponse::default().with_error_code(error.code())))
     }

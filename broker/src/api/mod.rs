@@ -2,6 +2,7 @@
 
 mod alter_replica_log_dirs;
 mod api_versions;
+mod broker_call;
 mod controller;
 mod delete_groups;
 mod delete_records;
@@ -46,6 +47,7 @@ use ottla_coordinator::{Caller, GroupShard, Step};
 use ottla_protocol::wire::{self, Api, RequestHeader};
 
 pub(crate) use self::produce::PendingProduce;
+use crate::calls::Envelope;
 use crate::network::Audience::{Clients, Controllers};
 use crate::network::{Audience, Hangup, Link, Peer, Replies};
 use crate::node::Node;
@@ -127,6 +129,7 @@ apis! {
     peers {
         OpenFeed => [Clients],
         WakeFeed => [Clients],
+        Envelope => [Clients],
         RaftBatch => [Controllers],
         Pull => [Controllers],
         Forward => [Controllers],
@@ -216,6 +219,10 @@ async fn serve_as<R: Serve>(
 impl Call<'_> {
     fn version(&self) -> i16 {
         self.to.version
+    }
+
+    fn is_for_brokers(&self) -> bool {
+        *self.peer.listener == self.node.settings.inter_broker_listener
     }
 
     fn caller(&self) -> Caller<'_> {

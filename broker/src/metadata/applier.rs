@@ -10,13 +10,13 @@ use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::{self, Image, Topic};
 use ottla_cluster::quorum::Update;
 use ottla_cluster::settings::TopicSettings;
-use ottla_coordinator::OFFSETS_TOPIC;
 use ottla_protocol::{PartitionId, TopicId};
 use ottla_storage::LogName;
 
 use super::assignments::Assignments;
 use super::placement::Placement;
 use super::{HostedTopic, View};
+use crate::coordinators;
 use crate::node::{Node, NodeError};
 use crate::partition::{Assignment, Partition, Source};
 use crate::quorum::Updates;
@@ -76,11 +76,7 @@ impl Applier {
             self
         })
         .await;
-        let earlier = self.view.groups.clone();
-        self.view.groups = earlier.following(self.view.topic(OFFSETS_TOPIC).ok().map(Arc::as_ref));
-        self.node.publish(self.view.clone());
-        // A shard judges offsets by the published image, so it must not start or look before this point.
-        self.view.groups.take_over(&earlier, &self.node, topics_deleted);
+        coordinators::publish(&self.node, &mut self.view, topics_deleted);
         let replication = &self.node.replication;
         self.news_for_fetchers.drain(..).for_each(|(source, id)| replication.tell_fetcher(source, id));
         self.led.drain(..).for_each(|id| replication.review_in_sync(id));

@@ -4,7 +4,6 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
 use kafka_protocol::messages::{CreateTopicsRequest, TopicName};
 use kafka_protocol::protocol::StrBytes;
-use ottla_coordinator::OFFSETS_TOPIC;
 
 use super::View;
 use crate::node::Node;
@@ -47,12 +46,15 @@ pub(crate) async fn create(node: &Node, names: Vec<TopicName>) -> Vec<(TopicName
 fn creatable(name: TopicName, view: &View) -> CreatableTopic {
     let mut topic =
         CreatableTopic::default().with_num_partitions(DEFAULT.into()).with_replication_factor(DEFAULT);
-    if name.as_str() == OFFSETS_TOPIC {
-        let segment_bytes = view.settings.groups.topic_segment_bytes.to_string();
+    if let Some(internal) = view.settings.internal_topic(&name) {
         topic.configs = vec![
             setting("compression.type", "producer".into()),
-            setting("segment.bytes", segment_bytes.into()),
+            setting("segment.bytes", internal.segment_bytes.to_string().into()),
         ];
+        if let Some(count) = internal.min_in_sync {
+            topic.configs.push(setting("min.insync.replicas", count.to_string().into()));
+            topic.configs.push(setting("unclean.leader.election.enable", "false".into()));
+        }
     }
     topic.with_name(name)
 }

@@ -7,10 +7,11 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::{Broker, Endpoint, Image};
 use ottla_cluster::settings::{BrokerSettings, NodeSettings, TopicSettings};
+use ottla_coordinator::GroupShard;
 use ottla_protocol::{PartitionId, TopicId};
 use uuid::Uuid;
 
-use crate::groups::Shards;
+use crate::coordinators::Shards;
 use crate::logs::Directory;
 use crate::partition::Partition;
 
@@ -19,7 +20,7 @@ use crate::partition::Partition;
 pub(crate) struct View {
     pub image: Arc<Image>,
     pub settings: Arc<BrokerSettings>,
-    pub groups: Shards,
+    pub groups: Shards<GroupShard>,
     /// The partitions without a leader, for which the controller wants to hear where this node's log ends.
     pub awaited: OrdSet<PartitionId>,
     /// The replicas that were not found at the start, and so may be in a log directory that has failed.

@@ -196,6 +196,7 @@ fn open(
         broker_epoch: AtomicI64::new(-1),
         controller,
         producer_ids: Default::default(),
+        broker_connections: Default::default(),
         directories,
         unopened_directories,
         moves: Default::default(),

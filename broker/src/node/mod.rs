@@ -22,6 +22,7 @@ pub use self::error::NodeError;
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
 pub use self::life::Machine;
 pub(crate) use self::life::Running;
+use crate::calls::Connections;
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
@@ -40,6 +41,7 @@ pub(crate) struct Node {
     pub broker_epoch: AtomicI64,
     pub controller: Controller,
     pub producer_ids: ProducerIds,
+    pub broker_connections: Connections,
     pub directories: Vec<Arc<Directory>>,
     /// The log directories that had failed before they could be opened.
     pub unopened_directories: Vec<PathBuf>,

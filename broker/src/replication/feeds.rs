@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use crate::fetch::Session;
 use crate::partition::Follower;
 
-/// Names one fetcher of one process of a broker.
+/// Names one process of a broker, and which of its fetchers is speaking, if any is.
 #[derive(Clone, prost::Message)]
 #[prost(skip_debug)]
 pub(crate) struct Credentials {
@@ -66,11 +66,11 @@ impl PeerApi for WakeFeed {
 }
 
 impl Credentials {
-    pub(super) fn new(own: &Broker, lane: u32) -> Self {
+    pub(crate) fn new(own: &Broker, lane: u32) -> Self {
         Self { broker: own.id.0, broker_epoch: own.epoch, token: own.token.to_be_bytes().into(), lane }
     }
 
-    fn verify(&self, image: &Image) -> Option<Follower> {
+    pub(crate) fn verify(&self, image: &Image) -> Option<Follower> {
         let broker = image.broker(NodeId(self.broker))?;
         let token = u128::from_be_bytes(self.token.as_slice().try_into().ok()?);
         let is_genuine = broker.has_token(token) && broker.epoch == self.broker_epoch;

@@ -12,7 +12,7 @@ use ottla_protocol::TopicId;
 use super::command::{Decide, distinct};
 use super::refusal::{Refusal, code_and_message};
 use super::{Controller, internal_topics};
-use crate::image::{OFFSETS_TOPIC, check_topic_name};
+use crate::image::check_topic_name;
 use crate::records::{NewTopic, PartitionState, Record};
 use crate::settings::{self, Described, Operation, Overrides, Scope};
 
@@ -62,7 +62,7 @@ impl Controller {
 
     fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
         check_topic_name(name)?;
-        internal_topics::check_creatable(name)?;
+        internal_topics::check_creatable(name, self.settings.internal_topic(name).is_some())?;
         match self.image.topic_colliding_with(name) {
             None => Ok(()),
             Some(other) if other.name == name => Err(Refusal::new(
@@ -77,9 +77,9 @@ impl Controller {
     }
 
     fn place_topic(&self, topic: &CreatableTopic) -> Result<Vec<PartitionState>, Refusal> {
-        let (default_count, default_factor) = match topic.name.as_str() {
-            OFFSETS_TOPIC => (self.settings.groups.topic_partitions, self.offsets_replication_factor()),
-            _ => (self.settings.default_partitions, self.settings.default_replication_factor),
+        let (default_count, default_factor) = match self.settings.internal_topic(&topic.name) {
+            Some(internal) => (internal.partitions, self.internal_replication_factor(internal)),
+            None => (self.settings.default_partitions, self.settings.default_replication_factor),
         };
         let factor =
             positive_or(topic.replication_factor.into(), default_factor.into()).ok_or_else(|| {
@@ -112,10 +112,10 @@ impl Controller {
     }
 
     fn check_new_topic_size(&self, name: &str, partitions: usize) -> Result<(), Refusal> {
-        match name {
-            // Exempt from the cluster's limit, so that other topics cannot crowd consumer groups out.
-            OFFSETS_TOPIC => self.check_offsets_partitions(partitions),
-            _ => self.check_partition_limit(partitions),
+        match self.settings.internal_topic(name) {
+            // Exempt from the cluster's limit, so that other topics cannot crowd the coordinators out.
+            Some(internal) => internal_topics::check_partitions(internal, partitions),
+            None => self.check_partition_limit(partitions),
         }
     }
 

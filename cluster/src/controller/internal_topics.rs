@@ -7,37 +7,39 @@ use tracing::warn;
 
 use super::Controller;
 use super::refusal::Refusal;
-use crate::image::{INTERNAL_TOPICS, OFFSETS_TOPIC, Topic, name_in_metrics};
-use crate::settings::Overrides;
+use crate::image::{INTERNAL_TOPICS, Topic, name_in_metrics};
+use crate::settings::{InternalTopic, Overrides};
 
 /// The metadata log's folder is named as a partition of this topic would be.
 const METADATA_TOPIC: &str = "__cluster_metadata";
 
-/// Kafka's default for `offsets.topic.replication.factor`.
-const OFFSETS_REPLICATION_FACTOR: i16 = 3;
+/// Kafka's default for each of them.
+const REPLICATION_FACTOR: i16 = 3;
 
 /// Kafka's default for `max.message.bytes`. A group's state is one record, so less would fail large groups.
 const LEAST_MAX_MESSAGE_BYTES: u64 = 1_048_588;
 
-/// Of the reserved names only the offsets topic is in use. A look-alike would block the real one for good.
-pub(super) fn check_creatable(name: &str) -> Result<(), Refusal> {
+/// A look-alike of a reserved name would block the real topic for good.
+pub(super) fn check_creatable(name: &str, is_in_use: bool) -> Result<(), Refusal> {
     let in_metrics = name_in_metrics(name);
     match INTERNAL_TOPICS.into_iter().chain([METADATA_TOPIC]).find(|&reserved| reserved == in_metrics) {
         Some(reserved) if reserved != name => Err(Refusal::new(
             ResponseError::InvalidTopicException,
             format!("Topic '{name}' collides with the internal topic '{reserved}'."),
         )),
-        None | Some(OFFSETS_TOPIC) => Ok(()),
-        Some(_) => Err(Refusal::invalid_request(format!("The name '{name}' is reserved for internal use."))),
+        Some(_) if !is_in_use => {
+            Err(Refusal::invalid_request(format!("The name '{name}' is reserved for internal use.")))
+        }
+        _ => Ok(()),
     }
 }
 
 pub(super) fn check_deletable(topic: &Topic) -> Result<(), Refusal> {
-    refuse_if_internal(topic, "cannot be deleted. Delete groups or their offsets instead")
+    refuse_if_internal(topic, "cannot be deleted: a coordinator keeps its state there")
 }
 
 pub(super) fn check_growable(topic: &Topic) -> Result<(), Refusal> {
-    refuse_if_internal(topic, "cannot grow: its partition count decides where each group's state is found")
+    refuse_if_internal(topic, "cannot grow: its partition count decides where each key's state is found")
 }
 
 fn refuse_if_internal(topic: &Topic, reason: &str) -> Result<(), Refusal> {
@@ -47,9 +49,9 @@ fn refuse_if_internal(topic: &Topic, reason: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Completes the settings of the offsets topic, and refuses those that would lose or block commits.
+/// Completes the settings of an internal topic, and refuses those that would lose or block commits.
 pub(super) fn guard_settings(topic: &str, mut settings: Overrides) -> Result<Overrides, Refusal> {
-    if topic != OFFSETS_TOPIC {
+    if !INTERNAL_TOPICS.contains(&topic) {
         return Ok(settings);
     }
     let needs = |what: String| Refusal::new(ResponseError::InvalidConfig, format!("'{topic}' needs {what}."));
@@ -63,16 +65,16 @@ pub(super) fn guard_settings(topic: &str, mut settings: Overrides) -> Result<Ove
     Ok(settings)
 }
 
-impl Controller {
-    pub(super) fn check_offsets_partitions(&self, count: usize) -> Result<(), Refusal> {
-        let expected = self.settings.groups.topic_partitions;
-        if usize::try_from(expected) == Ok(count) {
-            return Ok(());
-        }
-        let message = format!("'{OFFSETS_TOPIC}' needs offsets.topic.num.partitions={expected} partitions.");
-        Err(Refusal::new(ResponseError::InvalidPartitions, message))
+pub(super) fn check_partitions(topic: &InternalTopic, count: usize) -> Result<(), Refusal> {
+    let InternalTopic { name, partitions, partitions_setting, .. } = topic;
+    if usize::try_from(*partitions) == Ok(count) {
+        return Ok(());
     }
+    let message = format!("'{name}' needs {partitions_setting}={partitions} partitions.");
+    Err(Refusal::new(ResponseError::InvalidPartitions, message))
+}
 
+impl Controller {
     pub(super) fn warn_of_thin_internal_topics(&self) {
         for (topic, has, wanted) in self.thin_internal_topics() {
             warn!(
@@ -84,19 +86,19 @@ impl Controller {
 
     /// Those made while the cluster was smaller, each with the replicas that it has and that it should have.
     pub(super) fn thin_internal_topics(&self) -> impl Iterator<Item = (&str, usize, usize)> {
-        let wanted =
-            usize::from(self.offsets_replication_factor().unsigned_abs()).min(self.image.brokers().count());
         INTERNAL_TOPICS.into_iter().filter_map(move |name| {
+            let factor = self.internal_replication_factor(self.settings.internal_topic(name)?);
+            let wanted = usize::from(factor.unsigned_abs()).min(self.image.brokers().count());
             let has = self.image.topic(name)?.partitions.iter().map(|it| it.replicas.len()).min()?;
             (has < wanted).then_some((name, has, wanted))
         })
     }
 
-    pub(super) fn offsets_replication_factor(&self) -> i16 {
+    pub(super) fn internal_replication_factor(&self, topic: &InternalTopic) -> i16 {
         // The first broker of a cluster that is still forming is not alone.
         let is_alone =
             self.image.brokers().all(|it| it.id == self.node.node_id) && self.node.static_voters.len() <= 1;
-        let unless_set = if is_alone { 1 } else { OFFSETS_REPLICATION_FACTOR };
-        self.settings.groups.topic_replication_factor.unwrap_or(unless_set)
+        let unless_set = if is_alone { 1 } else { REPLICATION_FACTOR };
+        topic.replication_factor.unwrap_or(unless_set)
     }
 }

@@ -18,8 +18,10 @@ use ottla_protocol::{NodeId, PartitionId, TopicId};
 pub use self::broker::{Broker, Endpoint};
 pub use self::partition::Partition;
 pub use self::replay::ReplayError;
-pub(crate) use self::topic::{INTERNAL_TOPICS, OFFSETS_TOPIC};
-pub use self::topic::{Topic, TopicNameError, check_topic_name};
+pub(crate) use self::topic::INTERNAL_TOPICS;
+pub use self::topic::{
+    OFFSETS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError, check_topic_name,
+};
 use crate::settings::{Layers, NodeSettings, Overrides};
 
 pub(crate) const MIN_IN_SYNC: &str = "min.insync.replicas";

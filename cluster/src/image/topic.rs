@@ -8,8 +8,10 @@ use crate::records::{NewTopic, PartitionState};
 /// A partition's folder is `<name>-<index>`, which has to fit the 255 bytes that file systems allow.
 const MAX_NAME_LEN: usize = 249;
 
-pub(crate) const OFFSETS_TOPIC: &str = "__consumer_offsets";
-pub(crate) const INTERNAL_TOPICS: [&str; 3] = [OFFSETS_TOPIC, "__transaction_state", "__share_group_state"];
+pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub const TRANSACTIONS_TOPIC: &str = "__transaction_state";
+pub const SHARE_STATE_TOPIC: &str = "__share_group_state";
+pub(crate) const INTERNAL_TOPICS: [&str; 3] = [OFFSETS_TOPIC, TRANSACTIONS_TOPIC, SHARE_STATE_TOPIC];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic {

@@ -8,8 +8,8 @@ use super::error::{Excerpt, ValueError};
 use super::layers::{Overrides, View};
 use super::setting::{Kind, Setting, items};
 use super::table::topic::{CLEANUP_POLICY, MAX_COMPACTION_LAG_MS, MIN_COMPACTION_LAG_MS};
-use super::topic::OFFSETS_TOPIC;
 use super::{spelling, table};
+use crate::image::INTERNAL_TOPICS;
 
 /// Whose settings change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +111,7 @@ fn apply(
         Operation::Append | Operation::Subtract => edit_list(setting, overrides, operation, operand)?,
         Operation::Set | Operation::Delete => operand.to_owned(),
     };
-    let may_compact = scope == Scope::Topic(OFFSETS_TOPIC) && key == CLEANUP_POLICY.name;
+    let may_compact = INTERNAL_TOPICS.map(Scope::Topic).contains(&scope) && key == CLEANUP_POLICY.name;
     let value = if may_compact { setting.parse(&text) } else { setting.accept(&text) };
     overrides.insert(key.to_owned(), value.map_err(|error| Refusal::Value(setting.name, error))?);
     Ok(())

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::internal_topics::InternalTopic;
 use super::layers::{Layers, Overrides, View};
 use super::membership::{ConsumerProtocolSettings, MembershipSettings};
 use super::node::NodeSettings;
@@ -48,6 +49,7 @@ pub struct BrokerSettings {
     pub auto_leader_rebalance: bool,
     pub leader_check_interval: Duration,
     pub snapshot_after_bytes: u64,
+    internal_topics: Vec<InternalTopic>,
     pub replication: ReplicationSettings,
     pub groups: GroupSettings,
 }
@@ -68,9 +70,6 @@ pub struct GroupSettings {
     pub offsets_retention: Duration,
     pub offsets_retention_check_interval: Duration,
     pub commit_timeout: Duration,
-    pub topic_partitions: i32,
-    pub topic_replication_factor: Option<i16>,
-    pub topic_segment_bytes: u64,
 }
 
 impl Layers<'_> {
@@ -108,9 +107,16 @@ impl Layers<'_> {
             auto_leader_rebalance: view.flag(&AUTO_LEADER_REBALANCE_ENABLE),
             leader_check_interval: Duration::from_secs(view.number(&LEADER_IMBALANCE_CHECK_INTERVAL_SECONDS)),
             snapshot_after_bytes: view.number(&METADATA_SNAPSHOT_BYTES),
+            internal_topics: InternalTopic::read_all(view),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
         }
+    }
+}
+
+impl BrokerSettings {
+    pub fn internal_topic(&self, name: &str) -> Option<&InternalTopic> {
+        self.internal_topics.iter().find(|topic| topic.name == name)
     }
 }
 
@@ -138,9 +144,6 @@ impl GroupSettings {
             offsets_retention: view.duration(&OFFSETS_RETENTION_MINUTES),
             offsets_retention_check_interval: view.duration(&OFFSETS_RETENTION_CHECK_INTERVAL_MS),
             commit_timeout: view.duration(&OFFSETS_COMMIT_TIMEOUT_MS),
-            topic_partitions: view.number(&OFFSETS_TOPIC_NUM_PARTITIONS),
-            topic_replication_factor: view.optional(&OFFSETS_TOPIC_REPLICATION_FACTOR),
-            topic_segment_bytes: view.number(&OFFSETS_TOPIC_SEGMENT_BYTES),
         }
     }
 }

@@ -10,10 +10,7 @@ use super::replication::Throttled;
 use super::setting::items;
 use super::table::serving::{OTTLA_BATCH_INFLATED_MAX_BYTES, OTTLA_MAX_PRODUCERS_PER_PARTITION};
 use super::table::topic::*;
-
-/// The one topic that may be marked `compact`. It holds state, so whatever its settings say, retention
-/// leaves it alone.
-pub(super) const OFFSETS_TOPIC: &str = "__consumer_offsets";
+use crate::image::INTERNAL_TOPICS;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TopicSettings {
@@ -31,7 +28,8 @@ impl Layers<'_> {
     pub fn topic_settings(&self, topic: &str, own: &Overrides) -> TopicSettings {
         let (view, broker) = (self.of_topic(own), self.of_broker());
         let has_policy = |policy| items(view.text(&CLEANUP_POLICY)).any(|item| item == policy);
-        let expires = has_policy("delete") && topic != OFFSETS_TOPIC;
+        // Whatever its settings say, retention leaves a coordinator's state alone.
+        let expires = has_policy("delete") && !INTERNAL_TOPICS.contains(&topic);
         TopicSettings {
             log: LogConfig {
                 segment_bytes: view

@@ -6,13 +6,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use ottla_cluster::image::OFFSETS_TOPIC;
 
 use super::member::{Member, Protocol};
 use super::rebalance::Cause;
 use super::{ClassicGroup, State};
 use crate::Step;
 use crate::batching::{self, TooLarge};
-use crate::placement::OFFSETS_TOPIC;
 use crate::records::{Record, StoredGroup, StoredMember};
 
 impl ClassicGroup {

@@ -7,14 +7,14 @@ use super::RecordError;
 const CUT_SHORT: RecordError = RecordError::Damaged("it ends within a field");
 const NULL: RecordError = RecordError::Damaged("a required field is null or negative");
 
-pub(super) struct Reader<'a>(&'a [u8]);
+pub(crate) struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self(bytes)
     }
 
-    pub(super) fn version(&mut self, known: i16) -> Result<(), RecordError> {
+    pub(crate) fn version(&mut self, known: i16) -> Result<(), RecordError> {
         match self.i16()? {
             version if version == known => Ok(()),
             version => Err(RecordError::UnknownVersion(version)),
@@ -25,31 +25,31 @@ impl<'a> Reader<'a> {
         self.0.split_off(..len).ok_or(CUT_SHORT)
     }
 
-    pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], RecordError> {
+    pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N], RecordError> {
         self.take(N)?.try_into().map_err(|_| CUT_SHORT)
     }
 
-    pub(super) fn i16(&mut self) -> Result<i16, RecordError> {
+    pub(crate) fn i16(&mut self) -> Result<i16, RecordError> {
         self.array().map(i16::from_be_bytes)
     }
 
-    pub(super) fn i32(&mut self) -> Result<i32, RecordError> {
+    pub(crate) fn i32(&mut self) -> Result<i32, RecordError> {
         self.array().map(i32::from_be_bytes)
     }
 
-    pub(super) fn i64(&mut self) -> Result<i64, RecordError> {
+    pub(crate) fn i64(&mut self) -> Result<i64, RecordError> {
         self.array().map(i64::from_be_bytes)
     }
 
-    pub(super) fn count(&mut self) -> Result<usize, RecordError> {
+    pub(crate) fn count(&mut self) -> Result<usize, RecordError> {
         self.i32()?.try_into().map_err(|_| NULL)
     }
 
-    pub(super) fn millis(&mut self) -> Result<Duration, RecordError> {
+    pub(crate) fn millis(&mut self) -> Result<Duration, RecordError> {
         self.i32()?.try_into().map(Duration::from_millis).map_err(|_| NULL)
     }
 
-    pub(super) fn varint(&mut self) -> Result<usize, RecordError> {
+    pub(crate) fn varint(&mut self) -> Result<usize, RecordError> {
         let mut value = 0;
         for shift in [0, 7, 14, 21, 28] {
             let [byte] = self.array()?;
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
         Err(RecordError::Damaged("a number has too many bytes"))
     }
 
-    pub(super) fn bytes(&mut self) -> Result<&'a [u8], RecordError> {
+    pub(crate) fn bytes(&mut self) -> Result<&'a [u8], RecordError> {
         let len = self.count()?;
         self.take(len)
     }
@@ -70,36 +70,36 @@ impl<'a> Reader<'a> {
         str::from_utf8(self.take(len)?).map_err(|_| RecordError::Damaged("a string is not UTF-8"))
     }
 
-    pub(super) fn nullable_string(&mut self) -> Result<Option<&'a str>, RecordError> {
+    pub(crate) fn nullable_string(&mut self) -> Result<Option<&'a str>, RecordError> {
         usize::try_from(self.i16()?).ok().map(|len| self.text(len)).transpose()
     }
 
-    pub(super) fn string(&mut self) -> Result<&'a str, RecordError> {
+    pub(crate) fn string(&mut self) -> Result<&'a str, RecordError> {
         self.nullable_string()?.ok_or(NULL)
     }
 
-    pub(super) fn compact_string(&mut self) -> Result<&'a str, RecordError> {
+    pub(crate) fn compact_string(&mut self) -> Result<&'a str, RecordError> {
         let len = self.varint()?.checked_sub(1).ok_or(NULL)?;
         self.text(len)
     }
 
-    pub(super) fn tagged_field(&mut self) -> Result<(usize, Reader<'a>), RecordError> {
+    pub(crate) fn tagged_field(&mut self) -> Result<(usize, Reader<'a>), RecordError> {
         let (tag, len) = (self.varint()?, self.varint()?);
         Ok((tag, Self(self.take(len)?)))
     }
 }
 
-pub(super) struct Writer(Vec<u8>);
+pub(crate) struct Writer(Vec<u8>);
 
 impl Writer {
     /// Most keys and offsets then take a single allocation.
     const USUAL_BYTES: usize = 64;
 
-    pub(super) fn starting_with(type_or_version: i16) -> Self {
+    pub(crate) fn starting_with(type_or_version: i16) -> Self {
         Self(Vec::with_capacity(Self::USUAL_BYTES)).i16(type_or_version)
     }
 
-    pub(super) fn finish(self) -> Vec<u8> {
+    pub(crate) fn finish(self) -> Vec<u8> {
         self.0
     }
 
@@ -112,23 +112,23 @@ impl Writer {
         self.raw(&value.to_be_bytes())
     }
 
-    pub(super) fn i32(self, value: i32) -> Self {
+    pub(crate) fn i32(self, value: i32) -> Self {
         self.raw(&value.to_be_bytes())
     }
 
-    pub(super) fn i64(self, value: i64) -> Self {
+    pub(crate) fn i64(self, value: i64) -> Self {
         self.raw(&value.to_be_bytes())
     }
 
-    pub(super) fn count(self, count: usize) -> Self {
+    pub(crate) fn count(self, count: usize) -> Self {
         self.i32(count.try_into().expect("neither a request nor a group outgrows 31 bits"))
     }
 
-    pub(super) fn millis(self, span: Duration) -> Self {
+    pub(crate) fn millis(self, span: Duration) -> Self {
         self.i32(span.as_millis().try_into().expect("time-outs arrive in 31 bits"))
     }
 
-    pub(super) fn varint(mut self, mut value: usize) -> Self {
+    pub(crate) fn varint(mut self, mut value: usize) -> Self {
         while value >= 0x80 {
             self.0.push(value as u8 | 0x80);
             value >>= 7;
@@ -136,26 +136,26 @@ impl Writer {
         self.raw(&[value as u8])
     }
 
-    pub(super) fn bytes(self, bytes: &[u8]) -> Self {
+    pub(crate) fn bytes(self, bytes: &[u8]) -> Self {
         self.count(bytes.len()).raw(bytes)
     }
 
-    pub(super) fn string(self, text: &str) -> Self {
+    pub(crate) fn string(self, text: &str) -> Self {
         self.i16(text.len().try_into().expect("only storable strings are let in")).raw(text.as_bytes())
     }
 
-    pub(super) fn nullable_string(self, text: Option<&str>) -> Self {
+    pub(crate) fn nullable_string(self, text: Option<&str>) -> Self {
         match text {
             Some(text) => self.string(text),
             None => self.i16(-1),
         }
     }
 
-    pub(super) fn compact_string(self, text: &str) -> Self {
+    pub(crate) fn compact_string(self, text: &str) -> Self {
         self.varint(text.len() + 1).raw(text.as_bytes())
     }
 
-    pub(super) fn tagged_field(self, tag: usize, bytes: &[u8]) -> Self {
+    pub(crate) fn tagged_field(self, tag: usize, bytes: &[u8]) -> Self {
         self.varint(tag).varint(bytes.len()).raw(bytes)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A key starts with the record's type, and a value with its version. Only what Ottla writes is read back.
 
-mod fields;
+pub(crate) mod fields;
 mod group;
 mod offset;
 #[cfg(test)]

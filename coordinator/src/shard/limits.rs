@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
+use ottla_cluster::image::OFFSETS_TOPIC;
 
 use super::GroupShard;
+use crate::Step;
 use crate::text::is_storable;
-use crate::{OFFSETS_TOPIC, Step};
 
 /// A refused client tries again at once, and must not fill the log.
 const WARNING_INTERVAL: Duration = Duration::from_secs(60);

@@ -183,7 +183,7 @@ fn deletion_can_be_switched_off() {
 fn clients_cannot_break_the_internal_topics() {
     const OFFSETS: &str = "__consumer_offsets";
     let mut story = Story::new(&[]).with_brokers(1);
-    let reserved = ["__consumer.offsets", "__cluster_metadata", "__transaction_state"];
+    let reserved = ["__consumer.offsets", "__cluster_metadata", "__transaction.state"];
     story.ask("take a reserved name", create(reserved.map(|name| topic(name, 1, 1))));
     story.ask("create it with one partition", create([topic(OFFSETS, 1, 1)]));
     story.ask(

@@ -167,10 +167,6 @@ without_effect! {
         boolean("transaction.partition.verification.enable"),
         int("transaction.remove.expired.transaction.cleanup.interval.ms"),
         int("transaction.state.log.load.buffer.size"),
-        int("transaction.state.log.min.isr"),
-        int("transaction.state.log.num.partitions"),
-        short("transaction.state.log.replication.factor"),
-        int("transaction.state.log.segment.bytes"),
         boolean("transaction.two.phase.commit.enable"),
         int("transactional.id.expiration.ms"),
     ];

@@ -12,6 +12,7 @@ mod refused;
 pub(super) mod replication;
 pub(super) mod serving;
 pub(super) mod topic;
+pub(super) mod transactions;
 mod tuning;
 
 use super::setting::Setting;
@@ -25,6 +26,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Replication", replication::ALL),
     ("Consumer groups", serving::GROUPS),
     ("Groups that the broker assigns", membership::ALL),
+    ("Transactions", transactions::ALL),
     ("Leadership", leadership::LEADERSHIP),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];

@@ -60,7 +60,7 @@ settings! {
     /// How often expired offsets are looked for.
     OFFSETS_RETENTION_CHECK_INTERVAL_MS = long("offsets.retention.check.interval.ms")
         .at_least(1).default("600000").dynamic();
-    /// How long a write to `__consumer_offsets` may take.
+    /// How long a coordinator's write to its internal topic may take.
     OFFSETS_COMMIT_TIMEOUT_MS = int("offsets.commit.timeout.ms").at_least(1).default("5000").dynamic();
     /// The partitions that `__consumer_offsets` is created with.
     OFFSETS_TOPIC_NUM_PARTITIONS = int("offsets.topic.num.partitions").at_least(1).default("50");

@@ -24,7 +24,7 @@ fn the_defaults_are_kafkas() {
 
     let groups = unaltered(&node("")).broker_settings().groups;
     assert_eq!(groups, GroupSettings::default());
-    assert_eq!((groups.offsets_retention, groups.topic_replication_factor), (HOUR * 168, None));
+    assert_eq!(groups.offsets_retention, HOUR * 168);
 }
 
 #[test]

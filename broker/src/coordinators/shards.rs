@@ -1,36 +1,41 @@
-//! Drives the group coordinator: one shard for each partition of `__consumer_offsets` that this node leads.
-
-mod load;
-mod shard;
+//! The shards of one coordinator, as leadership comes and goes.
 
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use ottla_coordinator::shard_of;
 
-pub(crate) use self::shard::Shard;
-use crate::metadata::HostedTopic;
+use super::{Coordinator, Shard};
+use crate::metadata::View;
 use crate::node::Node;
 
 /// By partition.
-#[derive(Clone, Default)]
-pub(crate) struct Shards(Arc<[Option<Arc<Shard>>]>);
+pub(crate) struct Shards<C: Coordinator>(Arc<[Option<Arc<Shard<C>>>]>);
 
-impl Shards {
-    pub(crate) fn of(&self, group_id: &str) -> Result<Arc<Shard>, ResponseError> {
-        if self.0.is_empty() {
-            return Err(ResponseError::NotCoordinator);
-        }
-        self.get(shard_of(group_id, self.0.len()) as usize).cloned().ok_or(ResponseError::NotCoordinator)
+impl<C: Coordinator> Default for Shards<C> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<C: Coordinator> Clone for Shards<C> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<C: Coordinator> Shards<C> {
+    pub(crate) fn of(&self, key: &str) -> Result<Arc<Shard<C>>, ResponseError> {
+        self.get(shard_of(key, self.0.len()) as usize).cloned().ok_or(ResponseError::NotCoordinator)
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<Shard>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<Shard<C>>> {
         self.0.iter().flatten()
     }
 
     /// The shards for the topic as it is now. One lasts as long as the leader's epoch.
-    pub(crate) fn following(&self, topic: Option<&HostedTopic>) -> Self {
-        let partitions = topic.map_or(&[][..], |topic| &topic.partitions);
+    pub(super) fn following(&self, view: &View) -> Self {
+        let partitions = view.topic(C::TOPIC).map_or(&[][..], |topic| &topic.partitions);
         let shards = partitions.iter().enumerate().map(|(index, partition)| {
             let partition = partition.as_ref().ok()?;
             let epoch = partition.leader_epoch()?;
@@ -41,7 +46,7 @@ impl Shards {
     }
 
     /// Ends the earlier shards that did not stay, and starts those that are new.
-    pub(crate) fn take_over(&self, earlier: &Self, node: &Arc<Node>, topics_deleted: bool) {
+    pub(super) fn take_over(&self, earlier: &Self, node: &Arc<Node>, topics_deleted: bool) {
         for index in 0..self.0.len().max(earlier.0.len()) {
             match (earlier.get(index), self.get(index)) {
                 (Some(old), Some(new)) if Arc::ptr_eq(old, new) => {
@@ -57,7 +62,7 @@ impl Shards {
         }
     }
 
-    fn get(&self, index: usize) -> Option<&Arc<Shard>> {
+    fn get(&self, index: usize) -> Option<&Arc<Shard<C>>> {
         self.0.get(index)?.as_ref()
     }
 }

@@ -1,8 +1,8 @@
 //! Runs one coordinator state machine over its partition.
 //!
 //! A step decides and appends under the shard's lock, so the log has the steps in their order. Whatever it answers,
-//! a read too, is held until the log is committed up to where the step left it. If an append fails, the state is
-//! ahead of the log, so it is dropped and loaded again.
+//! a read too, and whatever it calls is held until the log is committed up to where the step left it. If an append
+//! fails, the state is ahead of the log, so it is dropped and loaded again.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,24 +10,28 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
-use ottla_coordinator::{GroupShard, OFFSETS_TOPIC, Parked, StateRecord, Step, Token};
+use ottla_coordinator::{StateRecord, Step, Token};
 use ottla_protocol::batch::BatchBuilder;
 use ottla_protocol::{LeaderEpoch, Timestamp};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
+use tokio::task::JoinSet;
 
 use super::load::{LoadError, load};
+use super::{Coordinator, StepOf};
 use crate::node::Node;
 use crate::partition::{Acks, Partition};
 use crate::world::{clock, tasks};
 
 /// What made a load or an append fail, such as a full disk, does not pass at once.
 const RELOAD_PAUSE: Duration = Duration::from_secs(1);
+/// How often a shard that can commit nothing looks whether its replicas are back.
+const REPLICAS_PAUSE: Duration = Duration::from_millis(100);
 
-pub(crate) struct Shard {
+pub(crate) struct Shard<C: Coordinator> {
     partition: Arc<Partition>,
     epoch: LeaderEpoch,
-    state: Mutex<State>,
+    state: Mutex<State<C>>,
     topics_deleted: AtomicBool,
     /// Wakes the requests that came while it was loading.
     loading_ended: Notify,
@@ -35,21 +39,23 @@ pub(crate) struct Shard {
     disturbed: Notify,
 }
 
-enum State {
+enum State<C: Coordinator> {
     Loading,
-    Serving(Box<Serving>),
+    Serving(Box<Serving<C>>),
     Ended,
 }
 
-struct Serving {
-    groups: GroupShard,
-    parked: BTreeMap<Token, oneshot::Sender<Parked>>,
+struct Serving<C: Coordinator> {
+    machine: C,
+    parked: BTreeMap<Token, oneshot::Sender<C::Reply>>,
     next_token: Token,
+    /// They end with the state that made them. A new load makes them again.
+    calls: JoinSet<()>,
     /// When the shard's task wakes next.
     alarm: Option<Instant>,
 }
 
-impl Shard {
+impl<C: Coordinator> Shard<C> {
     pub(super) fn new(partition: Arc<Partition>, epoch: LeaderEpoch) -> Arc<Self> {
         Arc::new(Self {
             partition,
@@ -77,7 +83,7 @@ impl Shard {
         self.disturbed.notify_one();
     }
 
-    /// Whether the disk has room for more offsets.
+    /// Whether the disk has room for more state.
     pub(crate) fn check_room(&self, node: &Node) -> Result<(), ResponseError> {
         let checked = self.partition.directory().check_reserve(node.view().settings.min_free_bytes);
         checked.or(Err(ResponseError::CoordinatorNotAvailable))
@@ -85,41 +91,51 @@ impl Shard {
 
     /// Takes one step, and returns its result once that is committed.
     pub(crate) async fn ask<T>(
-        &self,
-        node: &Node,
-        decide: impl FnOnce(&mut GroupShard, &mut Step) -> T,
+        self: &Arc<Self>,
+        node: &Arc<Node>,
+        decide: impl FnOnce(&mut C, &mut StepOf<C>) -> T,
     ) -> Result<T, ResponseError> {
         self.loaded(node).await?;
-        let answer = self.step(node, |serving, step| decide(&mut serving.groups, step))?;
+        let answer = self.step(node, |serving, step| decide(&mut serving.machine, step))?;
         self.committed(node).await.map(|()| answer)
     }
 
     /// Like [`ask`](Self::ask), for a step that is there to write. It is refused while it could not be committed,
     /// since it would hold up the answer to every later step, and take effect after its client was told otherwise.
     pub(crate) async fn write<T>(
-        &self,
-        node: &Node,
-        decide: impl FnOnce(&mut GroupShard, &mut Step) -> T,
+        self: &Arc<Self>,
+        node: &Arc<Node>,
+        decide: impl FnOnce(&mut C, &mut StepOf<C>) -> T,
     ) -> Result<T, ResponseError> {
-        if !self.partition.has_enough_in_sync(self.epoch).map_err(uncommitted)? {
-            return Err(ResponseError::CoordinatorNotAvailable);
-        }
+        self.check_replicas()?;
         self.ask(node, decide).await
     }
 
-    /// Takes a step whose reply may come from a later one, and waits for that.
+    /// Takes a step that answers nobody, such as the one with a call's result.
+    #[allow(dead_code)]
+    pub(crate) fn tell(self: &Arc<Self>, node: &Arc<Node>, decide: impl FnOnce(&mut C, &mut StepOf<C>)) {
+        _ = self.step(node, |serving, step| decide(&mut serving.machine, step));
+    }
+
+    fn check_replicas(&self) -> Result<(), ResponseError> {
+        let has_enough = self.partition.has_enough_in_sync(self.epoch).map_err(uncommitted)?;
+        has_enough.then_some(()).ok_or(ResponseError::CoordinatorNotAvailable)
+    }
+
+    /// Takes a step whose reply may come from a later one, and waits for that. It is refused as a write is.
     pub(crate) async fn park(
-        &self,
-        node: &Node,
-        decide: impl FnOnce(&mut GroupShard, &mut Step, Token),
-    ) -> Result<Parked, ResponseError> {
+        self: &Arc<Self>,
+        node: &Arc<Node>,
+        decide: impl FnOnce(&mut C, &mut StepOf<C>, Token),
+    ) -> Result<C::Reply, ResponseError> {
+        self.check_replicas()?;
         self.loaded(node).await?;
         let (sender, receiver) = oneshot::channel();
         self.step(node, |serving, step| {
             let token = serving.next_token;
             serving.next_token.0 += 1;
             serving.parked.insert(token, sender);
-            decide(&mut serving.groups, step, token);
+            decide(&mut serving.machine, step, token);
         })?;
         let reply = receiver.await.or(Err(ResponseError::NotCoordinator))?;
         self.committed(node).await.map(|()| reply)
@@ -143,26 +159,26 @@ impl Shard {
     }
 
     fn step<T>(
-        &self,
-        node: &Node,
-        decide: impl FnOnce(&mut Serving, &mut Step) -> T,
+        self: &Arc<Self>,
+        node: &Arc<Node>,
+        decide: impl FnOnce(&mut Serving<C>, &mut StepOf<C>) -> T,
     ) -> Result<T, ResponseError> {
         self.step_locked(&mut self.state.lock(), node, decide)
     }
 
     fn step_locked<T>(
-        &self,
-        state: &mut State,
-        node: &Node,
-        decide: impl FnOnce(&mut Serving, &mut Step) -> T,
+        self: &Arc<Self>,
+        state: &mut State<C>,
+        node: &Arc<Node>,
+        decide: impl FnOnce(&mut Serving<C>, &mut StepOf<C>) -> T,
     ) -> Result<T, ResponseError> {
         let State::Serving(serving) = state else { return Err(ResponseError::NotCoordinator) };
         // Read under the lock, so that no step sees an older image than the one before it.
         let view = node.view();
-        let topic = view.topic(OFFSETS_TOPIC).or(Err(ResponseError::NotCoordinator))?;
+        let topic = view.topic(C::TOPIC).or(Err(ResponseError::NotCoordinator))?;
         let now = clock::now();
         let mut step =
-            Step::new(now, &view.image, &view.settings.groups, topic.settings.produce.max_batch_bytes);
+            Step::new(now, &view.image, C::settings(&view.settings), topic.settings.produce.max_batch_bytes);
         let answer = decide(serving, &mut step);
         if !step.batches.iter().all(|records| self.append(records, now.wall)) {
             *state = State::Loading;
@@ -174,10 +190,23 @@ impl Shard {
                 _ = waiting.send(reply);
             }
         }
-        if serving.groups.next_deadline().is_some_and(|next| serving.alarm.is_none_or(|alarm| next < alarm)) {
+        for call in step.calls {
+            while serving.calls.try_join_next().is_some() {}
+            serving.calls.spawn(self.clone().call(node.clone(), call));
+        }
+        if serving.machine.next_deadline().is_some_and(|next| serving.alarm.is_none_or(|alarm| next < alarm))
+        {
             self.disturbed.notify_one();
         }
         Ok(answer)
+    }
+
+    /// Nobody would ask again, so a call outwaits a lack of replicas.
+    async fn call(self: Arc<Self>, node: Arc<Node>, call: C::Call) {
+        while self.committed(&node).await.is_err() {
+            clock::sleep(REPLICAS_PAUSE).await;
+        }
+        C::perform(call, self, node).await;
     }
 
     fn append(&self, records: &[StateRecord], now: Timestamp) -> bool {
@@ -195,7 +224,7 @@ impl Shard {
                 Ok(()) => self.keep_timers(&node).await,
                 Err(LoadError::Unavailable(_)) => {}
                 Err(error) => node.client_warnings.warn(format_args!(
-                    "The groups in {} are unavailable, since {error}",
+                    "The coordinator of {} is unavailable, since {error}",
                     self.partition.name
                 )),
             }
@@ -203,25 +232,31 @@ impl Shard {
         }
     }
 
-    async fn load(&self, node: &Node) -> Result<(), LoadError> {
-        let (empty, partition, epoch) = (GroupShard::new(node.random()), self.partition.clone(), self.epoch);
+    async fn load(self: &Arc<Self>, node: &Arc<Node>) -> Result<(), LoadError> {
+        let (empty, partition, epoch) = (C::new(node.random()), self.partition.clone(), self.epoch);
         let max_inflated_bytes = node.view().settings.max_inflated_bytes;
-        let groups = match partition.plan_load(Default::default(), epoch)? {
+        let machine = match partition.plan_load(Default::default(), epoch)? {
             None => empty,
             Some(_) => tasks::blocking(move || load(empty, &partition, epoch, max_inflated_bytes)).await?,
         };
         let mut state = self.state.lock();
         if let State::Loading = *state {
-            let serving = Serving { groups, parked: BTreeMap::new(), next_token: Token(0), alarm: None };
+            let serving = Serving {
+                machine,
+                parked: BTreeMap::new(),
+                next_token: Token(0),
+                calls: JoinSet::new(),
+                alarm: None,
+            };
             *state = State::Serving(Box::new(serving));
-            self.step_locked(&mut state, node, |serving, step| serving.groups.finish_loading(step))?;
+            self.step_locked(&mut state, node, |serving, step| serving.machine.finish_loading(step))?;
             self.loading_ended.notify_waiters();
         }
         Ok(())
     }
 
     /// Returns when the shard no longer serves.
-    async fn keep_timers(&self, node: &Node) {
+    async fn keep_timers(self: &Arc<Self>, node: &Arc<Node>) {
         while let Ok(alarm) = self.step(node, |serving, step| self.tend(serving, step)) {
             tokio::select! {
                 biased;
@@ -231,12 +266,17 @@ impl Shard {
         }
     }
 
-    fn tend(&self, serving: &mut Serving, step: &mut Step) -> Option<Instant> {
-        if self.topics_deleted.swap(false, Ordering::AcqRel) {
-            serving.groups.on_topics_deleted(step);
+    fn tend(&self, serving: &mut Serving<C>, step: &mut StepOf<C>) -> Option<Instant> {
+        // A record that cannot be committed would hold up every later answer, so what is due has to wait.
+        if self.check_replicas().is_err() {
+            serving.alarm = Some(step.now.instant);
+            return Some(step.now.instant + REPLICAS_PAUSE);
         }
-        serving.groups.on_deadline(step);
-        serving.alarm = serving.groups.next_deadline();
+        if self.topics_deleted.swap(false, Ordering::AcqRel) {
+            serving.machine.on_topics_deleted(step);
+        }
+        serving.machine.on_deadline(step);
+        serving.alarm = serving.machine.next_deadline();
         serving.alarm
     }
 }

@@ -3,11 +3,12 @@
 use std::ops::ControlFlow;
 
 use kafka_protocol::ResponseError;
-use ottla_coordinator::{GroupShard, RecordError};
+use ottla_coordinator::RecordError;
 use ottla_protocol::batch::{self, Batch, BatchError};
 use ottla_protocol::{LeaderEpoch, Offset};
 use ottla_storage::StorageError;
 
+use super::Coordinator;
 use crate::partition::Partition;
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -24,13 +25,13 @@ pub(super) enum LoadError {
 
 /// Replays the partition to its end. It blocks.
 ///
-/// Damage is logged and passed over: most records are long superseded, and all groups of the shard depend on the load.
-pub(super) fn load(
-    mut groups: GroupShard,
+/// Damage is logged and passed over: most records are long superseded, and all of the shard's clients depend on the load.
+pub(super) fn load<C: Coordinator>(
+    mut machine: C,
     partition: &Partition,
     epoch: LeaderEpoch,
     max_inflated_bytes: usize,
-) -> Result<GroupShard, LoadError> {
+) -> Result<C, LoadError> {
     let mut next = Offset(0);
     let mut directory = partition.directory().id;
     while let Some(plan) = partition.plan_load(next, epoch)? {
@@ -48,14 +49,14 @@ pub(super) fn load(
         };
         let mut end = next + 1;
         for batch in batch::batches(&chunk).map_while(Result::ok) {
-            match replay(&mut groups, &batch, max_inflated_bytes) {
+            match replay(&mut machine, &batch, max_inflated_bytes) {
                 Ok(None) => end = batch.header().next_offset(),
                 Ok(Some(unreadable)) => return Err(unreadable),
                 Err(damage) => {
                     let offset = batch.header().base_offset;
                     end = end.max(offset + 1);
                     tracing::error!(
-                        "Skipping the batch at offset {offset} of {}: {damage}. A group may be back at earlier offsets",
+                        "Skipping the batch at offset {offset} of {}: {damage}. What it recorded is back at an earlier state",
                         partition.name
                     );
                 }
@@ -63,17 +64,17 @@ pub(super) fn load(
         }
         next = end;
     }
-    Ok(groups)
+    Ok(machine)
 }
 
 fn replay(
-    groups: &mut GroupShard,
+    machine: &mut impl Coordinator,
     batch: &Batch<'_>,
     max_inflated_bytes: usize,
 ) -> Result<Option<LoadError>, BatchError> {
     batch.verify_crc()?;
     batch.for_each_record(max_inflated_bytes, |record| {
-        match groups.replay(record.key.unwrap_or_default(), record.value) {
+        match machine.replay(record.key.unwrap_or_default(), record.value) {
             Ok(()) => ControlFlow::Continue(()),
             Err(error) => ControlFlow::Break(LoadError::Record(record.offset, error)),
         }

@@ -1,0 +1,35 @@
+//! The list of what other brokers may ask of this one.
+
+use bytes::Bytes;
+use prost::Message;
+
+use super::{AnswerPeer, Call};
+use crate::calls::{BrokerCall, Envelope, Receipt};
+use crate::network::Hangup;
+use crate::quorum::PATIENCE;
+use crate::world::clock;
+
+/// `None` for a kind that this build does not know.
+#[allow(unused_variables, clippy::match_single_binding)]
+async fn dispatch(call: &Call<'_>, kind: u32, body: Bytes) -> Option<Vec<u8>> {
+    match kind {
+        // For example: `Admit::KIND => answer::<Admit>(call, body).await,`
+        _ => None,
+    }
+}
+
+#[allow(dead_code)]
+async fn answer<C: BrokerCall>(call: &Call<'_>, body: Bytes) -> Option<Vec<u8>> {
+    Some(C::decode(body).ok()?.answer(call.node).await.encode_to_vec())
+}
+
+impl AnswerPeer for Envelope {
+    async fn answer(self, call: &Call<'_>) -> Result<Receipt, Hangup> {
+        let is_from_broker = call.is_for_brokers() && self.from.verify(&call.node.view().image).is_some();
+        let caught_up = call.node.view_where(|view| view.image.index() >= self.image_index);
+        if !is_from_broker || clock::before(clock::instant() + PATIENCE, caught_up).await.is_none() {
+            return Ok(Receipt::default());
+        }
+        Ok(Receipt { response: call.link.unless_closed(dispatch(call, self.kind, self.body)).await? })
+    }
+}
