@@ -4,6 +4,7 @@
 //! `partition/append.rs`, `api/fetch.rs` and `network/replies.rs`.
 
 mod api;
+mod audit;
 mod calls;
 mod coordinators;
 mod fetch;

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to Ottla. It knows no runtime, socket or clock.
 
+pub mod acl;
 pub mod commands;
 mod controller;
 pub mod features;

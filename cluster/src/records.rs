@@ -11,6 +11,8 @@ use ottla_protocol::TopicId;
 use prost::Message;
 use uuid::Uuid;
 
+use crate::acl::AclFields;
+
 /// One change to the cluster's metadata.
 #[derive(Clone, PartialEq, prost::Oneof)]
 pub(crate) enum Record {
@@ -42,6 +44,10 @@ pub(crate) enum Record {
     /// `min.insync.replicas` in the controller's file, which holds wherever nothing else is set.
     #[prost(uint32, tag = "13")]
     DefaultMinInSync(u32),
+    #[prost(message, tag = "14")]
+    NewAcl(AclFields),
+    #[prost(message, tag = "15")]
+    RemovedAcl(AclFields),
     #[prost(message, tag = "23")]
     GroupSettings(GroupSettings),
 }
@@ -56,7 +62,7 @@ struct Batch {
 #[derive(Message)]
 struct Slot {
     /// A type that this build does not know decodes as `None`. List each new tag here.
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 23")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 23")]
     record: Option<Record>,
 }
 

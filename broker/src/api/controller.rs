@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kafka_protocol::messages::*;
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::wire::Api;
 
 use super::undecided::{Cause, Undecided};
@@ -28,10 +29,14 @@ pub(super) async fn decide<R: Undecided>(request: R, call: &Call<'_>) -> R::Resp
     decided.unwrap_or_else(|| request.undecided(&Cause::timed_out(R::TIMED_OUT)))
 }
 
+/// Each request comes with the operation that it needs on the cluster.
 macro_rules! decided_by_controller {
-    ($($request:ty),+) => {$(
+    ($($request:ty $(: $operation:ident)?),+) => {$(
         impl Answer for $request {
             async fn answer(self, call: &Call<'_>) -> Result<<Self as Api>::Response, Hangup> {
+                $(if let Err(denial) = call.authorize(Operation::$operation, Resource::Cluster) {
+                    return Ok(self.undecided(&Cause::denied(denial)));
+                })?
                 Ok(decide(self, call).await)
             }
         }
@@ -39,15 +44,15 @@ macro_rules! decided_by_controller {
 }
 
 decided_by_controller!(
-    AddRaftVoterRequest,
-    RemoveRaftVoterRequest,
+    AddRaftVoterRequest: Alter,
+    RemoveRaftVoterRequest: Alter,
     CreateTopicsRequest,
     DeleteTopicsRequest,
     CreatePartitionsRequest,
     AlterConfigsRequest,
     IncrementalAlterConfigsRequest,
-    ElectLeadersRequest,
-    AlterPartitionReassignmentsRequest,
-    UpdateFeaturesRequest,
-    UnregisterBrokerRequest
+    ElectLeadersRequest: Alter,
+    AlterPartitionReassignmentsRequest: Alter,
+    UpdateFeaturesRequest: Alter,
+    UnregisterBrokerRequest: Alter
 );

@@ -3,11 +3,12 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_cluster_response::DescribeClusterBroker;
 use kafka_protocol::messages::{DescribeClusterRequest, DescribeClusterResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::settings::Address;
 use ottla_protocol::NodeId;
 
 use super::metadata::admin_broker;
-use super::{Answer, Call, operations};
+use super::{Answer, Call};
 use crate::network::{Audience, Hangup};
 
 const BROKER_ENDPOINTS: i8 = 1;
@@ -15,13 +16,18 @@ const CONTROLLER_ENDPOINTS: i8 = 2;
 
 impl Answer for DescribeClusterRequest {
     async fn answer(self, call: &Call<'_>) -> Result<DescribeClusterResponse, Hangup> {
+        if call.peer.audience == Audience::Controllers
+            && let Err(denial) = call.authorize(Operation::Alter, Resource::Cluster)
+        {
+            return Ok(DescribeClusterResponse::default().with_error_code(denial.code()));
+        }
         let described = match (call.peer.audience, self.endpoint_type) {
             (Audience::Clients, BROKER_ENDPOINTS) => brokers(&self, call),
             (Audience::Controllers, CONTROLLER_ENDPOINTS) => controllers(call).await?,
             (audience, asked) => return Ok(refusal(audience, asked)),
         };
         let on_cluster =
-            operations::if_asked(self.include_cluster_authorized_operations, operations::ON_CLUSTER);
+            call.authorized_operations(self.include_cluster_authorized_operations, Resource::Cluster);
         Ok(described.with_cluster_authorized_operations(on_cluster))
     }
 }

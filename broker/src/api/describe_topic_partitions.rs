@@ -9,11 +9,12 @@ use kafka_protocol::messages::describe_topic_partitions_response::{
     DescribeTopicPartitionsResponseTopic as TopicResult,
 };
 use kafka_protocol::messages::{DescribeTopicPartitionsRequest, DescribeTopicPartitionsResponse, TopicName};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::image::{Image, Topic, check_topic_name};
 use ottla_protocol::NodeId;
 
 use super::metadata::{broker_ids, offline_replicas};
-use super::{Answer, Call, operations};
+use super::{Answer, Call};
 use crate::network::Hangup;
 
 impl Answer for DescribeTopicPartitionsRequest {
@@ -33,10 +34,24 @@ impl Answer for DescribeTopicPartitionsRequest {
             },
         };
         let all = view.image.topics().map(|topic| topic.name.as_str()).take_while(|_| named.is_empty());
-        let names = all.chain(named.iter().copied()).skip_while(|name| *name < first_name);
+        let all =
+            all.filter(|name| *name >= first_name && call.may(Operation::Describe, Resource::Topic(name)));
+        let (allowed, denied): (Vec<&str>, Vec<&str>) = named
+            .range(first_name..)
+            .partition(|name| call.authorize(Operation::Describe, Resource::Topic(name)).is_ok());
+        let names = all.chain(allowed);
         let starts = names.map(|name| (name, if name == first_name { first_index } else { 0 }));
         let limit = usize::try_from(self.response_partition_limit).unwrap_or(0);
-        Ok(page(starts, limit.min(view.settings.max_described_partitions).max(1), &view.image))
+        let mut response =
+            page(starts, limit.min(view.settings.max_described_partitions).max(1), &view.image);
+        for topic in &mut response.topics {
+            let name = topic.name.as_ref().map_or("", |name| name.as_str());
+            topic.topic_authorized_operations = call.authorized_operations(true, Resource::Topic(name));
+        }
+        response
+            .topics
+            .extend(denied.iter().map(|name| refused(name, ResponseError::TopicAuthorizationFailed)));
+        Ok(response)
     }
 }
 
@@ -95,9 +110,7 @@ fn refused(name: &str, error: ResponseError) -> TopicResult {
 }
 
 fn named(name: &str) -> TopicResult {
-    TopicResult::default()
-        .with_name(Some(TopicName(name.to_owned().into())))
-        .with_topic_authorized_operations(operations::ON_TOPIC)
+    TopicResult::default().with_name(Some(TopicName(name.to_owned().into())))
 }
 
 fn cursor(name: &str, index: usize) -> Cursor {

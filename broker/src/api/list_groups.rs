@@ -2,6 +2,7 @@
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
+use ottla_cluster::acl::{Operation, Resource};
 
 use super::{Answer, Call};
 use crate::network::Hangup;
@@ -17,6 +18,12 @@ impl Answer for ListGroupsRequest {
                 Err(ResponseError::NotCoordinator) => {}
                 Err(error) => return Ok(ListGroupsResponse::default().with_error_code(error.code())),
             }
+        }
+        if !call.may(Operation::Describe, Resource::Cluster) {
+            let access = call.access();
+            response
+                .groups
+                .retain(|group| access.allows(Operation::Describe, Resource::Group(&group.group_id)));
         }
         Ok(response)
     }

@@ -8,10 +8,11 @@ use kafka_protocol::messages::metadata_response::{
     MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
 };
 use kafka_protocol::messages::{BrokerId, MetadataRequest, MetadataResponse, TopicName};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::image::{Image, Partition, Topic, check_topic_name};
 use ottla_protocol::{NodeId, TopicId};
 
-use super::{Answer, Call, distinct, operations};
+use super::{Answer, Call, distinct};
 use crate::metadata::{View, topics};
 use crate::network::Hangup;
 
@@ -31,12 +32,21 @@ impl Answer for MetadataRequest {
         let (image, listener) = (&*view.image, &*call.peer.listener);
         let mut topics: Vec<_> = match wanted {
             Some(wanted) => {
-                wanted.into_iter().map(|wanted| look_up(wanted, image, listener, &failures)).collect()
+                wanted.into_iter().map(|wanted| look_up(wanted, image, call, &failures)).collect()
             }
-            None => image.topics().map(|topic| describe(topic, image, listener)).collect(),
+            None => {
+                let visible =
+                    image.topics().filter(|it| call.may(Operation::Describe, Resource::Topic(&it.name)));
+                visible.map(|topic| describe(topic, image, listener)).collect()
+            }
         };
-        let on_topics = operations::if_asked(self.include_topic_authorized_operations, operations::ON_TOPIC);
-        topics.iter_mut().for_each(|topic| topic.topic_authorized_operations = on_topics);
+        for topic in
+            topics.iter_mut().filter(|it| it.error_code != ResponseError::TopicAuthorizationFailed.code())
+        {
+            let Some(name) = &topic.name else { continue };
+            topic.topic_authorized_operations =
+                call.authorized_operations(self.include_topic_authorized_operations, Resource::Topic(name));
+        }
         let brokers = view.live_brokers(listener).map(|(broker, endpoint)| {
             MetadataResponseBroker::default()
                 .with_node_id(broker.id.0.into())
@@ -45,7 +55,7 @@ impl Answer for MetadataRequest {
                 .with_rack(broker.rack.clone().map(Into::into))
         });
         let on_cluster =
-            operations::if_asked(self.include_cluster_authorized_operations, operations::ON_CLUSTER);
+            call.authorized_operations(self.include_cluster_authorized_operations, Resource::Cluster);
         Ok(MetadataResponse::default()
             .with_cluster_id(Some(image.cluster_id().to_owned().into()))
             .with_controller_id(admin_broker(call, &view))
@@ -58,36 +68,54 @@ impl Answer for MetadataRequest {
 async fn create_missing(call: &Call<'_>, wanted: &[MetadataRequestTopic]) -> Failures {
     let view = call.node.view_owned();
     let names = wanted.iter().filter(|topic| topic.topic_id.is_nil()).filter_map(|topic| topic.name.as_ref());
-    let missing = names.filter(|name| view.image.topic(name).is_none() && check_topic_name(name).is_ok());
-    let missing: Vec<_> = missing.cloned().collect();
-    if missing.is_empty() || !view.settings.auto_create_topics {
-        return Failures::new();
+    let missing = names.filter(|name| view.settings.auto_create_topics && view.image.topic(name).is_none());
+    let (mut creatable, mut failures) = (Vec::new(), Failures::new());
+    for name in missing.filter(|name| call.may(Operation::Describe, Resource::Topic(name))) {
+        match call.authorize_on_topic_or_cluster(Operation::Create, name) {
+            Ok(()) => creatable.extend(check_topic_name(name).is_ok().then(|| name.clone())),
+            Err(denial) => _ = failures.insert(name.clone(), denial),
+        }
     }
-    topics::create(call.node, missing).await.into_iter().collect()
+    if !creatable.is_empty() {
+        failures.extend(topics::create(call.node, creatable.clone()).await);
+    }
+    for name in creatable.iter().filter(|name| !failures.contains_key(*name)) {
+        call.audit_change(Resource::Topic(name), format_args!("created on first use"));
+    }
+    failures
 }
 
 fn look_up(
     wanted: MetadataRequestTopic,
     image: &Image,
-    listener: &str,
+    call: &Call<'_>,
     failures: &Failures,
 ) -> MetadataResponseTopic {
     let name = wanted.name.unwrap_or_default();
     let by_id = !wanted.topic_id.is_nil();
-    if let Some(topic) = if by_id { image.topic_by_id(TopicId(wanted.topic_id)) } else { image.topic(&name) }
-    {
-        return describe(topic, image, listener);
-    }
-    let error = match failures.get(&name) {
-        _ if by_id => ResponseError::UnknownTopicId,
-        Some(&failure) => failure,
-        None if check_topic_name(&name).is_err() => ResponseError::InvalidTopicException,
-        None => ResponseError::UnknownTopicOrPartition,
+    let authorize = |name| call.authorize(Operation::Describe, Resource::Topic(name));
+    let found = if by_id {
+        let found = image.topic_by_id(TopicId(wanted.topic_id)).ok_or(ResponseError::UnknownTopicId);
+        found.and_then(|topic| authorize(&topic.name).map(|()| topic))
+    } else {
+        authorize(&name).and_then(|()| image.topic(&name).ok_or_else(|| why_missing(&name, failures)))
+    };
+    let error = match found {
+        Ok(topic) => return describe(topic, image, &call.peer.listener),
+        Err(error) => error,
     };
     MetadataResponseTopic::default()
         .with_error_code(error.code())
         .with_name((!by_id).then_some(name))
         .with_topic_id(wanted.topic_id)
+}
+
+fn why_missing(name: &TopicName, failures: &Failures) -> ResponseError {
+    match failures.get(name) {
+        Some(&failure) => failure,
+        None if check_topic_name(name).is_err() => ResponseError::InvalidTopicException,
+        None => ResponseError::UnknownTopicOrPartition,
+    }
 }
 
 fn describe(topic: &Topic, image: &Image, listener: &str) -> MetadataResponseTopic {

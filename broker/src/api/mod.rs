@@ -1,5 +1,6 @@
 //! The list of APIs, and the way from a frame to the file that handles it.
 
+mod access;
 mod alter_replica_log_dirs;
 mod api_versions;
 mod broker_call;
@@ -29,7 +30,6 @@ mod offset_commit;
 mod offset_delete;
 mod offset_fetch;
 mod offset_for_leader_epoch;
-mod operations;
 mod produce;
 mod quorum;
 mod sync_group;
@@ -41,6 +41,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
+use ottla_cluster::acl::{Operation, Resource, ResourceType};
 use ottla_cluster::peer::PeerApi;
 use ottla_cluster::quorum::{Forward, Pull, RaftBatch};
 use ottla_coordinator::{Caller, GroupShard, Step};
@@ -54,15 +55,19 @@ use crate::node::Node;
 use crate::replication::{OpenFeed, WakeFeed};
 
 /// Makes the table of what is advertised, and the dispatch, from one list.
+///
+/// Each of Kafka's APIs states every permission that its handler checks, and a debug build panics at any other check.
+/// The APIs of peers all need `ClusterAction` on the cluster.
 macro_rules! apis {
     (
-        kafka { $($request:ty => [$($audience:ident),+],)+ }
+        kafka { $($request:ty => [$($audience:ident),+] needs [$($operation:ident $resource:ident),*],)+ }
         peers { $($peer_request:ty => [$($peer_audience:ident),+],)* }
     ) => {
         const APIS: &[Listed] = &[$(Listed {
             key: <$request>::KEY,
             versions: <$request>::VERSIONS,
             audiences: &[$($audience),+],
+            needs: &[$((Operation::$operation, ResourceType::$resource)),*],
         }),+];
 
         /// Handles one request, and queues its reply.
@@ -72,6 +77,7 @@ macro_rules! apis {
             rest: Bytes,
             replies: &mut Replies<'_>,
         ) -> Result<(), Hangup> {
+            call.wait_for_acls().await?;
             $(if header.api_key == <$request>::KEY as i16 && matches!(call.peer.audience, $($audience)|+) {
                 return serve_as::<$request>(call, header, rest, replies).await;
             })+
@@ -87,44 +93,49 @@ macro_rules! apis {
 
 apis! {
     kafka {
-        ProduceRequest => [Clients],
-        FetchRequest => [Clients],
-        ListOffsetsRequest => [Clients],
-        MetadataRequest => [Clients],
-        OffsetCommitRequest => [Clients],
-        OffsetFetchRequest => [Clients],
-        FindCoordinatorRequest => [Clients],
-        JoinGroupRequest => [Clients],
-        HeartbeatRequest => [Clients],
-        LeaveGroupRequest => [Clients],
-        SyncGroupRequest => [Clients],
-        DescribeGroupsRequest => [Clients],
-        ListGroupsRequest => [Clients],
-        ApiVersionsRequest => [Clients, Controllers],
-        CreateTopicsRequest => [Clients, Controllers],
-        DeleteTopicsRequest => [Clients, Controllers],
-        DeleteRecordsRequest => [Clients],
-        InitProducerIdRequest => [Clients],
-        OffsetForLeaderEpochRequest => [Clients],
-        DescribeConfigsRequest => [Clients, Controllers],
-        AlterConfigsRequest => [Clients, Controllers],
-        AlterReplicaLogDirsRequest => [Clients],
-        DescribeLogDirsRequest => [Clients],
-        CreatePartitionsRequest => [Clients, Controllers],
-        DeleteGroupsRequest => [Clients],
-        ElectLeadersRequest => [Clients, Controllers],
-        IncrementalAlterConfigsRequest => [Clients, Controllers],
-        AlterPartitionReassignmentsRequest => [Clients, Controllers],
-        ListPartitionReassignmentsRequest => [Clients, Controllers],
-        OffsetDeleteRequest => [Clients],
-        DescribeQuorumRequest => [Clients, Controllers],
-        UpdateFeaturesRequest => [Clients, Controllers],
-        DescribeClusterRequest => [Clients, Controllers],
-        UnregisterBrokerRequest => [Clients, Controllers],
-        ListConfigResourcesRequest => [Clients],
-        DescribeTopicPartitionsRequest => [Clients],
-        AddRaftVoterRequest => [Clients, Controllers],
-        RemoveRaftVoterRequest => [Clients, Controllers],
+        ProduceRequest => [Clients] needs [Write Topic, Write TransactionalId],
+        FetchRequest => [Clients] needs [Read Topic, ClusterAction Cluster],
+        ListOffsetsRequest => [Clients] needs [Describe Topic],
+        MetadataRequest => [Clients] needs [Describe Topic, Create Topic, Create Cluster],
+        OffsetCommitRequest => [Clients] needs [Read Group, Read Topic],
+        OffsetFetchRequest => [Clients] needs [Describe Group, Describe Topic],
+        FindCoordinatorRequest => [Clients]
+            needs [Describe Group, Describe TransactionalId, ClusterAction Cluster],
+        JoinGroupRequest => [Clients] needs [Read Group],
+        HeartbeatRequest => [Clients] needs [Read Group],
+        LeaveGroupRequest => [Clients] needs [Read Group],
+        SyncGroupRequest => [Clients] needs [Read Group],
+        DescribeGroupsRequest => [Clients] needs [Describe Group],
+        ListGroupsRequest => [Clients] needs [Describe Group, Describe Cluster],
+        ApiVersionsRequest => [Clients, Controllers] needs [],
+        CreateTopicsRequest => [Clients, Controllers]
+            needs [Create Topic, Create Cluster, DescribeConfigs Topic],
+        DeleteTopicsRequest => [Clients, Controllers] needs [Delete Topic, Describe Topic, Delete Cluster],
+        DeleteRecordsRequest => [Clients] needs [Delete Topic],
+        InitProducerIdRequest => [Clients] needs [IdempotentWrite Cluster, Write Topic, Write TransactionalId],
+        OffsetForLeaderEpochRequest => [Clients] needs [Describe Topic, ClusterAction Cluster],
+        DescribeConfigsRequest => [Clients, Controllers]
+            needs [DescribeConfigs Topic, DescribeConfigs Group, DescribeConfigs Cluster],
+        AlterConfigsRequest => [Clients, Controllers]
+            needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster],
+        AlterReplicaLogDirsRequest => [Clients] needs [Alter Cluster],
+        DescribeLogDirsRequest => [Clients] needs [Describe Cluster],
+        CreatePartitionsRequest => [Clients, Controllers] needs [Alter Topic],
+        DeleteGroupsRequest => [Clients] needs [Delete Group],
+        ElectLeadersRequest => [Clients, Controllers] needs [Alter Cluster],
+        IncrementalAlterConfigsRequest => [Clients, Controllers]
+            needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster],
+        AlterPartitionReassignmentsRequest => [Clients, Controllers] needs [Alter Cluster],
+        ListPartitionReassignmentsRequest => [Clients, Controllers] needs [Describe Cluster],
+        OffsetDeleteRequest => [Clients] needs [Delete Group, Read Topic],
+        DescribeQuorumRequest => [Clients, Controllers] needs [Describe Cluster],
+        UpdateFeaturesRequest => [Clients, Controllers] needs [Alter Cluster],
+        DescribeClusterRequest => [Clients, Controllers] needs [Alter Cluster],
+        UnregisterBrokerRequest => [Clients, Controllers] needs [Alter Cluster],
+        ListConfigResourcesRequest => [Clients] needs [DescribeConfigs Cluster],
+        DescribeTopicPartitionsRequest => [Clients] needs [Describe Topic],
+        AddRaftVoterRequest => [Clients, Controllers] needs [Alter Cluster],
+        RemoveRaftVoterRequest => [Clients, Controllers] needs [Alter Cluster],
     }
     peers {
         OpenFeed => [Clients],
@@ -140,6 +151,7 @@ struct Listed {
     key: ApiKey,
     versions: RangeInclusive<i16>,
     audiences: &'static [Audience],
+    needs: &'static [(Operation, ResourceType)],
 }
 
 /// The circumstances of one request.
@@ -147,6 +159,7 @@ pub(crate) struct Call<'a> {
     pub node: &'a Arc<Node>,
     pub peer: &'a Peer,
     pub link: &'a Link,
+    pub api_key: i16,
     pub to: ReplyTo,
 }
 
@@ -186,6 +199,8 @@ async fn serve_peer<P: AnswerPeer>(
     body: Bytes,
     replies: &mut Replies<'_>,
 ) -> Result<(), Hangup> {
+    call.authorize(Operation::ClusterAction, Resource::Cluster)
+        .map_err(|_| Hangup::NoClusterAction(call.peer.principal().to_string()))?;
     let refused = |cause| Hangup::NotAPeer { key: P::KEY, cause };
     if body.len() > P::MAX_BYTES {
         return Err(refused(format!("it has {} bytes, and may have {}", body.len(), P::MAX_BYTES)));

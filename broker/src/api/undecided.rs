@@ -18,6 +18,10 @@ impl Cause {
         Self { error: ResponseError::RequestTimedOut, message: message.into() }
     }
 
+    pub(super) fn denied(error: ResponseError) -> Self {
+        Self { error, message: "Authorization failed.".into() }
+    }
+
     pub(super) fn too_large() -> Self {
         let message = format!("One request may name at most {MAX_ENTRIES} entries. Send smaller ones.");
         Self { error: ResponseError::PolicyViolation, message: message.into() }

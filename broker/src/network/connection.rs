@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
 use kafka_protocol::messages::ApiKey;
+use ottla_cluster::acl::{Asker, Principal};
 use ottla_cluster::quorum;
 use ottla_protocol::{NodeId, wire};
 use parking_lot::Mutex;
@@ -32,6 +33,7 @@ pub(crate) struct Peer {
     pub feed: Mutex<Option<Box<Feed>>>,
     /// The node that keeps this connection open for as long as it runs.
     pub lifeline_of: OnceLock<NodeId>,
+    principal: OnceLock<Principal>,
 }
 
 impl Peer {
@@ -43,7 +45,22 @@ impl Peer {
             client_id: String::new(),
             feed: Mutex::new(None),
             lifeline_of: OnceLock::new(),
+            principal: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn principal(&self) -> &Principal {
+        self.principal.get().unwrap_or_else(|| Principal::anonymous())
+    }
+
+    /// False if the connection has another principal already, since that never changes.
+    #[expect(dead_code, reason = "no listener has logins yet")]
+    pub(crate) fn log_in(&self, principal: Principal) -> bool {
+        *self.principal.get_or_init(|| principal.clone()) == principal
+    }
+
+    pub(crate) fn asker(&self) -> Asker<'_> {
+        Asker { principal: self.principal(), address: self.address.ip() }
     }
 }
 
@@ -130,7 +147,8 @@ async fn serve_requests(
                 link.note_request();
             }
             let to = ReplyTo { correlation_id: header.correlation_id, version: header.version };
-            api::serve(&Call { node, peer, link, to }, header, frame, replies).await?;
+            api::serve(&Call { node, peer, link, api_key: header.api_key, to }, header, frame, replies)
+                .await?;
             if replies.is_full() {
                 replies.finish().await?;
             }

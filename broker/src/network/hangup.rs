@@ -49,6 +49,11 @@ pub(crate) enum Hangup {
     UnacknowledgedProduce(ResponseError),
     #[error("its request with API key {key} is not one of an Ottla node: {cause}")]
     NotAPeer { key: i16, cause: String },
+    #[error(
+        "it sent a request that only nodes may send, as {0:?}; if it is a node, add that principal to super.users, or \
+         allow it ClusterAction on the cluster"
+    )]
+    NoClusterAction(String),
     #[error("the answer to its request would have more than 2 GiB")]
     HugeReply,
     #[error("its follower has connected or registered again")]

@@ -209,6 +209,7 @@ fn open(
         reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),
         inflating: Semaphore::new(machine.cores),
         client_warnings: Default::default(),
+        audit: Default::default(),
         files,
         trim_turn: Default::default(),
         random: Mutex::new(random),

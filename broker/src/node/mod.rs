@@ -22,6 +22,7 @@ pub use self::error::NodeError;
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
 pub use self::life::Machine;
 pub(crate) use self::life::Running;
+use crate::audit::Audit;
 use crate::calls::Connections;
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
@@ -58,6 +59,7 @@ pub(crate) struct Node {
     /// Bounds the decompressions that run off the network threads, and so the memory for their windows.
     pub inflating: Semaphore,
     pub client_warnings: LogThrottle,
+    pub audit: Audit,
     files: Arc<FileCache>,
     trim_turn: tokio::sync::Mutex<()>,
     random: Mutex<fastrand::Rng>,

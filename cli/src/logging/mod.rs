@@ -20,6 +20,8 @@ const OLDER_FILES: u32 = 4;
 
 /// Logs the few lines of a start and a stop. Scripts wait for those, so no level hides them.
 const LIFECYCLE: &str = "ottla_broker::process";
+/// Nor does a level hide the audit trail.
+const AUDIT: &str = "ottla_broker::audit";
 
 pub(crate) fn to_stdout(level: Level) {
     install(io::stdout, level);
@@ -33,7 +35,9 @@ pub(crate) fn to_file(path: &Path, level: Level) -> Result<(), Error> {
 }
 
 fn install(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, level: Level) {
-    let filter = Targets::new().with_default(level).with_target(LIFECYCLE, level.max(Level::INFO));
+    let filter = Targets::new()
+        .with_default(level)
+        .with_targets([LIFECYCLE, AUDIT].map(|target| (target, level.max(Level::INFO))));
     // Reporting a lost line panics if standard error is lost too, and a full disk or a closed pipe under
     // the log is no reason to stop serving.
     let lines =

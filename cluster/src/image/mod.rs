@@ -22,6 +22,7 @@ pub(crate) use self::topic::INTERNAL_TOPICS;
 pub use self::topic::{
     OFFSETS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError, check_topic_name,
 };
+use crate::acl::Acls;
 use crate::settings::{Layers, NodeSettings, Overrides};
 
 pub(crate) const MIN_IN_SYNC: &str = "min.insync.replicas";
@@ -45,6 +46,7 @@ pub struct Image {
     next_producer_id: i64,
     /// As in the file of the controller that recorded it.
     default_min_in_sync: Option<u32>,
+    acls: Acls,
 }
 
 impl Image {
@@ -134,6 +136,10 @@ impl Image {
     /// A node's own settings under the dynamic ones that apply to it.
     pub fn layers<'a>(&'a self, node: &'a NodeSettings) -> Layers<'a> {
         Layers { node, cluster: self.cluster_settings(), broker: self.broker_settings(node.node_id) }
+    }
+
+    pub fn acls(&self) -> &Acls {
+        &self.acls
     }
 
     /// The lowest producer id that no broker has been given.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ottla_protocol::{NodeId, TopicId};
 
 use super::{Broker, Delta, Image, Partition, Topic, name_in_metrics};
+use crate::acl::{Acl, AclFields};
 use crate::features;
 use crate::records::{
     BrokerSettings, FeatureLevel, Fencing, GroupSettings, Id, NewPartitions, PartitionChange, Record,
@@ -63,6 +64,7 @@ impl Image {
             records.push(Record::GroupSettings(GroupSettings { group, settings }));
         }
         records.extend(self.topics.values().map(|topic| Record::NewTopic(topic.as_ref().into())));
+        records.extend(self.acls.iter().map(|acl| Record::NewAcl(acl.as_ref().into())));
         records
     }
 
@@ -83,6 +85,8 @@ impl Image {
             Record::PartitionChange(change) => self.change_partitions(change, delta)?,
             Record::NextProducerId(next) => self.next_producer_id = *next,
             Record::RemovedBroker(id) => self.remove_broker(NodeId(*id))?,
+            Record::NewAcl(fields) => self.acls.insert(acl(fields)?),
+            Record::RemovedAcl(fields) => self.acls.remove(&acl(fields)?),
             Record::DefaultMinInSync(count) => {
                 self.default_min_in_sync = Some(*count);
                 delta.broker_settings_changed = true;
@@ -185,6 +189,10 @@ impl Image {
         delta.changed_topics.insert(id);
         Ok(Arc::make_mut(topic))
     }
+}
+
+fn acl(fields: &AclFields) -> Result<Acl, ReplayError> {
+    fields.try_into().map_err(|_| ReplayError::OutOfRange("ACL"))
 }
 
 fn follow(partition: &mut Partition, mut next: Partition) {

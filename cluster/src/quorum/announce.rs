@@ -44,6 +44,8 @@ pub(super) fn describe(record: &Record, image: &Image) -> Option<String> {
         | Record::PartitionChange(_)
         | Record::RemovedBroker(_)
         | Record::DefaultMinInSync(_)
+        | Record::NewAcl(_)
+        | Record::RemovedAcl(_)
         | Record::NextProducerId(_) => None,
     }
 }

@@ -4,6 +4,7 @@
 //! the changes made at run time. [`Layers`] puts the two together: typed for the code, and described for
 //! clients.
 
+mod access;
 mod alter;
 mod broker;
 mod describe;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use ottla_protocol::NodeId;
 
+use super::access;
 use super::error::{Excerpt, Origin, SettingsError, foreign_syntax};
 use super::given::Given;
 use super::listeners::{Listener, Listeners};
@@ -14,6 +15,7 @@ use super::quorum::{self, Address, Roles};
 use super::replication::inter_broker_listener;
 use super::setting::Setting;
 use super::table::{self, membership, node::*};
+use crate::acl::Authorizer;
 
 #[derive(Clone, Debug)]
 pub struct NodeSettings {
@@ -38,6 +40,8 @@ pub struct NodeSettings {
     pub static_voters: BTreeMap<NodeId, Address>,
     pub bootstrap_servers: Vec<Address>,
     pub election_timeout: Duration,
+    /// `None` if every client may do everything.
+    pub authorizer: Option<Authorizer>,
     pub log_level: tracing::Level,
     /// Warnings to log at the start.
     pub notices: Vec<String>,
@@ -76,6 +80,7 @@ impl NodeSettings {
             static_voters,
             bootstrap_servers,
             election_timeout: Duration::from_millis(checked(&given, &CONTROLLER_QUORUM_ELECTION_TIMEOUT_MS)),
+            authorizer: access::authorizer(&given)?,
             log_level: checked(&given, &OTTLA_LOG_LEVEL),
             notices,
             given,

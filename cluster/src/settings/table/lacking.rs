@@ -4,16 +4,14 @@ use super::notation::*;
 use crate::settings::setting::Setting;
 
 without_effect! {
-    /// No effect: every listener is plaintext, and there is no authorizer.
+    /// No effect: every listener is plaintext.
     SECURITY = [
-        boolean("allow.everyone.if.no.acl.found"),
         int("connection.failed.authentication.delay.ms"),
         long("connections.max.reauth.ms"),
         long("delegation.token.expiry.check.interval.ms"),
         long("delegation.token.expiry.time.ms"),
         long("delegation.token.max.lifetime.ms"),
         password("delegation.token.secret.key"),
-        list("early.start.listeners"),
         list("sasl.enabled.mechanisms"),
         password("sasl.jaas.config"),
         string("sasl.kerberos.kinit.cmd"),
@@ -79,7 +77,6 @@ without_effect! {
         string("ssl.truststore.location"),
         password("ssl.truststore.password"),
         string("ssl.truststore.type"),
-        string("super.users"),
     ];
 
     /// No effect: there is no remote storage.

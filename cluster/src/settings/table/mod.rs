@@ -1,6 +1,7 @@
 //! Every setting that Ottla or Kafka 4.3 knows. The file, DescribeConfigs, alterations and
 //! `docs/settings.md` all follow this table.
 
+pub(super) mod access;
 pub(super) mod group;
 mod lacking;
 pub(super) mod leadership;
@@ -27,6 +28,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Consumer groups", serving::GROUPS),
     ("Groups that the broker assigns", membership::ALL),
     ("Transactions", transactions::ALL),
+    ("ACLs and quotas", access::ACCESS),
     ("Leadership", leadership::LEADERSHIP),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];
@@ -39,6 +41,7 @@ pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
     tuning::PLACEMENT,
     tuning::QUOTAS,
     tuning::METRICS,
+    access::EARLY_START,
     lacking::COMPACTION,
     lacking::TRANSACTIONS,
     lacking::NEWER_GROUPS,

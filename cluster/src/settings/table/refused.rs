@@ -4,8 +4,6 @@ use super::notation::*;
 use crate::settings::setting::Setting;
 
 pub(super) const NO_REMOTE_STORAGE: &str = "Ottla has no remote storage. Remove the setting";
-const NO_AUTHORIZER: &str = "Ottla has no authorizer yet, so every client may do everything. Remove the \
-                             setting only if that is acceptable";
 const NO_SECURITY: &str = "Ottla has neither TLS nor SASL yet. Use PLAINTEXT, on a network that you trust";
 const NO_PLUG_INS: &str = "Ottla cannot run Java classes, so it would not do what this one does. Remove the \
                            setting only if that is acceptable";
@@ -13,7 +11,6 @@ const NO_PLUG_INS: &str = "Ottla cannot run Java classes, so it would not do wha
 without_effect! {
     /// No effect: only the value that asks for nothing is accepted.
     REFUSED = [
-        string("authorizer.class.name").only(&[], NO_AUTHORIZER),
         string("security.inter.broker.protocol").only(&["PLAINTEXT"], NO_SECURITY),
         boolean("remote.log.storage.system.enable").only(&["false"], NO_REMOTE_STORAGE),
         class("alter.config.policy.class.name").only(&[], NO_PLUG_INS),

@@ -196,7 +196,7 @@ fn a_promise_that_ottla_cannot_keep_stops_the_start() {
         "listeners=SASL_SSL://:9092,CONTROLLER://:9093",
         "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SSL",
         "security.inter.broker.protocol=SSL",
-        "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "authorizer.class.name=org.example.Authorizer",
         "create.topic.policy.class.name=org.example.Policy",
         "listener.name.plaintext.plain.sasl.server.callback.handler.class=org.example.Logins",
         "remote.log.storage.system.enable=TRUE",
