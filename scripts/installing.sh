@@ -22,6 +22,20 @@ provide_ottla() {
   fi
 }
 
+install_kafka() {
+  need java "Install a JDK, 17 or newer."
+  scripts/install-kafka
+}
+
+# provide_broker: makes ready the one that OTTLA_TEST_BROKER names.
+provide_broker() {
+  if [[ ${OTTLA_TEST_BROKER:-} == kafka ]]; then
+    install_kafka
+  else
+    provide_ottla
+  fi
+}
+
 # python_environment FOLDER REQUIREMENTS: makes FOLDER a virtual environment with those packages.
 python_environment() {
   local folder=$1 requirements=$2

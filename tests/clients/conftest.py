@@ -2,13 +2,13 @@
 
 import re
 import signal
-from contextlib import ExitStack
+from contextlib import contextmanager
 
 import pytest
 
 from harness.broker import KAFKA, broker_under_test
 from harness.driver import Driver
-from harness.node import Node, ReservedPort
+from harness.node import standalone
 from harness.probe import Probe
 from harness.process import Processes
 from harness.tools import Tools
@@ -39,23 +39,41 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def shared_node(tmp_path_factory):
-    with ExitStack() as stack:
-        ports = [stack.enter_context(ReservedPort()) for _ in ("client", "controller")]
-        processes = stack.enter_context(Processes(tmp_path_factory.mktemp("shared-node")))
-        node = Node(broker_under_test(), processes, *ports)
-        node.format("--standalone")
+    with (
+        Processes(tmp_path_factory.mktemp("shared-node")) as processes,
+        standalone(broker_under_test(), processes) as node,
+    ):
         yield node
 
 
 @pytest.fixture
 def node(shared_node):
     """A running node that the tests share, one after another. A test may restart or kill it."""
-    if not shared_node.is_running:
-        shared_node.start()
-    earlier_lines = len(shared_node.log)
-    yield shared_node
-    assert shared_node.is_running, "the node has exited"
-    assert not [line for line in shared_node.log[earlier_lines:] if REFUSED_CONNECTION in line]
+    with serving(shared_node):
+        yield shared_node
+
+
+@pytest.fixture
+def own_node(processes, node_settings):
+    """A running node that no other test uses."""
+    with standalone(broker_under_test(), processes, node_settings) as node, serving(node):
+        yield node
+
+
+@pytest.fixture
+def node_settings():
+    """Further settings for `own_node`. A test module may override this."""
+    return {}
+
+
+@contextmanager
+def serving(node):
+    if not node.is_running:
+        node.start()
+    earlier_lines = len(node.log)
+    yield
+    assert node.is_running, "the node has exited"
+    assert not [line for line in node.log[earlier_lines:] if REFUSED_CONNECTION in line]
 
 
 @pytest.fixture

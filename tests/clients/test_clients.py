@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from harness.cases import case, each_client
 from harness.clients import CLIENTS, KAFKA_GO, KAFKAJS, OLD_SARAMA, Feature
 from harness.records import AN_HOUR_AGO, Record, by_partition, numbered, stored_codecs
 from harness.waiting import wait_until
@@ -17,19 +18,6 @@ OLD_ADMIN = {
     KAFKA_GO: "Kafka 4 dropped CreateTopics v0 and DeleteTopics v0",
 }
 FIRST_METADATA = "Kafka's first answer about an auto-created topic is an error"
-
-
-def case(client, *values, better=None):
-    marks = [pytest.mark.suite(name=client.name)]
-    if better:
-        marks.append(pytest.mark.better(better))
-    return pytest.param(client, *values, id="-".join([client.name, *values]), marks=marks)
-
-
-def each_client(having=Feature.NONE, better=None):
-    """Runs a test for the clients with a feature. `better` says why Kafka fails it for some."""
-    cases = [case(each, better=(better or {}).get(each)) for each in CLIENTS if each.has(having)]
-    return pytest.mark.parametrize("client", cases)
 
 
 @pytest.fixture

@@ -16,6 +16,10 @@ class Feature(Flag):
     TIMESTAMPS = auto()  # lets the application set a record's time
     NULL_HEADERS = auto()  # sends a header without a value
     EMPTY_FIELDS = auto()  # tells an empty key or value from a null one
+    TRANSACTIONS = auto()  # writes and commits them
+    ABORTS = auto()  # aborts a transaction when the application says so
+    TRANSACTIONAL_OFFSETS = auto()  # commits a given offset in a transaction
+    READ_COMMITTED = auto()  # leaves out aborted records
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +43,23 @@ def _go(program):
 
 JAVA = Client("java", java("Driver"))
 CONFLUENT_KAFKA = Client("confluent-kafka", _python("drive_confluent_kafka.py"))
-KCAT = Client("kcat", _python("drive_kcat.py"), lacks=Feature.ADMIN | Feature.TIMESTAMPS)
+KCAT = Client(
+    "kcat",
+    _python("drive_kcat.py"),
+    lacks=Feature.ADMIN | Feature.TIMESTAMPS | Feature.ABORTS | Feature.TRANSACTIONAL_OFFSETS,
+)
 KAFKA_PYTHON = Client("kafka-python", _python("drive_kafka_python.py"), lacks=Feature.NULL_HEADERS)
-FRANZ_GO = Client("franz-go", _go("franz-go"))
+FRANZ_GO = Client("franz-go", _go("franz-go"), lacks=Feature.TRANSACTIONAL_OFFSETS)
 SARAMA = Client("sarama", _go("sarama"))
 OLD_SARAMA = Client("old-sarama", _go("old-sarama"), lacks=Feature.COOPERATIVE)
 KAFKA_GO = Client(
-    "kafka-go", _go("kafka-go"), lacks=Feature.COOPERATIVE | Feature.STATIC | Feature.EMPTY_FIELDS
+    "kafka-go",
+    _go("kafka-go"),
+    lacks=Feature.COOPERATIVE
+    | Feature.STATIC
+    | Feature.EMPTY_FIELDS
+    | Feature.TRANSACTIONS
+    | Feature.READ_COMMITTED,
 )
 KAFKAJS = Client(
     "kafkajs",

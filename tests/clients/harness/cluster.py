@@ -18,6 +18,8 @@ SETTINGS = {
     "min.insync.replicas": 2,
     "offsets.topic.replication.factor": 3,
     "offsets.topic.num.partitions": 3,
+    "transaction.state.log.replication.factor": 3,
+    "transaction.state.log.min.isr": 2,
     # Leaders go back only when a test asks.
     "auto.leader.rebalance.enable": "false",
 }

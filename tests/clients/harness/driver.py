@@ -36,12 +36,23 @@ class Driver:
         producer.finish()
         return producer.acked_offsets()
 
+    def transact(self, records, *, commit, group, offset):
+        """Sends the records, and the group's offset for partition 0, in one transaction."""
+        options = {"id": self._options["topic"], "commit": commit, "group": group, "offset": offset}
+        producer = self._start(Producer, "transact", **options)
+        producer.send(records)
+        producer.finish()
+
     def consumer(self, group, **options):
         return self._start(Consumer, "consume", group=group, **options)
 
+    def follower(self, time, isolation="read_uncommitted"):
+        """A consumer that reads partition 0 from `time` on, until it is finished."""
+        return self._start(Consumer, "replay", time=time, isolation=isolation)
+
     def replay(self, time, count):
         """A consumer that has read `count` records of partition 0, from `time` on."""
-        consumer = self._start(Consumer, "replay", time=time)
+        consumer = self.follower(time)
         consumer.wait_for_records(count)
         consumer.finish()
         return consumer

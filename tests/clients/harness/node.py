@@ -44,7 +44,12 @@ class Node:
             "controller.quorum.bootstrap.servers": controller_port.address,
             "log.dirs": self.log_dir,
             "offsets.topic.replication.factor": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.num.partitions": 3,
+            "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
             "group.initial.rebalance.delay.ms": 0,
+            "log.cleaner.backoff.ms": 100,
         }
         self._broker = broker
         self._processes = processes
@@ -98,6 +103,14 @@ class Node:
         return sorted((self.log_dir / f"{topic}-{partition}").glob(f"*{suffix}"))
 
     def _write_settings(self):
-        lines = (f"{key}={value}\n" for key, value in self.settings.items())
-        self.settings_file.write_text("".join(lines))
-        return self.settings_file
+        return self._processes.write_properties(self.settings_file.stem, self.settings)
+
+
+@contextmanager
+def standalone(broker, processes, settings=None, node_id=1):
+    """A formatted cluster of one node. It holds the node's ports until the `with` block ends."""
+    with ReservedPort() as client_port, ReservedPort() as controller_port:
+        node = Node(broker, processes, client_port, controller_port, node_id)
+        node.settings |= settings or {}
+        node.format("--standalone")
+        yield node

@@ -38,9 +38,19 @@ class Probe:
         admin.create_topics([new_topic])[topic].result(TIMEOUT_SECONDS)
         self.wait_for_partitions(topic, partitions)
 
+    def delete_topic(self, topic):
+        admin = AdminClient(self._settings)
+        admin.delete_topics([topic])[topic].result(TIMEOUT_SECONDS)
+        self.wait_for_partitions(topic, 0)
+
     def wait_for_partitions(self, topic, count):
         """A count of 0 means that the topic does not exist."""
         wait_until(lambda: len(self._partitions(topic)) == count, f"{count} partitions in {topic}")
+
+    def topic_setting(self, topic, name):
+        admin = AdminClient(self._settings)
+        resource = ConfigResource("topic", topic)
+        return admin.describe_configs([resource])[resource].result(TIMEOUT_SECONDS)[name].value
 
     def set_topic_setting(self, topic, name, value):
         admin = AdminClient(self._settings)
@@ -50,18 +60,21 @@ class Probe:
 
     def produce(self, topic, records, settings=None):
         producer = Producer(self._settings | {"enable.idempotence": True} | (settings or {}))
-        # Without the topic's metadata, the first records would wait for a timer of a second.
-        producer.list_topics(topic, TIMEOUT_SECONDS)
-        errors = []
-        for record in records:
-            fields = vars(record) | {"headers": list(record.headers)}
-            producer.produce(topic, on_delivery=lambda error, _: errors.append(error), **fields)
-        producer.flush(TIMEOUT_SECONDS)
-        assert errors == [None] * len(records), f"not all delivered: {set(map(str, errors))}"
+        _send(producer, topic, records)
 
-    def read(self, topic):
-        """Every record in the topic, partition by partition."""
-        return [record for each in self._partitions(topic) for record in self._read(topic, each)]
+    def transact(self, transactional_id, topic, records, *, commit):
+        producer = Producer(self._settings | {"transactional.id": transactional_id})
+        producer.init_transactions(TIMEOUT_SECONDS)
+        producer.begin_transaction()
+        _send(producer, topic, records)
+        end = producer.commit_transaction if commit else producer.abort_transaction
+        end(TIMEOUT_SECONDS)
+
+    def read(self, topic, isolation="read_committed", start=None):
+        """Every record in the topic, partition by partition. `start` maps partitions to offsets."""
+        starts = start or dict.fromkeys(self._partitions(topic), OFFSET_BEGINNING)
+        places = (TopicPartition(topic, *entry) for entry in sorted(starts.items()))
+        return [record for place in places for record in self._read(place, isolation)]
 
     def commit(self, group, topic, offsets):
         """`offsets` maps partitions to offsets."""
@@ -84,11 +97,11 @@ class Probe:
         found = self.metadata().topics.get(topic)
         return sorted(found.partitions) if found else []
 
-    def _read(self, topic, partition):
+    def _read(self, place, isolation):
         settings = {"enable.partition.eof": True, "check.crcs": True, "fetch.wait.max.ms": 10}
-        with self._consumer(settings) as consumer:
-            consumer.list_topics(topic, TIMEOUT_SECONDS)
-            consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING)])
+        with self._consumer(settings | {"isolation.level": isolation}) as consumer:
+            consumer.list_topics(place.topic, TIMEOUT_SECONDS)
+            consumer.assign([place])
             while (message := consumer.poll(TIMEOUT_SECONDS)) is not None:
                 if message.error() is None:
                     yield _to_record(message)
@@ -96,11 +109,22 @@ class Probe:
                     return
                 else:
                     raise KafkaException(message.error())
-        raise TimeoutError(f"never reached the end of {topic}-{partition}")
+        raise TimeoutError(f"never reached the end of {place.topic}-{place.partition}")
 
     def _consumer(self, settings):
         unused_group = {"group.id": "probe", "enable.auto.commit": False}
         return closing(Consumer(self._settings | unused_group | settings))
+
+
+def _send(producer, topic, records):
+    # Without the topic's metadata, the first records would wait for a timer of a second.
+    producer.list_topics(topic, TIMEOUT_SECONDS)
+    errors = []
+    for record in records:
+        fields = vars(record) | {"headers": list(record.headers)}
+        producer.produce(topic, on_delivery=lambda error, _: errors.append(error), **fields)
+    producer.flush(TIMEOUT_SECONDS)
+    assert errors == [None] * len(records), f"not all delivered: {set(map(str, errors))}"
 
 
 def _to_record(message):

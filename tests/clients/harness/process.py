@@ -7,7 +7,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from harness.waiting import wait_until
+from harness.waiting import TIMEOUT_SECONDS, wait_until
 
 
 class Processes:
@@ -28,6 +28,12 @@ class Processes:
         process = Process(f"{name}#{len(self._started)}", command, self.folder, **options)
         self._started.append(process)
         return process
+
+    def write_properties(self, name, settings):
+        """Writes a file of settings in the folder, and returns its path."""
+        file = self.folder / f"{name}.properties"
+        file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        return file
 
     def run(self, name, command, *, lines=(), status=0, **options):
         """Runs a command to its end, with `lines` as its input."""
@@ -84,9 +90,9 @@ class Process:
 
         return wait_until(check, f"{what} ({self.name})")
 
-    def finish(self, status=0):
+    def finish(self, status=0, seconds=TIMEOUT_SECONDS):
         """Ends its input, and expects it to exit with `status`."""
-        self._wait_for_exit()
+        self._wait_for_exit(seconds)
         if self._child.returncode != status:
             raise AssertionError(f"{self._describe_exit()}, not {status}")
 
@@ -100,10 +106,10 @@ class Process:
                 os.killpg(self._child.pid, signal.SIGKILL)
         self._wait_for_exit()
 
-    def _wait_for_exit(self):
+    def _wait_for_exit(self, seconds=TIMEOUT_SECONDS):
         with suppress(BrokenPipeError):
             self._child.stdin.close()
-        wait_until(lambda: not self.is_running, f"{self.name} to exit")
+        wait_until(lambda: not self.is_running, f"{self.name} to exit", seconds)
 
     def _describe_exit(self):
         return f"{self.name} exited with status {self._child.returncode}"

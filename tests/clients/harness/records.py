@@ -39,15 +39,24 @@ def by_partition(records):
     return sorted(records, key=lambda record: record.partition)
 
 
-def stored_codecs(node, topic):
-    """The codecs of the batches in partition 0, read from the segment files."""
-    # Base offset, length of the rest, leader epoch, magic, CRC, attributes.
-    header = struct.Struct(">qiibIh")
-    codecs = set()
+@dataclass(frozen=True)
+class Batch:
+    codec: str
+    is_marker: bool
+    count: int
+
+
+def stored_batches(node, topic):
+    """The batches in partition 0, read from the segment files."""
+    # Of the header: the length of all that follows it, the attributes, and the count of records.
+    header = struct.Struct(">8xi9xh34xi")
     for segment in node.partition_files(topic, ".log"):
         data, position = segment.read_bytes(), 0
         while position < len(data):
-            _, length, *_, attributes = header.unpack_from(data, position)
-            codecs.add(CODECS[attributes & 0b111])
+            length, attributes, count = header.unpack_from(data, position)
+            yield Batch(CODECS[attributes & 0b111], bool(attributes & 0b10_0000), count)
             position += struct.calcsize(">qi") + length
-    return codecs
+
+
+def stored_codecs(node, topic):
+    return {batch.codec for batch in stored_batches(node, topic)}

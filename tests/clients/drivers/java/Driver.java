@@ -17,10 +17,12 @@ import java.util.Properties;
 import java.util.concurrent.FutureTask;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -53,6 +55,7 @@ public final class Driver {
       case "describe" -> driver.describe();
       case "delete" -> driver.delete();
       case "produce" -> driver.produce();
+      case "transact" -> driver.transact();
       case "consume" -> driver.consume();
       case "replay" -> driver.replay();
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
@@ -81,9 +84,37 @@ public final class Driver {
 
   private void produce() throws IOException {
     settings.put("compression.type", options.get("codec").asText());
-    var text = new StringSerializer();
-    try (var producer = new KafkaProducer<>(settings, text, text);
-        var input = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
+    try (var producer = newProducer()) {
+      sendInput(producer);
+    }
+  }
+
+  private void transact() throws IOException {
+    settings.put("transactional.id", options.get("id").asText());
+    try (var producer = newProducer()) {
+      producer.initTransactions();
+      producer.beginTransaction();
+      sendInput(producer);
+      producer.flush();
+      var offset = new OffsetAndMetadata(options.get("offset").asLong());
+      producer.sendOffsetsToTransaction(Map.of(new TopicPartition(topic, 0), offset), group());
+      if (options.get("commit").asBoolean()) {
+        producer.commitTransaction();
+      } else {
+        producer.abortTransaction();
+      }
+    }
+  }
+
+  private ConsumerGroupMetadata group() {
+    settings.put("group.id", options.get("group").asText());
+    try (var consumer = newConsumer()) {
+      return consumer.groupMetadata();
+    }
+  }
+
+  private void sendInput(KafkaProducer<String, String> producer) throws IOException {
+    try (var input = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
       for (String line; (line = input.readLine()) != null; ) {
         producer.send(toRecord(JSON.readTree(line)), Driver::reportAck);
       }
@@ -109,12 +140,17 @@ public final class Driver {
 
   private void replay() {
     var partition = new TopicPartition(topic, 0);
+    settings.put("isolation.level", options.get("isolation").asText());
     try (var consumer = newConsumer()) {
       var found = consumer.offsetsForTimes(Map.of(partition, options.get("time").asLong()));
       consumer.assign(List.of(partition));
       consumer.seek(partition, found.get(partition).offset());
       reportRecords(consumer);
     }
+  }
+
+  private KafkaProducer<String, String> newProducer() {
+    return new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
   }
 
   private KafkaConsumer<String, String> newConsumer() {

@@ -35,13 +35,29 @@ function remove() {
   return connected(kafka.admin(), (admin) => admin.deleteTopics({ topics: [topic] }));
 }
 
-async function produce() {
+function produce() {
+  return connected(newProducer(), sendInput);
+}
+
+function transact() {
+  return connected(newProducer({ transactionalId: options.id }), async (producer) => {
+    const transaction = await producer.transaction();
+    await sendInput(transaction);
+    const partitions = [{ partition: 0, offset: String(options.offset) }];
+    const topics = [{ topic, partitions }];
+    await transaction.sendOffsets({ consumerGroupId: options.group, topics });
+    await (options.commit ? transaction.commit() : transaction.abort());
+  });
+}
+
+function newProducer(settings) {
+  return kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner, ...settings });
+}
+
+async function sendInput(sender) {
   const lines = (await text(process.stdin)).trimEnd().split("\n");
   const messages = lines.map((line) => toMessage(JSON.parse(line)));
-  const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
-  const batches = await connected(producer, () =>
-    producer.send({ topic, messages, compression: CODECS[options.codec] }),
-  );
+  const batches = await sender.send({ topic, messages, compression: CODECS[options.codec] });
   for (const { partition, baseOffset } of batches) {
     messages
       .filter((message) => message.partition === partition)
@@ -72,7 +88,12 @@ async function replay() {
 
 // Reports the records that a member of the group gets, until standard input ends.
 function follow(groupId, listen) {
-  const consumer = kafka.consumer({ groupId, heartbeatInterval: 100, maxWaitTimeInMs: 100 });
+  const consumer = kafka.consumer({
+    groupId,
+    heartbeatInterval: 100,
+    maxWaitTimeInMs: 100,
+    readUncommitted: options.isolation === "read_uncommitted",
+  });
   const run = () => consumer.run({ eachMessage: async (each) => reportRecord(each) });
   consumer.on(consumer.events.CRASH, ({ payload: { error, restart } }) => {
     // The library gives up on a coordinator that is away for long, and leaves the retry to its user.
@@ -128,5 +149,5 @@ function fail(error) {
   process.exit(1);
 }
 
-const commands = { create, describe, delete: remove, produce, consume, replay };
+const commands = { create, describe, delete: remove, produce, transact, consume, replay };
 commands[process.argv[2]]().catch(fail);

@@ -1,5 +1,7 @@
 """Drives confluent-kafka, and so librdkafka. The interface is in ../README.md."""
 
+from contextlib import closing
+
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
@@ -25,13 +27,21 @@ def delete(options):
 
 
 def produce(options):
-    producer = Producer(settings(options) | {"compression.type": options.codec})
-    for record in input_records():
-        producer.produce(options.topic, on_delivery=report_ack, **vars(record))
-        producer.poll(0)
-        while len(producer) >= MAX_QUEUED_RECORDS:
-            producer.poll(0.1)
-    producer.flush()
+    send_input(Producer(settings(options) | {"compression.type": options.codec}), options.topic)
+
+
+def transact(options):
+    producer = Producer(settings(options) | {"transactional.id": options.id})
+    producer.init_transactions()
+    producer.begin_transaction()
+    send_input(producer, options.topic)
+    with closing(new_consumer(options, {"group.id": options.group})) as consumer:
+        group = consumer.consumer_group_metadata()
+    producer.send_offsets_to_transaction([TopicPartition(options.topic, 0, options.offset)], group)
+    if options.commit:
+        producer.commit_transaction()
+    else:
+        producer.abort_transaction()
 
 
 def consume(options):
@@ -55,7 +65,8 @@ def consume(options):
 
 def replay(options):
     # The library wants a group id even from a consumer that joins no group.
-    consumer = new_consumer(options, {"group.id": "unused", "enable.auto.commit": False})
+    no_group = {"group.id": "unused", "enable.auto.commit": False}
+    consumer = new_consumer(options, no_group | {"isolation.level": options.isolation})
     consumer.assign(consumer.offsets_for_times([TopicPartition(options.topic, 0, options.time)]))
     report_records(consumer)
 
@@ -66,6 +77,15 @@ def settings(options):
 
 def new_consumer(options, group):
     return Consumer(settings(options) | group | {"fetch.wait.max.ms": 100})
+
+
+def send_input(producer, topic):
+    for record in input_records():
+        producer.produce(topic, on_delivery=report_ack, **vars(record))
+        producer.poll(0)
+        while len(producer) >= MAX_QUEUED_RECORDS:
+            producer.poll(0.1)
+    producer.flush()
 
 
 def report_ack(error, message):
@@ -94,4 +114,4 @@ def report_records(consumer):
 
 
 if __name__ == "__main__":
-    run(create, describe, delete, produce, consume, replay)
+    run(create, describe, delete, produce, transact, consume, replay)

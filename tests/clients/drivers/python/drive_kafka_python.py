@@ -11,6 +11,7 @@ from kafka import (
     KafkaAdminClient,
     KafkaConsumer,
     KafkaProducer,
+    OffsetAndMetadata,
     TopicPartition,
 )
 
@@ -35,20 +36,21 @@ def produce(options):
     codec = None if options.codec == "none" else options.codec
     producer = KafkaProducer(bootstrap_servers=options.bootstrap, compression_type=codec)
     with closing(producer):
-        futures = [
-            producer.send(
-                options.topic,
-                partition=record.partition,
-                timestamp_ms=record.timestamp,
-                key=record.key,
-                value=record.value,
-                headers=record.headers,
-            )
-            for record in input_records()
-        ]
-        for future in futures:
-            ack = future.get()
-            report("acked", partition=ack.partition, offset=ack.offset)
+        send_input(producer, options.topic)
+
+
+def transact(options):
+    producer = KafkaProducer(bootstrap_servers=options.bootstrap, transactional_id=options.id)
+    with closing(producer):
+        producer.init_transactions()
+        producer.begin_transaction()
+        send_input(producer, options.topic)
+        offsets = {TopicPartition(options.topic, 0): OffsetAndMetadata(options.offset, "", -1)}
+        producer.send_offsets_to_transaction(offsets, options.group)
+        if options.commit:
+            producer.commit_transaction()
+        else:
+            producer.abort_transaction()
 
 
 def consume(options):
@@ -68,7 +70,7 @@ def consume(options):
 
 def replay(options):
     partition = TopicPartition(options.topic, 0)
-    with new_consumer(options) as consumer:
+    with new_consumer(options, isolation_level=options.isolation) as consumer:
         found = consumer.offsets_for_times({partition: options.time})
         consumer.assign([partition])
         consumer.seek(partition, found[partition].offset)
@@ -93,6 +95,23 @@ def new_consumer(options, **group):
     )
 
 
+def send_input(producer, topic):
+    futures = [
+        producer.send(
+            topic,
+            partition=record.partition,
+            timestamp_ms=record.timestamp,
+            key=record.key,
+            value=record.value,
+            headers=record.headers,
+        )
+        for record in input_records()
+    ]
+    for future in futures:
+        ack = future.get()
+        report("acked", partition=ack.partition, offset=ack.offset)
+
+
 def report_records(consumer):
     for _ in until_input_ends():
         for records in consumer.poll(timeout_ms=50).values():
@@ -110,4 +129,4 @@ def report_records(consumer):
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.WARNING)
-    run(create, describe, delete, produce, consume, replay)
+    run(create, describe, delete, produce, transact, consume, replay)

@@ -19,9 +19,18 @@ def describe(options):
 
 
 def produce(options):
+    send_input(options, "-z", options.codec)
+
+
+def transact(options):
+    """kcat commits when its input ends."""
+    send_input(options, f"-Xtransactional.id={options.id}")
+
+
+def send_input(options, *settings):
     for flags, records in groupby(input_records(), key=record_flags):
         lines = b"".join(map(record_line, records))
-        command = kcat(options, "-P", "-vv", "-t", options.topic, "-z", options.codec, *flags)
+        command = kcat(options, "-P", "-vv", "-t", options.topic, *settings, *flags)
         done = subprocess.run(command, input=lines, stderr=subprocess.PIPE, check=False)
         sys.stderr.buffer.write(done.stderr)
         done.check_returncode()
@@ -42,7 +51,8 @@ def consume(options):
 
 
 def replay(options):
-    follow(options, "-C", "-t", options.topic, "-p0", f"-os@{options.time}")
+    isolation = f"-Xisolation.level={options.isolation}"
+    follow(options, isolation, "-C", "-t", options.topic, "-p0", f"-os@{options.time}")
 
 
 def kcat(options, *flags):
@@ -104,4 +114,4 @@ def report_records(lines):
 
 
 if __name__ == "__main__":
-    run(describe, produce, consume, replay)
+    run(describe, produce, transact, consume, replay)

@@ -25,6 +25,15 @@ type Options struct {
 	Cooperative bool
 	Instance    string
 	Time        int64
+	Isolation   string
+	ID          string
+	Offset      int64
+	Commit      bool
+}
+
+// ReadCommitted tells whether a reader is to leave out open and aborted transactions.
+func (o Options) ReadCommitted() bool {
+	return o.Isolation == "read_committed"
 }
 
 // Brokers lists the bootstrap addresses.
@@ -38,6 +47,7 @@ type Client interface {
 	Describe(Options) (partitions int, err error)
 	Delete(Options) error
 	Produce(Options, []Record) error
+	Transact(Options, []Record) error
 	Consume(context.Context, Options) error
 	Replay(context.Context, Options) error
 }
@@ -62,7 +72,9 @@ func run(client Client, command, encodedOptions string) error {
 	case "delete":
 		return client.Delete(options)
 	case "produce":
-		return produce(client, options)
+		return sendInput(client.Produce, options)
+	case "transact":
+		return sendInput(client.Transact, options)
 	case "consume":
 		return client.Consume(untilInputEnds(), options)
 	case "replay":
@@ -79,7 +91,7 @@ func describe(client Client, options Options) error {
 	return err
 }
 
-func produce(client Client, options Options) error {
+func sendInput(send func(Options, []Record) error, options Options) error {
 	var records []Record
 	for input := json.NewDecoder(os.Stdin); input.More(); {
 		var record Record
@@ -88,7 +100,7 @@ func produce(client Client, options Options) error {
 		}
 		records = append(records, record)
 	}
-	return client.Produce(options, records)
+	return send(options, records)
 }
 
 func untilInputEnds() context.Context {

@@ -51,21 +51,22 @@ func (franzGo) Delete(o driver.Options) error {
 }
 
 func (franzGo) Produce(o driver.Options, records []driver.Record) error {
-	var outgoing []*kgo.Record
-	for _, record := range records {
-		outgoing = append(outgoing, toRecord(o.Topic, record))
-	}
-	send := func(client *kgo.Client) error {
-		if err := client.ProduceSync(context.Background(), outgoing...).FirstErr(); err != nil {
+	produce := func(client *kgo.Client) error { return send(client, o.Topic, records) }
+	return withClient(o, produce, kgo.ProducerBatchCompression(codecs[o.Codec]))
+}
+
+// Transact commits no offset: the library does that only for records that it has read in a group.
+func (franzGo) Transact(o driver.Options, records []driver.Record) error {
+	transact := func(client *kgo.Client) error {
+		if err := client.BeginTransaction(); err != nil {
 			return err
 		}
-		for _, record := range outgoing {
-			driver.Acked(record.Partition, record.Offset)
+		if err := send(client, o.Topic, records); err != nil {
+			return err
 		}
-		return nil
+		return client.EndTransaction(context.Background(), kgo.TransactionEndTry(o.Commit))
 	}
-	return withClient(o, send,
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(codecs[o.Codec]))
+	return withClient(o, transact, kgo.TransactionalID(o.ID))
 }
 
 func (franzGo) Consume(ctx context.Context, o driver.Options) error {
@@ -95,7 +96,12 @@ func (franzGo) Consume(ctx context.Context, o driver.Options) error {
 
 func (franzGo) Replay(ctx context.Context, o driver.Options) error {
 	start := map[int32]kgo.Offset{0: kgo.NewOffset().AfterMilli(o.Time)}
-	return follow(ctx, o, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{o.Topic: start}))
+	isolation := kgo.ReadUncommitted()
+	if o.ReadCommitted() {
+		isolation = kgo.ReadCommitted()
+	}
+	return follow(ctx, o,
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{o.Topic: start}), kgo.FetchIsolationLevel(isolation))
 }
 
 func withClient(o driver.Options, use func(*kgo.Client) error, settings ...kgo.Opt) error {
@@ -103,12 +109,27 @@ func withClient(o driver.Options, use func(*kgo.Client) error, settings ...kgo.O
 		kgo.SeedBrokers(o.Brokers()...),
 		kgo.FetchMaxWait(driver.Interval),
 		kgo.AllowAutoTopicCreation(),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.WithLogger(kgo.BasicLogger(os.Stderr, kgo.LogLevelWarn, nil)))...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	return use(client)
+}
+
+func send(client *kgo.Client, topic string, records []driver.Record) error {
+	var outgoing []*kgo.Record
+	for _, record := range records {
+		outgoing = append(outgoing, toRecord(topic, record))
+	}
+	if err := client.ProduceSync(context.Background(), outgoing...).FirstErr(); err != nil {
+		return err
+	}
+	for _, record := range outgoing {
+		driver.Acked(record.Partition, record.Offset)
+	}
+	return nil
 }
 
 func follow(ctx context.Context, o driver.Options, settings ...kgo.Opt) error {

@@ -58,6 +58,10 @@ func (kafkaGo) Produce(o driver.Options, records []driver.Record) error {
 	return errors.Join(writer.WriteMessages(context.Background(), messages...), writer.Close())
 }
 
+func (kafkaGo) Transact(driver.Options, []driver.Record) error {
+	return errors.New("kafka-go's writer has no transactions")
+}
+
 // Consume uses the ConsumerGroup that a Reader with a group id is built on, since that hides its assignments.
 func (kafkaGo) Consume(ctx context.Context, o driver.Options) error {
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
@@ -126,13 +130,17 @@ func follow(ctx context.Context, reader *kafka.Reader, commit func(next int64) e
 }
 
 func newReader(o driver.Options, partition int) *kafka.Reader {
-	return kafka.NewReader(kafka.ReaderConfig{
+	config := kafka.ReaderConfig{
 		Brokers:     o.Brokers(),
 		Topic:       o.Topic,
 		Partition:   partition,
 		MaxWait:     driver.Interval,
 		ErrorLogger: log.Default(),
-	})
+	}
+	if o.ReadCommitted() {
+		config.IsolationLevel = kafka.ReadCommitted
+	}
+	return kafka.NewReader(config)
 }
 
 func withConn(o driver.Options, use func(*kafka.Conn) error) error {

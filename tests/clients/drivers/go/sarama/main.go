@@ -48,8 +48,6 @@ func (saramaClient) Delete(o driver.Options) error {
 
 func (saramaClient) Produce(o driver.Options, records []driver.Record) error {
 	config := newConfig()
-	config.Producer.Return.Successes = true
-	config.Producer.Partitioner = sarama.NewManualPartitioner
 	if err := config.Producer.Compression.UnmarshalText([]byte(o.Codec)); err != nil {
 		return err
 	}
@@ -61,18 +59,35 @@ func (saramaClient) Produce(o driver.Options, records []driver.Record) error {
 		return err
 	}
 	defer producer.Close()
+	return send(producer, o.Topic, records)
+}
 
-	var messages []*sarama.ProducerMessage
-	for _, record := range records {
-		messages = append(messages, toMessage(o.Topic, record))
-	}
-	if err := producer.SendMessages(messages); err != nil {
+func (saramaClient) Transact(o driver.Options, records []driver.Record) error {
+	config := newConfig()
+	config.Producer.Transaction.ID = o.ID
+	config.Producer.Idempotent = true
+	config.Producer.RequiredAcks = sarama.WaitForAll
+	config.Net.MaxOpenRequests = 1
+	producer, err := sarama.NewSyncProducer(o.Brokers(), config)
+	if err != nil {
 		return err
 	}
-	for _, message := range messages {
-		driver.Acked(message.Partition, message.Offset)
+	defer producer.Close()
+
+	if err := producer.BeginTxn(); err != nil {
+		return err
 	}
-	return nil
+	if err := send(producer, o.Topic, records); err != nil {
+		return err
+	}
+	offsets := map[string][]*sarama.PartitionOffsetMetadata{o.Topic: {{Partition: 0, Offset: o.Offset}}}
+	if err := producer.AddOffsetsToTxn(offsets, o.Group); err != nil {
+		return err
+	}
+	if o.Commit {
+		return producer.CommitTxn()
+	}
+	return producer.AbortTxn()
 }
 
 func (saramaClient) Consume(ctx context.Context, o driver.Options) error {
@@ -91,7 +106,11 @@ func (saramaClient) Consume(ctx context.Context, o driver.Options) error {
 }
 
 func (saramaClient) Replay(ctx context.Context, o driver.Options) error {
-	client, err := sarama.NewClient(o.Brokers(), newConfig())
+	config := newConfig()
+	if o.ReadCommitted() {
+		config.Consumer.IsolationLevel = sarama.ReadCommitted
+	}
+	client, err := sarama.NewClient(o.Brokers(), config)
 	if err != nil {
 		return err
 	}
@@ -132,6 +151,8 @@ func (member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.Con
 
 func newConfig() *sarama.Config {
 	config := sarama.NewConfig()
+	config.Producer.Return.Successes = true
+	config.Producer.Partitioner = sarama.NewManualPartitioner
 	config.Consumer.MaxWaitTime = driver.Interval
 	return config
 }
@@ -179,6 +200,20 @@ func findLogs(admin sarama.ClusterAdmin, topic string, broker int32) error {
 		}
 	}
 	return fmt.Errorf("no log folder of broker %d holds %s", broker, topic)
+}
+
+func send(producer sarama.SyncProducer, topic string, records []driver.Record) error {
+	var messages []*sarama.ProducerMessage
+	for _, record := range records {
+		messages = append(messages, toMessage(topic, record))
+	}
+	if err := producer.SendMessages(messages); err != nil {
+		return err
+	}
+	for _, message := range messages {
+		driver.Acked(message.Partition, message.Offset)
+	}
+	return nil
 }
 
 func toMessage(topic string, in driver.Record) *sarama.ProducerMessage {

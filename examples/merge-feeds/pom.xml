@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>ottla</groupId>
+    <artifactId>examples</artifactId>
+    <version>0</version>
+  </parent>
+  <artifactId>merge-feeds</artifactId>
+
+  <properties>
+    <exec.mainClass>ottla.examples.mergefeeds.Demo</exec.mainClass>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+  </dependencies>
+</project>
