@@ -19,7 +19,7 @@ const MAX_VALUE_BYTES: usize = 1024;
 pub(crate) struct Audit {
     logins: LogThrottle<100, 50>,
     denials: LogThrottle<100, 50>,
-    /// One request may make this many changes.
+    /// Tools create topics and ACLs by the thousand.
     changes: LogThrottle<10_000, 10>,
 }
 

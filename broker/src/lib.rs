@@ -15,6 +15,7 @@ mod node;
 mod partition;
 mod process;
 mod quorum;
+mod quota;
 mod replication;
 mod throttle;
 mod world;

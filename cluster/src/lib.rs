@@ -12,6 +12,7 @@ pub mod folders;
 pub mod image;
 pub mod peer;
 pub mod quorum;
+pub mod quota;
 mod records;
 pub mod replica;
 pub mod settings;

@@ -12,6 +12,7 @@ use prost::Message;
 use uuid::Uuid;
 
 use crate::acl::AclFields;
+use crate::quota::QuotaChange;
 
 /// One change to the cluster's metadata.
 #[derive(Clone, PartialEq, prost::Oneof)]
@@ -48,6 +49,8 @@ pub(crate) enum Record {
     NewAcl(AclFields),
     #[prost(message, tag = "15")]
     RemovedAcl(AclFields),
+    #[prost(message, tag = "16")]
+    Quota(QuotaChange),
     #[prost(message, tag = "23")]
     GroupSettings(GroupSettings),
 }
@@ -62,7 +65,7 @@ struct Batch {
 #[derive(Message)]
 struct Slot {
     /// A type that this build does not know decodes as `None`. List each new tag here.
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 23")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 23")]
     record: Option<Record>,
 }
 

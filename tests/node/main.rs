@@ -12,6 +12,7 @@
 mod client;
 mod fixture;
 
+mod access;
 mod bad_input;
 mod cli;
 mod cluster;

@@ -10,7 +10,7 @@ use ottla_cluster::image::Image;
 use ottla_cluster::settings::NodeSettings;
 
 use super::{APIS, Call, Listed};
-use crate::metadata::View;
+use crate::metadata::{TopicKey, View};
 use crate::network::Hangup;
 use crate::node::Node;
 
@@ -29,6 +29,26 @@ impl Call<'_> {
         }
         self.node.audit.denied(self.peer, self.api_key, operation, resource);
         Err(resource.denial())
+    }
+
+    /// A topic that is given by its id must exist, since ACLs go by its name.
+    pub(crate) fn authorize_topic(
+        &self,
+        operation: Operation,
+        view: &View,
+        topic: &TopicKey,
+    ) -> Result<(), ResponseError> {
+        match topic {
+            _ if self.node.settings.authorizer.is_none() => Ok(()),
+            TopicKey::Name(name) => self.authorize(operation, Resource::Topic(name)),
+            TopicKey::Id(_) => self.authorize(operation, Resource::Topic(&view.find(topic)?.name)),
+        }
+    }
+
+    /// For what only other nodes may ask.
+    pub(super) fn authorize_node(&self) -> Result<(), Hangup> {
+        self.authorize(Operation::ClusterAction, Resource::Cluster)
+            .map_err(|_| Hangup::NoClusterAction(self.peer.principal().to_string()))
     }
 
     /// For an operation that, when it is allowed on the cluster, is allowed on every topic.
@@ -92,6 +112,11 @@ impl Call<'_> {
             principal.as_str()
         ));
         Box::pin(self.link.unless_closed(self.node.view_where(is_loaded))).await
+    }
+
+    /// Nodes are held to no quota, and nor is what comes before a login.
+    pub(crate) fn is_free_of_quotas(&self) -> bool {
+        self.listed().is_none_or(|api| api.needs.is_empty()) || self.peer.feed.lock().is_some()
     }
 
     fn listed(&self) -> Option<&'static Listed> {

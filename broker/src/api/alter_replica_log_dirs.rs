@@ -8,6 +8,7 @@ use kafka_protocol::messages::alter_replica_log_dirs_response::{
     AlterReplicaLogDirPartitionResult, AlterReplicaLogDirTopicResult,
 };
 use kafka_protocol::messages::{AlterReplicaLogDirsRequest, AlterReplicaLogDirsResponse};
+use ottla_cluster::acl::{Operation, Resource};
 
 use super::{Answer, Call, error_code};
 use crate::logs::Directory;
@@ -18,10 +19,11 @@ use crate::world::{os, tasks};
 impl Answer for AlterReplicaLogDirsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<AlterReplicaLogDirsResponse, Hangup> {
         let node = call.node.clone();
+        let allowed = call.authorize(Operation::Alter, Resource::Cluster);
         let results = tasks::blocking(move || {
             let mut results = Vec::new();
             for wanted in self.dirs {
-                let target = find(&node, Path::new(wanted.path.as_str()));
+                let target = allowed.and_then(|()| find(&node, Path::new(wanted.path.as_str())));
                 results.extend(wanted.topics.into_iter().map(|topic| {
                     let partitions = topic.partitions.iter().map(|&index| {
                         let outcome = target.and_then(|target| alter(&node, &topic.name, index, target));
@@ -36,7 +38,14 @@ impl Answer for AlterReplicaLogDirsRequest {
             }
             results
         });
-        Ok(AlterReplicaLogDirsResponse::default().with_results(results.await))
+        let results = results.await;
+        for topic in &results {
+            for result in &topic.partitions {
+                let change = format_args!("chose the log directory of partition {}", result.partition_index);
+                call.audit_outcome(result.error_code, Resource::Topic(&topic.topic_name), change);
+            }
+        }
+        Ok(AlterReplicaLogDirsResponse::default().with_results(results))
     }
 }
 

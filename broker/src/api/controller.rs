@@ -7,6 +7,7 @@ use kafka_protocol::messages::*;
 use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::wire::Api;
 
+use super::changes::Audited;
 use super::undecided::{Cause, Undecided};
 use super::{Answer, Call};
 use crate::network::Hangup;
@@ -18,7 +19,7 @@ const MIN_PATIENCE: Duration = Duration::from_secs(2);
 /// Clients give up after 30 s by default, and should be told why before that.
 const MAX_PATIENCE: Duration = Duration::from_secs(25);
 
-pub(super) async fn decide<R: Undecided>(request: R, call: &Call<'_>) -> R::Response {
+pub(super) async fn decide<R: Undecided + Audited>(request: R, call: &Call<'_>) -> R::Response {
     if request.entries() > MAX_ENTRIES {
         return request.undecided(&Cause::too_large());
     }
@@ -26,17 +27,19 @@ pub(super) async fn decide<R: Undecided>(request: R, call: &Call<'_>) -> R::Resp
     let patience = asked.map_or(PATIENCE, |asked| asked.clamp(MIN_PATIENCE, MAX_PATIENCE));
     let request = Arc::new(request);
     let decided = call.node.decide_within(patience, request.clone()).await;
-    decided.unwrap_or_else(|| request.undecided(&Cause::timed_out(R::TIMED_OUT)))
+    let response = decided.unwrap_or_else(|| request.undecided(&Cause::timed_out(R::TIMED_OUT)));
+    request.audit(&response, call);
+    response
 }
 
 /// Each request comes with the operation that it needs on the cluster.
 macro_rules! decided_by_controller {
-    ($($request:ty $(: $operation:ident)?),+) => {$(
+    ($($request:ty: $operation:ident),+) => {$(
         impl Answer for $request {
             async fn answer(self, call: &Call<'_>) -> Result<<Self as Api>::Response, Hangup> {
-                $(if let Err(denial) = call.authorize(Operation::$operation, Resource::Cluster) {
+                if let Err(denial) = call.authorize(Operation::$operation, Resource::Cluster) {
                     return Ok(self.undecided(&Cause::denied(denial)));
-                })?
+                }
                 Ok(decide(self, call).await)
             }
         }
@@ -46,11 +49,7 @@ macro_rules! decided_by_controller {
 decided_by_controller!(
     AddRaftVoterRequest: Alter,
     RemoveRaftVoterRequest: Alter,
-    CreateTopicsRequest,
-    DeleteTopicsRequest,
-    CreatePartitionsRequest,
-    AlterConfigsRequest,
-    IncrementalAlterConfigsRequest,
+    AlterClientQuotasRequest: AlterConfigs,
     ElectLeadersRequest: Alter,
     AlterPartitionReassignmentsRequest: Alter,
     UpdateFeaturesRequest: Alter,

@@ -10,6 +10,7 @@ use kafka_protocol::messages::delete_records_response::{
     DeleteRecordsPartitionResult, DeleteRecordsTopicResult,
 };
 use kafka_protocol::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::Offset;
 use ottla_storage::FlushDepth;
 
@@ -29,8 +30,22 @@ impl Answer for DeleteRecordsRequest {
         let deadline = clock::instant() + clock::millis(self.timeout_ms);
         let mut advanced = Vec::new();
         for topic in &self.topics {
+            let resource = Resource::Topic(&topic.name);
+            let allowed = call.authorize(Operation::Delete, resource);
             for wanted in &topic.partitions {
-                advanced.push(advance(&view, &topic.name, wanted).await);
+                let outcome = async {
+                    allowed?;
+                    advance(&view, &topic.name, wanted).await
+                }
+                .await;
+                if let Ok((_, Offset(start))) = outcome {
+                    let index = wanted.partition_index;
+                    call.audit_change(
+                        resource,
+                        format_args!("deleted partition {index} up to offset {start}"),
+                    );
+                }
+                advanced.push(outcome);
             }
         }
         // One checkpoint serves all of a directory's partitions.

@@ -7,10 +7,13 @@ use kafka_protocol::messages::describe_configs_response::{
 };
 use kafka_protocol::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
 use kafka_protocol::protocol::StrBytes;
+use ottla_cluster::acl::Operation;
 use ottla_cluster::image::check_topic_name;
 use ottla_cluster::settings::Described;
 
-use super::{Answer, Call, distinct};
+use super::alter_configs::config_resource;
+use super::undecided::{Cause, failed};
+use super::{Answer, Call, distinct, take_refused};
 use crate::network::Hangup;
 use crate::node::Node;
 use crate::world::tasks;
@@ -22,12 +25,21 @@ pub(super) const GROUP: i8 = 32;
 impl Answer for DescribeConfigsRequest {
     async fn answer(mut self, call: &Call<'_>) -> Result<DescribeConfigsResponse, Hangup> {
         let node = call.node.clone();
-        let resources = distinct(std::mem::take(&mut self.resources), |resource| {
+        let mut resources = distinct(std::mem::take(&mut self.resources), |resource| {
             (resource.resource_type, resource.resource_name.clone())
         });
+        let denied = take_refused(&mut resources, |it| {
+            call.authorize(Operation::DescribeConfigs, config_resource(it.resource_type, &it.resource_name))
+        });
+        let denied = denied.into_iter().map(|(resource, denial)| {
+            failed!(DescribeConfigsResult, Cause::denied(denial))
+                .with_resource_type(resource.resource_type)
+                .with_resource_name(resource.resource_name)
+        });
         // Consoles ask for thousands of topics at once.
-        let results =
-            tasks::blocking(move || resources.into_iter().map(|one| result(&self, one, &node)).collect());
+        let results = tasks::blocking(move || {
+            resources.into_iter().map(|one| result(&self, one, &node)).chain(denied).collect()
+        });
         Ok(DescribeConfigsResponse::default().with_results(results.await))
     }
 }

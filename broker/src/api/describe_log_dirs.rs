@@ -8,6 +8,7 @@ use kafka_protocol::messages::describe_log_dirs_response::{
     DescribeLogDirsPartition, DescribeLogDirsResult, DescribeLogDirsTopic,
 };
 use kafka_protocol::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse, TopicName};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::DirectoryId;
 
 use super::{Answer, Call};
@@ -22,6 +23,9 @@ type Wanted<'a> = Option<BTreeSet<(&'a str, i32)>>;
 
 impl Answer for DescribeLogDirsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<DescribeLogDirsResponse, Hangup> {
+        if let Err(denial) = call.authorize(Operation::Describe, Resource::Cluster) {
+            return Ok(DescribeLogDirsResponse::default().with_error_code(denial.code()));
+        }
         let node = call.node.clone();
         let results = tasks::blocking(move || {
             let wanted: Wanted = self.topics.as_ref().map(|topics| {

@@ -1,6 +1,7 @@
 //! DescribeQuorum: the leader's account of its voters and observers.
 
 use kafka_protocol::messages::{DescribeQuorumRequest, DescribeQuorumResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use uuid::Uuid;
 
 use super::{Answer, Call, controller};
@@ -8,6 +9,9 @@ use crate::network::Hangup;
 
 impl Answer for DescribeQuorumRequest {
     async fn answer(self, call: &Call<'_>) -> Result<DescribeQuorumResponse, Hangup> {
+        if let Err(denial) = call.authorize(Operation::Describe, Resource::Cluster) {
+            return Ok(DescribeQuorumResponse::default().with_error_code(denial.code()));
+        }
         let mut response = controller::decide(self, call).await;
         // The codec refuses to leave out what older versions have no field for.
         if call.version() < 2 {

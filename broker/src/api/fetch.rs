@@ -5,6 +5,7 @@ use std::time::Instant;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::fetch_response::{EpochEndOffset, FetchableTopicResponse, PartitionData};
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::replica::Position;
 use ottla_protocol::{LeaderEpoch, Offset};
 
@@ -13,6 +14,7 @@ use crate::fetch::{self, Reader, Report, Resumed, Session, Sighting, Wanted};
 use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Records, Replies};
 use crate::partition::{Consumer, Redirect, Watermarks};
+use crate::quota;
 use crate::world::clock;
 
 const FIRST_WITH_RACK: i16 = 11;
@@ -29,6 +31,7 @@ impl Serve for FetchRequest {
         if self.replica_id.0 < 0 && self.replica_state.replica_id.0 < 0 {
             serve_consumer(self, call, replies).await?;
         } else if let Some(feed) = feed::take(call) {
+            call.authorize_node()?;
             feed::serve_follower(self, feed, call, replies).await?;
         } else {
             refuse_replica(self, call, replies)?;
@@ -51,6 +54,10 @@ impl Limits {
         Self { max_bytes, min_bytes, deadline: clock::instant() + clock::millis(request.max_wait_ms) }
     }
 
+    fn lower_to(&mut self, bytes: usize) {
+        (self.max_bytes, self.min_bytes) = (self.max_bytes.min(bytes), self.min_bytes.min(bytes));
+    }
+
     /// Whether a fetch that has found this is answered now.
     pub(super) fn are_met(&self, sightings: &[Sighting], session: &Session) -> bool {
         sightings.iter().map(Sighting::available_bytes).sum::<u64>() >= self.min_bytes as u64
@@ -65,8 +72,8 @@ async fn serve_consumer(
     call: &Call<'_>,
     replies: &mut Replies<'_>,
 ) -> Result<(), Hangup> {
-    let (limits, consumer) = (Limits::of(&request, &call.node.view()), consumer(&request, call));
-    let (keeps_session, read_committed) =
+    let (mut limits, consumer) = (Limits::of(&request, &call.node.view()), consumer(&request, call));
+    let (mut keeps_session, read_committed) =
         (request.session_epoch != NO_SESSION, request.isolation_level == READ_COMMITTED);
     let mut resumed = match open_session(request, call) {
         Ok(resumed) => resumed,
@@ -76,14 +83,29 @@ async fn serve_consumer(
         }
     };
 
-    let waiting = wait_for_bytes(&mut resumed.session, call, &consumer, &limits);
-    let sightings = call.link.unless_closed(waiting).await?;
-    let reports = resumed.session.report(fetch::read(call.node, sightings, limits.max_bytes).await);
+    let reports = if let Some(allowed_bytes) = quota::fetch_allowance(call) {
+        limits.lower_to(allowed_bytes);
+        let waiting = wait_for_bytes(&mut resumed.session, call, &consumer, &limits);
+        let sightings = call.link.unless_closed(waiting).await?;
+        resumed.session.report(fetch::read(call.node, sightings, limits.max_bytes).await)
+    } else {
+        // The answer is empty, and no session begins with one that leaves partitions out.
+        keeps_session &= resumed.is_kept();
+        Vec::new()
+    };
 
     let (mut response, records) = respond(reports, read_committed, call);
+    quota::charge_fetch(call, || records.iter().map(Records::len).sum());
+    response.throttle_time_ms = quota::throttle_time_ms(call);
     if keeps_session {
         let (max_sessions, random) = (call.node.view().settings.max_fetch_sessions, || call.node.random());
-        let kept = call.node.fetch_sessions.keep(resumed, max_sessions, clock::instant(), random);
+        let kept = call.node.fetch_sessions.keep(
+            resumed,
+            call.peer.principal(),
+            max_sessions,
+            clock::instant(),
+            random,
+        );
         response.session_id = kept.unwrap_or(0);
     }
     replies.push_fetch(call.to, &response, records)
@@ -104,10 +126,10 @@ fn consumer(request: &FetchRequest, call: &Call<'_>) -> Consumer {
 fn open_session(request: FetchRequest, call: &Call<'_>) -> Result<Resumed, ResponseError> {
     let (sessions, by_id) = (&call.node.fetch_sessions, call.version() >= FIRST_WITH_TOPIC_IDS);
     let mut resumed = if matches!(request.session_epoch, OPEN_SESSION | NO_SESSION) {
-        sessions.close(request.session_id);
+        sessions.close(request.session_id, call.peer.principal());
         Resumed::new(by_id)
     } else {
-        sessions.resume(request.session_id, request.session_epoch, by_id)?
+        sessions.resume(request.session_id, call.peer.principal(), request.session_epoch, by_id)?
     };
     amend(&mut resumed.session, request, call);
     Ok(resumed)
@@ -141,8 +163,12 @@ async fn wait_for_bytes(
     consumer: &Consumer,
     limits: &Limits,
 ) -> Vec<Sighting> {
+    let may_read = |view: &View, topic: &TopicKey| call.authorize_topic(Operation::Read, view, topic);
+    if call.node.settings.authorizer.is_some() {
+        session.review_as_of(call.node.view().image.index());
+    }
     loop {
-        let sightings = session.survey(&call.node.view(), Reader::Consumer(consumer));
+        let sightings = session.survey(&call.node.view(), Reader::Consumer(consumer, &may_read));
         if limits.are_met(&sightings, session) {
             return sightings;
         }
@@ -155,7 +181,10 @@ async fn wait_for_bytes(
 /// Someone who reaches only a client port must not pass for a replica.
 fn refuse_replica(request: FetchRequest, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
     let by_id = call.version() >= FIRST_WITH_TOPIC_IDS;
-    let watermarks = Err(ResponseError::ClusterAuthorizationFailed);
+    let watermarks = Err(match call.authorize(Operation::ClusterAction, Resource::Cluster) {
+        Ok(()) => ResponseError::ClusterAuthorizationFailed,
+        Err(_) => ResponseError::TopicAuthorizationFailed,
+    });
     let reports = request.topics.into_iter().flat_map(|topic| {
         let key = TopicKey::new(by_id, topic.topic, topic.topic_id);
         let indexes = topic.partitions.into_iter().map(|wanted| wanted.partition);

@@ -1,9 +1,12 @@
 //! FindCoordinator: which broker coordinates a key. The first call of each type creates its internal topic.
 
+use std::slice::from_ref;
+
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::find_coordinator_response::Coordinator;
 use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 use kafka_protocol::protocol::StrBytes;
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::image::OFFSETS_TOPIC;
 
 use super::{Answer, Call};
@@ -22,7 +25,11 @@ fn topic_of(key_type: i8) -> Option<&'static str> {
 
 impl Answer for FindCoordinatorRequest {
     async fn answer(self, call: &Call<'_>) -> Result<FindCoordinatorResponse, Hangup> {
-        if let Some(topic) = topic_of(self.key_type) {
+        let keys =
+            if call.version() >= FIRST_WITH_MANY_KEYS { &self.coordinator_keys } else { from_ref(&self.key) };
+        let is_allowed =
+            keys.iter().map(|key| permission(self.key_type, key)).any(|(it, on)| call.may(it, on));
+        if let Some(topic) = topic_of(self.key_type).filter(|_| is_allowed) {
             coordinators::create_topic(call.node, topic).await;
         }
         let response = FindCoordinatorResponse::default();
@@ -40,8 +47,18 @@ impl Answer for FindCoordinatorRequest {
     }
 }
 
+fn permission(key_type: i8, key: &str) -> (Operation, Resource<'_>) {
+    match key_type {
+        0 => (Operation::Describe, Resource::Group(key)),
+        1 => (Operation::Describe, Resource::TransactionalId(key)),
+        _ => (Operation::ClusterAction, Resource::Cluster),
+    }
+}
+
 fn find(call: &Call<'_>, key_type: i8, key: StrBytes) -> Coordinator {
+    let (operation, resource) = permission(key_type, &key);
     let found = match topic_of(key_type) {
+        _ if let Err(denial) = call.authorize(operation, resource) => Err((denial, "Authorization failed")),
         Some(topic) => coordinator_of(call, topic, &key).ok_or((
             ResponseError::CoordinatorNotAvailable,
             "The key's partition of the coordinator's internal topic has no leader",

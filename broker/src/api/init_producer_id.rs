@@ -2,6 +2,7 @@
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{InitProducerIdRequest, InitProducerIdResponse};
+use ottla_cluster::acl::{Authorizer, Operation, Resource};
 use ottla_protocol::ProducerId;
 
 use super::{Answer, Call};
@@ -20,6 +21,7 @@ impl Answer for InitProducerIdRequest {
 }
 
 async fn allocate(request: &InitProducerIdRequest, call: &Call<'_>) -> Result<ProducerId, ResponseError> {
+    authorize(request, call)?;
     if (request.producer_id.0 == ProducerId::NONE.0) != (request.producer_epoch == NO_EPOCH) {
         return Err(ResponseError::InvalidRequest);
     }
@@ -27,5 +29,14 @@ async fn allocate(request: &InitProducerIdRequest, call: &Call<'_>) -> Result<Pr
         None => call.node.producer_ids.next(call.node).await.ok_or(ResponseError::CoordinatorLoadInProgress),
         Some(id) if id.is_empty() => Err(ResponseError::InvalidRequest),
         Some(_) => Err(ResponseError::UnsupportedVersion),
+    }
+}
+
+fn authorize(request: &InitProducerIdRequest, call: &Call<'_>) -> Result<(), ResponseError> {
+    let may_write = |it: &Authorizer| it.allows_some_write(call.node.view().image.acls(), call.peer.asker());
+    match &request.transactional_id {
+        Some(id) => call.authorize(Operation::Write, Resource::TransactionalId(id)),
+        None if call.node.settings.authorizer.as_ref().is_none_or(may_write) => Ok(()),
+        None => call.authorize(Operation::IdempotentWrite, Resource::Cluster),
     }
 }

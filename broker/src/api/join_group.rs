@@ -2,6 +2,7 @@
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_coordinator::Parked;
 
 use super::{Answer, Call};
@@ -12,7 +13,8 @@ const FIRST_WITH_NULL_PROTOCOL: i16 = 7;
 impl Answer for JoinGroupRequest {
     async fn answer(self, call: &Call<'_>) -> Result<JoinGroupResponse, Hangup> {
         let member_id = self.member_id.to_string();
-        let shard = call.node.view().groups.of(&self.group_id);
+        let allowed = call.authorize(Operation::Read, Resource::Group(&self.group_id));
+        let shard = allowed.and_then(|()| call.node.view().groups.of(&self.group_id));
         let joining = async {
             shard?
                 .park(call.node, move |groups, step, token| groups.join(step, token, call.caller(), &self))

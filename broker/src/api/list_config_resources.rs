@@ -3,6 +3,7 @@
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_config_resources_response::ConfigResource;
 use kafka_protocol::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
+use ottla_cluster::acl::{Operation, Resource};
 
 use super::describe_configs::{BROKER, GROUP, TOPIC};
 use super::{Answer, Call};
@@ -13,6 +14,9 @@ const EMPTY_TYPES: [i8; 2] = [8, 16];
 
 impl Answer for ListConfigResourcesRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ListConfigResourcesResponse, Hangup> {
+        if let Err(denial) = call.authorize(Operation::DescribeConfigs, Resource::Cluster) {
+            return Ok(ListConfigResourcesResponse::default().with_error_code(denial.code()));
+        }
         let (types, mut response) = (self.resource_types, ListConfigResourcesResponse::default());
         if !types.iter().all(|kind| [TOPIC, BROKER, GROUP].contains(kind) || EMPTY_TYPES.contains(kind)) {
             return Ok(response.with_error_code(ResponseError::UnsupportedVersion.code()));

@@ -8,6 +8,7 @@ use kafka_protocol::messages::list_offsets_response::{
     ListOffsetsPartitionResponse, ListOffsetsTopicResponse,
 };
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::{LeaderEpoch, Timestamp};
 use ottla_storage::Search;
 
@@ -31,9 +32,11 @@ impl Answer for ListOffsetsRequest {
         let mut response = ListOffsetsResponse::default();
         for topic in &self.topics {
             let mut results = Vec::with_capacity(topic.partitions.len());
+            let allowed = call.authorize(Operation::Describe, Resource::Topic(&topic.name));
             for wanted in &topic.partitions {
-                let found = match mentions[&(&topic.name, wanted.partition_index)] {
-                    1 => find(call, &view, &topic.name, wanted)
+                let found = match allowed.map(|()| mentions[&(&topic.name, wanted.partition_index)]) {
+                    Err(denial) => Err(denial),
+                    Ok(1) => find(call, &view, &topic.name, wanted)
                         .await
                         .map_err(|it| known_in(call.version(), it)),
                     _ => Err(ResponseError::InvalidRequest),

@@ -10,6 +10,7 @@ use kafka_protocol::messages::list_partition_reassignments_response::{
 use kafka_protocol::messages::{
     ListPartitionReassignmentsRequest, ListPartitionReassignmentsResponse, TopicName,
 };
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::image::Topic;
 
 use super::metadata::broker_ids;
@@ -18,6 +19,9 @@ use crate::network::Hangup;
 
 impl Answer for ListPartitionReassignmentsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ListPartitionReassignmentsResponse, Hangup> {
+        if let Err(denial) = call.authorize(Operation::Describe, Resource::Cluster) {
+            return Ok(ListPartitionReassignmentsResponse::default().with_error_code(denial.code()));
+        }
         let image = &call.node.view().image;
         let mut named = BTreeMap::<&str, BTreeSet<i32>>::new();
         for topic in self.topics.iter().flatten() {

@@ -15,6 +15,7 @@ use ottla_protocol::{NodeId, TopicId};
 use super::{Answer, Call, distinct};
 use crate::metadata::{View, topics};
 use crate::network::Hangup;
+use crate::quota::Mutations;
 
 type Failures = BTreeMap<TopicName, ResponseError>;
 
@@ -70,16 +71,22 @@ async fn create_missing(call: &Call<'_>, wanted: &[MetadataRequestTopic]) -> Fai
     let names = wanted.iter().filter(|topic| topic.topic_id.is_nil()).filter_map(|topic| topic.name.as_ref());
     let missing = names.filter(|name| view.settings.auto_create_topics && view.image.topic(name).is_none());
     let (mut creatable, mut failures) = (Vec::new(), Failures::new());
+    let (mut quota, partitions) =
+        (Mutations::of(call, true), view.settings.default_partitions.unsigned_abs() as usize);
     for name in missing.filter(|name| call.may(Operation::Describe, Resource::Topic(name))) {
         match call.authorize_on_topic_or_cluster(Operation::Create, name) {
-            Ok(()) => creatable.extend(check_topic_name(name).is_ok().then(|| name.clone())),
+            // Over its quota, the client is told that there is no such topic, and asks again.
+            Ok(()) if check_topic_name(name).is_err() || quota.admit(partitions).is_err() => {}
+            Ok(()) => creatable.push(name.clone()),
             Err(denial) => _ = failures.insert(name.clone(), denial),
         }
     }
     if !creatable.is_empty() {
         failures.extend(topics::create(call.node, creatable.clone()).await);
     }
-    for name in creatable.iter().filter(|name| !failures.contains_key(*name)) {
+    creatable.retain(|name| !failures.contains_key(name));
+    quota.charge(creatable.len() * partitions);
+    for name in &creatable {
         call.audit_change(Resource::Topic(name), format_args!("created on first use"));
     }
     failures

@@ -1,9 +1,13 @@
 //! The list of APIs, and the way from a frame to the file that handles it.
 
 mod access;
+mod acls;
+mod alter_configs;
 mod alter_replica_log_dirs;
 mod api_versions;
 mod broker_call;
+mod changes;
+mod client_quotas;
 mod controller;
 mod delete_groups;
 mod delete_records;
@@ -33,6 +37,7 @@ mod offset_for_leader_epoch;
 mod produce;
 mod quorum;
 mod sync_group;
+mod topic_admin;
 mod undecided;
 
 use std::ops::RangeInclusive;
@@ -41,7 +46,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
-use ottla_cluster::acl::{Operation, Resource, ResourceType};
+use ottla_cluster::acl::{Operation, ResourceType};
 use ottla_cluster::peer::PeerApi;
 use ottla_cluster::quorum::{Forward, Pull, RaftBatch};
 use ottla_coordinator::{Caller, GroupShard, Step};
@@ -52,6 +57,7 @@ use crate::calls::Envelope;
 use crate::network::Audience::{Clients, Controllers};
 use crate::network::{Audience, Hangup, Link, Peer, Replies};
 use crate::node::Node;
+use crate::quota;
 use crate::replication::{OpenFeed, WakeFeed};
 
 /// Makes the table of what is advertised, and the dispatch, from one list.
@@ -69,6 +75,12 @@ macro_rules! apis {
             audiences: &[$($audience),+],
             needs: &[$((Operation::$operation, ResourceType::$resource)),*],
         }),+];
+
+        $(impl Throttled for $request {
+            fn throttled(response: Self::Response, time_ms: i32) -> Self::Response {
+                response.with_throttle_time_ms(time_ms)
+            }
+        })+
 
         /// Handles one request, and queues its reply.
         pub(crate) async fn serve(
@@ -109,11 +121,14 @@ apis! {
         ListGroupsRequest => [Clients] needs [Describe Group, Describe Cluster],
         ApiVersionsRequest => [Clients, Controllers] needs [],
         CreateTopicsRequest => [Clients, Controllers]
-            needs [Create Topic, Create Cluster, DescribeConfigs Topic],
+            needs [Create Topic, Create Cluster, DescribeConfigs Topic, Describe Topic],
         DeleteTopicsRequest => [Clients, Controllers] needs [Delete Topic, Describe Topic, Delete Cluster],
         DeleteRecordsRequest => [Clients] needs [Delete Topic],
         InitProducerIdRequest => [Clients] needs [IdempotentWrite Cluster, Write Topic, Write TransactionalId],
         OffsetForLeaderEpochRequest => [Clients] needs [Describe Topic, ClusterAction Cluster],
+        DescribeAclsRequest => [Clients, Controllers] needs [Describe Cluster],
+        CreateAclsRequest => [Clients, Controllers] needs [Alter Cluster],
+        DeleteAclsRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeConfigsRequest => [Clients, Controllers]
             needs [DescribeConfigs Topic, DescribeConfigs Group, DescribeConfigs Cluster],
         AlterConfigsRequest => [Clients, Controllers]
@@ -128,6 +143,8 @@ apis! {
         AlterPartitionReassignmentsRequest => [Clients, Controllers] needs [Alter Cluster],
         ListPartitionReassignmentsRequest => [Clients, Controllers] needs [Describe Cluster],
         OffsetDeleteRequest => [Clients] needs [Delete Group, Read Topic],
+        DescribeClientQuotasRequest => [Clients] needs [DescribeConfigs Cluster],
+        AlterClientQuotasRequest => [Clients, Controllers] needs [AlterConfigs Cluster],
         DescribeQuorumRequest => [Clients, Controllers] needs [Describe Cluster],
         UpdateFeaturesRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeClusterRequest => [Clients, Controllers] needs [Alter Cluster],
@@ -180,12 +197,25 @@ trait Answer: Api {
     async fn answer(self, call: &Call<'_>) -> Result<Self::Response, Hangup>;
 }
 
-impl<R: Answer> Serve for R {
+trait Throttled: Api {
+    fn throttled(response: Self::Response, time_ms: i32) -> Self::Response;
+}
+
+/// Stands in where a response has no such field, and so no such method of its own.
+trait WithoutThrottleTime: Sized {
+    fn with_throttle_time_ms(self, _: i32) -> Self {
+        self
+    }
+}
+
+impl<T> WithoutThrottleTime for T {}
+
+impl<R: Answer + Throttled> Serve for R {
     async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
         replies.finish().await?;
         // Boxed, or every connection's task would be as large as the largest handler.
         let response = Box::pin(self.answer(call)).await?;
-        replies.push::<R>(call.to, &response)
+        replies.push::<R>(call.to, &R::throttled(response, quota::throttle_time_ms(call)))
     }
 }
 
@@ -199,8 +229,7 @@ async fn serve_peer<P: AnswerPeer>(
     body: Bytes,
     replies: &mut Replies<'_>,
 ) -> Result<(), Hangup> {
-    call.authorize(Operation::ClusterAction, Resource::Cluster)
-        .map_err(|_| Hangup::NoClusterAction(call.peer.principal().to_string()))?;
+    call.authorize_node()?;
     let refused = |cause| Hangup::NotAPeer { key: P::KEY, cause };
     if body.len() > P::MAX_BYTES {
         return Err(refused(format!("it has {} bytes, and may have {}", body.len(), P::MAX_BYTES)));
@@ -267,6 +296,17 @@ impl Call<'_> {
 
 fn error_code<T>(outcome: &Result<T, ResponseError>) -> i16 {
     outcome.as_ref().map_or_else(|error| error.code(), |_| 0)
+}
+
+/// Takes the items that fail a check out of a request, each with its error.
+fn take_refused<T>(
+    items: &mut Vec<T>,
+    mut check: impl FnMut(&T) -> Result<(), ResponseError>,
+) -> Vec<(T, ResponseError)> {
+    let mut errors = Vec::new();
+    let refused: Vec<_> =
+        items.extract_if(.., |item| check(item).map_err(|error| errors.push(error)).is_err()).collect();
+    refused.into_iter().zip(errors).collect()
 }
 
 /// Keeps the first of the items with each key, so that a short request cannot ask for one large answer many times.

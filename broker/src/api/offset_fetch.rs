@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kafka_protocol::ResponseError;
 use kafka_protocol::messages::offset_fetch_request::{OffsetFetchRequestGroup, OffsetFetchRequestTopics};
 use kafka_protocol::messages::offset_fetch_response::{
-    OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponseTopic,
-    OffsetFetchResponseTopics,
+    OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponsePartitions,
+    OffsetFetchResponseTopic, OffsetFetchResponseTopics,
 };
 use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::Offset;
 
-use super::{Answer, Call, distinct};
+use super::{Answer, Call, distinct, take_refused};
 use crate::network::Hangup;
 
 const FIRST_WITH_GROUP_ERROR: i16 = 2;
@@ -21,14 +23,15 @@ impl Answer for OffsetFetchRequest {
         let mut response = OffsetFetchResponse::default();
         if call.version() >= FIRST_WITH_MANY_GROUPS {
             for group in distinct(self.groups, |group| group.group_id.clone()) {
-                response.groups.push(fetch(call, &without_repeats(group)).await);
+                response.groups.push(fetch(call, without_repeats(group)).await);
             }
             return Ok(response);
         }
         let wanted = without_repeats(as_group(self));
-        let fetched = fetch(call, &wanted).await;
+        let fetched = fetch(call, wanted.clone()).await;
         if fetched.error_code != 0 && call.version() < FIRST_WITH_GROUP_ERROR {
-            let topics = wanted.topics.into_iter().flatten().map(|topic| refuse(topic, fetched.error_code));
+            let topics =
+                wanted.topics.into_iter().flatten().map(|topic| as_old(refuse(topic, fetched.error_code)));
             return Ok(response.with_topics(topics.collect()));
         }
         Ok(response
@@ -37,10 +40,24 @@ impl Answer for OffsetFetchRequest {
     }
 }
 
-async fn fetch(call: &Call<'_>, group: &OffsetFetchRequestGroup) -> OffsetFetchResponseGroup {
-    let fetched =
-        call.ask_coordinator(&group.group_id, |groups, step| groups.fetch_offsets(step, group)).await;
-    fetched.unwrap_or_else(|error| {
+async fn fetch(call: &Call<'_>, mut group: OffsetFetchRequestGroup) -> OffsetFetchResponseGroup {
+    let fetched = async {
+        call.authorize(Operation::Describe, Resource::Group(&group.group_id))?;
+        let denied = group.topics.as_mut().map(|topics| {
+            take_refused(topics, |topic| call.authorize(Operation::Describe, Resource::Topic(&topic.name)))
+        });
+        let mut found =
+            call.ask_coordinator(&group.group_id, |groups, step| groups.fetch_offsets(step, &group)).await?;
+        match denied {
+            Some(_) if found.error_code != 0 => {}
+            Some(denied) => {
+                found.topics.extend(denied.into_iter().map(|(it, denial)| refuse(it, denial.code())))
+            }
+            None => found.topics.retain(|topic| call.may(Operation::Describe, Resource::Topic(&topic.name))),
+        }
+        Ok::<_, ResponseError>(found)
+    };
+    fetched.await.unwrap_or_else(|error| {
         OffsetFetchResponseGroup::default()
             .with_group_id(group.group_id.clone())
             .with_error_code(error.code())
@@ -81,12 +98,12 @@ fn as_old(topic: OffsetFetchResponseTopics) -> OffsetFetchResponseTopic {
     OffsetFetchResponseTopic::default().with_name(topic.name).with_partitions(partitions.collect())
 }
 
-fn refuse(topic: OffsetFetchRequestTopics, error_code: i16) -> OffsetFetchResponseTopic {
+fn refuse(topic: OffsetFetchRequestTopics, error_code: i16) -> OffsetFetchResponseTopics {
     let partitions = topic.partition_indexes.into_iter().map(|index| {
-        OffsetFetchResponsePartition::default()
+        OffsetFetchResponsePartitions::default()
             .with_partition_index(index)
             .with_committed_offset(Offset::NONE.0)
             .with_error_code(error_code)
     });
-    OffsetFetchResponseTopic::default().with_name(topic.name).with_partitions(partitions.collect())
+    OffsetFetchResponseTopics::default().with_name(topic.name).with_partitions(partitions.collect())
 }

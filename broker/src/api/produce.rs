@@ -9,6 +9,7 @@ use kafka_protocol::messages::produce_response::{
     BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
 };
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::batch::{self, BatchError, BatchHeader, CheckedBatch, Codec, ProduceRules};
 use ottla_protocol::{LeaderEpoch, Timestamp};
 
@@ -17,6 +18,7 @@ use super::{Call, ReplyTo, Serve};
 use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Replies};
 use crate::partition::{Acks, AppendFailure, Commit, Written};
+use crate::quota;
 use crate::world::{clock, tasks};
 
 const FIRST_WITH_ZSTD: i16 = 7;
@@ -32,26 +34,30 @@ impl Serve for ProduceRequest {
         let view = call.node.view_owned();
         let producing = Producing { call, view: &view, acks: self.acks, now: clock::wall() };
         let (mut response, mut waits, mut was_refused) = (ProduceResponse::default(), Vec::new(), false);
+        let in_transaction = self.transactional_id.as_ref().map(|id| Resource::TransactionalId(id));
+        let allowed = in_transaction.map_or(Ok(()), |id| call.authorize(Operation::Write, id));
         for topic in self.topic_data {
             let key = TopicKey::new(call.version() >= FIRST_WITH_TOPIC_IDS, topic.name, topic.topic_id);
+            let allowed =
+                allowed.and_then(|()| call.authorize_topic(Operation::Write, &view, &key)).map(|()| &key);
             let mut results = Vec::with_capacity(topic.partition_data.len());
             for data in topic.partition_data {
-                let result = match producing.append(&key, data.index, data.records.unwrap_or_default()).await
-                {
-                    Ok((result, None)) => result,
-                    Ok((result, Some(commit))) => {
-                        waits.push(Wait {
-                            topic: response.responses.len(),
-                            partition: results.len(),
-                            commit,
-                        });
-                        result
-                    }
-                    Err(refusal) => {
-                        was_refused = true;
-                        refusal.into_result()
-                    }
-                };
+                let result =
+                    match producing.append(allowed, data.index, data.records.unwrap_or_default()).await {
+                        Ok((result, None)) => result,
+                        Ok((result, Some(commit))) => {
+                            waits.push(Wait {
+                                topic: response.responses.len(),
+                                partition: results.len(),
+                                commit,
+                            });
+                            result
+                        }
+                        Err(refusal) => {
+                            was_refused = true;
+                            refusal.into_result()
+                        }
+                    };
                 results.push(result.with_index(data.index));
             }
             let (name, id) = key.detached(&view).into_fields();
@@ -63,6 +69,7 @@ impl Serve for ProduceRequest {
             let failure = results.find_map(|result| ResponseError::try_from_code(result.error_code));
             return failure.map_or(Ok(()), |error| Err(Hangup::UnacknowledgedProduce(error)));
         }
+        response.throttle_time_ms = quota::throttle_time_ms(call);
         let deadline = (!waits.is_empty()).then(|| clock::instant() + clock::millis(self.timeout_ms));
         let mut pending = PendingProduce { to: call.to, response, waits, deadline, hinting: None };
         if call.version() >= FIRST_WITH_LEADER_HINTS && (was_refused || deadline.is_some()) {
@@ -83,11 +90,11 @@ impl Producing<'_> {
     /// The result as it will be once the commit, if there is one to wait for, has come.
     async fn append(
         &self,
-        topic: &TopicKey,
+        topic: Result<&TopicKey, ResponseError>,
         index: i32,
         records: Bytes,
     ) -> Result<(PartitionProduceResponse, Option<Commit>), Refusal> {
-        let topic = self.view.find(topic)?;
+        let topic = self.view.find(topic?)?;
         let partition = topic.partition(index)?;
         let acks = match self.acks {
             0 => Acks::None,

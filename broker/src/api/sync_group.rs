@@ -2,6 +2,7 @@
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SyncGroupRequest, SyncGroupResponse};
+use ottla_cluster::acl::{Operation, Resource};
 use ottla_coordinator::Parked;
 
 use super::{Answer, Call};
@@ -9,6 +10,9 @@ use crate::network::Hangup;
 
 impl Answer for SyncGroupRequest {
     async fn answer(self, call: &Call<'_>) -> Result<SyncGroupResponse, Hangup> {
+        if let Err(denial) = call.authorize(Operation::Read, Resource::Group(&self.group_id)) {
+            return Ok(SyncGroupResponse::default().with_error_code(denial.code()));
+        }
         let shard = call.node.view().groups.of(&self.group_id);
         let syncing = async {
             shard?

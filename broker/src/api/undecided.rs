@@ -1,4 +1,4 @@
-//! What a client is told when no controller decides its request: it is too large, or none answers in time.
+//! What a client is told when no controller decides its request: it is denied or too large, or none answers.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
@@ -8,8 +8,8 @@ use ottla_cluster::quorum::Command;
 use crate::quorum::MAX_ENTRIES;
 
 pub(super) struct Cause {
-    error: ResponseError,
-    message: StrBytes,
+    pub error: ResponseError,
+    pub message: StrBytes,
 }
 
 impl Cause {
@@ -18,8 +18,23 @@ impl Cause {
         Self { error: ResponseError::RequestTimedOut, message: message.into() }
     }
 
+    /// For what the caller may not do, or not now.
     pub(super) fn denied(error: ResponseError) -> Self {
-        Self { error, message: "Authorization failed.".into() }
+        let message = match error {
+            ResponseError::ThrottlingQuotaExceeded => {
+                "The quota controller_mutation_rate is used up for now."
+            }
+            ResponseError::SecurityDisabled => "This node has no authorizer. Set authorizer.class.name.",
+            ResponseError::UnknownTopicOrPartition | ResponseError::UnknownTopicId => {
+                "There is no such topic."
+            }
+            _ => "Authorization failed.",
+        };
+        Self { error, message: message.into() }
+    }
+
+    pub(super) fn invalid(problem: &dyn ToString) -> Self {
+        Self { error: ResponseError::InvalidRequest, message: problem.to_string().into() }
     }
 
     pub(super) fn too_large() -> Self {
@@ -44,7 +59,7 @@ pub(super) trait Undecided: Command {
 }
 
 /// Counts the items of a list, and the entries within each.
-fn nested<T>(items: &[T], within: impl Fn(&T) -> usize) -> usize {
+pub(super) fn nested<T>(items: &[T], within: impl Fn(&T) -> usize) -> usize {
     items.len() + items.iter().map(within).sum::<usize>()
 }
 
@@ -56,6 +71,7 @@ macro_rules! failed {
             .with_error_message(Some($cause.message.clone()))
     };
 }
+pub(super) use failed;
 
 impl Undecided for CreateTopicsRequest {
     fn timeout_ms(&self) -> Option<i32> {
@@ -164,7 +180,11 @@ impl Undecided for ElectLeadersRequest {
                 .with_topic(topic.topic.clone())
                 .with_partition_result(partitions.collect())
         });
-        ElectLeadersResponse::default().with_replica_election_results(results.collect())
+        // A time-out is told for each partition alone.
+        let whole = if cause.error == ResponseError::RequestTimedOut { 0 } else { cause.error.code() };
+        ElectLeadersResponse::default()
+            .with_error_code(whole)
+            .with_replica_election_results(results.collect())
     }
 }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
+use ottla_cluster::acl::Principal;
 use parking_lot::Mutex;
 
 use super::Session;
@@ -35,25 +36,40 @@ pub(crate) struct Resumed {
     pub session: Session,
     /// `None` until it is first kept.
     id: Option<i32>,
+    /// Likewise. To everyone else the session does not exist.
+    owner: Option<Principal>,
     epoch: i32,
     by_topic_id: bool,
 }
 
 impl Resumed {
     pub(crate) fn new(by_topic_id: bool) -> Self {
-        Self { session: Session::default(), id: None, epoch: 0, by_topic_id }
+        Self { session: Session::default(), id: None, owner: None, epoch: 0, by_topic_id }
+    }
+
+    pub(crate) fn is_kept(&self) -> bool {
+        self.id.is_some()
     }
 }
 
 impl SessionCache {
-    pub(crate) fn close(&self, id: i32) {
-        let closed = self.0.lock().remove(id);
+    pub(crate) fn close(&self, id: i32, caller: &Principal) {
+        let mut slots = self.0.lock();
+        let closed = slots.owned(id, caller).is_some().then(|| slots.remove(id));
+        drop(slots);
         drop(closed);
     }
 
-    pub(crate) fn resume(&self, id: i32, epoch: i32, by_topic_id: bool) -> Result<Resumed, ResponseError> {
+    pub(crate) fn resume(
+        &self,
+        id: i32,
+        caller: &Principal,
+        epoch: i32,
+        by_topic_id: bool,
+    ) -> Result<Resumed, ResponseError> {
         let mut slots = self.0.lock();
-        match slots.by_id.get(&id).map(|slot| &slot.resumed) {
+        match slots.owned(id, caller) {
+            None => Err(ResponseError::FetchSessionIdNotFound),
             Some(kept) if kept.epoch != epoch => Err(ResponseError::InvalidFetchSessionEpoch),
             Some(kept) if kept.by_topic_id != by_topic_id => Err(ResponseError::FetchSessionTopicIdError),
             _ => slots.remove(id).ok_or(ResponseError::FetchSessionIdNotFound),
@@ -64,6 +80,7 @@ impl SessionCache {
     pub(crate) fn keep(
         &self,
         mut resumed: Resumed,
+        caller: &Principal,
         max_sessions: usize,
         now: Instant,
         random: impl FnOnce() -> u64,
@@ -78,6 +95,7 @@ impl SessionCache {
             return None;
         }
         resumed.id = Some(id);
+        resumed.owner.get_or_insert_with(|| caller.clone());
         resumed.epoch = resumed.epoch.checked_add(1).unwrap_or(1);
         slots.size_bytes += resumed.session.size_bytes();
         slots.by_id.insert(id, Slot { resumed, last_used: now });
@@ -86,6 +104,10 @@ impl SessionCache {
 }
 
 impl Slots {
+    fn owned(&self, id: i32, caller: &Principal) -> Option<&Resumed> {
+        self.by_id.get(&id).map(|slot| &slot.resumed).filter(|kept| kept.owner.as_ref() == Some(caller))
+    }
+
     fn is_free(&self, id: i32) -> bool {
         id != 0 && !self.by_id.contains_key(&id)
     }

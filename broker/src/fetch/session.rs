@@ -20,10 +20,13 @@ use crate::replication::Replication;
 /// About what one partition of a session takes, beside its topic's name.
 const ENTRY_BYTES: usize = 320;
 
+/// Asked at every look, so that no session outlives a permission.
+pub(crate) type MayRead<'a> = dyn Fn(&View, &TopicKey) -> Result<(), ResponseError> + Sync + 'a;
+
 /// Whom a session is surveyed for.
 #[derive(Clone, Copy)]
 pub(crate) enum Reader<'a> {
-    Consumer(&'a Consumer),
+    Consumer(&'a Consumer, &'a MayRead<'a>),
     Follower { follower: Follower, replication: &'a Replication, now: Instant },
 }
 
@@ -45,6 +48,8 @@ pub(crate) struct Session {
     due: Vec<u64>,
     next_mark: u64,
     size_bytes: usize,
+    /// The index of the metadata by which all entries were last looked at.
+    reviewed_at: u64,
 }
 
 struct Entry {
@@ -105,6 +110,13 @@ impl Session {
         if let Some(mark) = self.marks.remove(&(topic.clone(), index)) {
             self.entries.remove(&mark);
             self.size_bytes -= entry_bytes(topic);
+        }
+    }
+
+    /// Looks at the quiet partitions too if the metadata has changed, since an ACL may have gone.
+    pub(crate) fn review_as_of(&mut self, index: u64) {
+        if std::mem::replace(&mut self.reviewed_at, index) != index {
+            self.entries.keys().copied().collect::<Vec<_>>().into_iter().for_each(|mark| self.make_due(mark));
         }
     }
 
@@ -176,7 +188,10 @@ impl Entry {
             is_throttled: false,
             unread: None,
         };
-        let found = view.find(&self.topic).and_then(|topic| topic.partition(self.index));
+        let allowed =
+            if let Reader::Consumer(_, may_read) = reader { may_read(view, &self.topic) } else { Ok(()) };
+        let found =
+            allowed.and_then(|()| view.find(&self.topic)).and_then(|topic| topic.partition(self.index));
         let seen = found.and_then(|partition| Ok((partition, self.look_at(partition, view, reader)?)));
         seen.map_or_else(failed, |(partition, look)| Sighting {
             mark,
@@ -198,7 +213,7 @@ impl Entry {
     fn look_at(&self, partition: &Partition, view: &View, reader: Reader<'_>) -> Result<Look, ResponseError> {
         let Wanted { position, start, .. } = self.wanted;
         match reader {
-            Reader::Consumer(consumer) => partition.look(consumer, position, &self.interest),
+            Reader::Consumer(consumer, _) => partition.look(consumer, position, &self.interest),
             Reader::Follower { follower, replication, now } => {
                 let serves_consumers = view.settings.replication.reads_from_followers;
                 let look = partition.feed(follower, (position, start), &self.interest, serves_consumers, now);

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
 use kafka_protocol::messages::ApiKey;
@@ -12,10 +13,12 @@ use ottla_protocol::{NodeId, wire};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::admission::admit_client;
 use super::frames::Frames;
 use super::{Audience, Hangup, Link, Replies};
 use crate::api::{self, Call, ReplyTo};
 use crate::node::Node;
+use crate::quota::{self, Meter};
 use crate::replication::Feed;
 use crate::world::net::{Incoming, Outgoing};
 
@@ -33,6 +36,7 @@ pub(crate) struct Peer {
     pub feed: Mutex<Option<Box<Feed>>>,
     /// The node that keeps this connection open for as long as it runs.
     pub lifeline_of: OnceLock<NodeId>,
+    pub meter: Meter,
     principal: OnceLock<Principal>,
 }
 
@@ -45,6 +49,7 @@ impl Peer {
             client_id: String::new(),
             feed: Mutex::new(None),
             lifeline_of: OnceLock::new(),
+            meter: Meter::default(),
             principal: OnceLock::new(),
         }
     }
@@ -109,7 +114,7 @@ async fn admit_and_serve(
 ) -> Result<Infallible, Hangup> {
     let settings = node.view().settings.clone();
     let (_admitted, memory) = match peer.audience {
-        Audience::Clients => (node.admission.admit(peer.address.ip(), &settings)?, &node.request_memory),
+        Audience::Clients => (admit_client(node, peer).await?, &node.request_memory),
         Audience::Controllers => (node.quorum_admission.admit_node(peer.address.ip())?, &node.quorum_memory),
     };
     let mut frames = Frames::new(incoming, memory.clone());
@@ -147,10 +152,14 @@ async fn serve_requests(
                 link.note_request();
             }
             let to = ReplyTo { correlation_id: header.correlation_id, version: header.version };
-            api::serve(&Call { node, peer, link, api_key: header.api_key, to }, header, frame, replies)
-                .await?;
-            if replies.is_full() {
+            let call = Call { node, peer, link, api_key: header.api_key, to };
+            let rest_until =
+                quota::metered(&call, frame.len(), pin!(api::serve(&call, header, frame, replies))).await?;
+            if replies.is_full() || rest_until.is_some() {
                 replies.finish().await?;
+            }
+            if let Some(until) = rest_until {
+                link.rest(until).await?;
             }
         }
         replies.send().await?;

@@ -16,8 +16,10 @@ pub(crate) enum Hangup {
     Stopping,
     #[error("the node has as many connections as max.connections allows ({0})")]
     TooManyConnections(usize),
-    #[error("its address has as many connections as max.connections.per.ip allows ({0})")]
+    #[error("its address has as many connections as max.connections.per.ip, or its override, allows ({0})")]
     TooManyFromAddress(usize),
+    #[error("its address connects faster than its quota connection_creation_rate allows ({0} a second)")]
+    TooFastFromAddress(f64),
     #[error("the node's limit on open files leaves room for {0} connections; raise it with `ulimit -n`")]
     TooFewDescriptors(usize),
     #[error("it speaks HTTP, and this port speaks Kafka's protocol")]

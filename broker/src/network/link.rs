@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ottla_storage::FileSlice;
 use tokio::sync::oneshot;
@@ -83,6 +83,11 @@ impl Link {
             clock::sleep(limit / IDLE_SAMPLES).await;
             quiet_samples = if self.moved.swap(false, Ordering::Relaxed) { 0 } else { quiet_samples + 1 };
         }
+    }
+
+    /// Takes no request for a while. Those that the client has sent are still served, even if it leaves.
+    pub(super) async fn rest(&self, until: Instant) -> Result<(), Hangup> {
+        clock::before(until, self.dismissed()).await.map_or(Ok(()), |()| Err(Hangup::Stopping))
     }
 
     /// Waits for something that may take long, unless the client leaves or the node stops first.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
+use super::admission;
 use super::connection::{self, Peer};
 use crate::node::Node;
 use crate::world::clock;
@@ -39,6 +40,7 @@ impl Listener {
         let mut connections = JoinSet::new();
         // Dropping a connection's sender dismisses it.
         let mut dismissals = BTreeMap::new();
+        let mut paused_until = None;
         loop {
             tokio::select! {
                 biased;
@@ -46,8 +48,12 @@ impl Listener {
                 Some(ended) = connections.join_next_with_id() => {
                     dismissals.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
                 }
-                accepted = self.acceptor.accept() => match accepted {
+                () = clock::sleep_until(paused_until) => paused_until = None,
+                accepted = self.acceptor.accept(), if paused_until.is_none() => match accepted {
                     Ok((incoming, outgoing, address)) => {
+                        if self.audience == Audience::Clients {
+                            paused_until = admission::pace(&node, &self.name);
+                        }
                         let peer = Peer::new(address, self.name.clone(), self.audience);
                         let (dismissal, dismissed) = oneshot::channel();
                         let serving = connection::serve(node.clone(), peer, incoming, outgoing, dismissed);

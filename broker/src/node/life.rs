@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 
 use arc_swap::ArcSwap;
+use kafka_protocol::messages::DescribeQuorumRequest;
 use ottla_cluster::folders::{self, Claim};
 use ottla_cluster::quorum::{self, Quorum};
 use ottla_cluster::settings::{Address, NodeSettings};
@@ -164,6 +165,12 @@ async fn catch_up(node: &Node, updates: &Updates) {
     } else {
         node.controller.led().await;
     }
+    // The first view lets requests in, so it must have every ACL that the leader had by now.
+    if !node.settings.is_broker() && node.settings.authorizer.is_some() {
+        let index =
+            node.controller.pursue(Arc::new(DescribeQuorumRequest::default())).await.map(|it| it.index);
+        updates.until(|image| Some(image.index()) >= index).await;
+    }
 }
 
 /// A node that only waited for its quorum has touched no log, so its last clean stop still holds.
@@ -210,6 +217,7 @@ fn open(
         inflating: Semaphore::new(machine.cores),
         client_warnings: Default::default(),
         audit: Default::default(),
+        buckets: Default::default(),
         files,
         trim_turn: Default::default(),
         random: Mutex::new(random),

@@ -29,6 +29,7 @@ use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
 use crate::network::{Admission, RequestMemory};
 use crate::quorum::{Controller, PATIENCE};
+use crate::quota::Buckets;
 use crate::replication::Replication;
 use crate::throttle::LogThrottle;
 use crate::world::{Watch, clock, tasks};
@@ -60,6 +61,7 @@ pub(crate) struct Node {
     pub inflating: Semaphore,
     pub client_warnings: LogThrottle,
     pub audit: Audit,
+    pub buckets: Buckets,
     files: Arc<FileCache>,
     trim_turn: tokio::sync::Mutex<()>,
     random: Mutex<fastrand::Rng>,

@@ -1,5 +1,7 @@
 //! An ACL as requests and records spell it, and the check that makes it one.
 
+use kafka_protocol::messages::create_acls_request::AclCreation;
+use kafka_protocol::messages::delete_acls_response::DeleteAclsMatchingAcl;
 use prost::Message;
 
 use super::resource::CLUSTER_NAME;
@@ -82,6 +84,34 @@ impl From<&Acl> for AclFields {
             host: acl.host.to_string(),
             operation: acl.operation.into(),
             effect: acl.effect.into(),
+        }
+    }
+}
+
+impl From<&AclCreation> for AclFields {
+    fn from(creation: &AclCreation) -> Self {
+        Self {
+            resource_type: creation.resource_type.into(),
+            pattern: creation.resource_pattern_type.into(),
+            name: creation.resource_name.to_string(),
+            principal: creation.principal.to_string(),
+            host: creation.host.to_string(),
+            operation: creation.operation.into(),
+            effect: creation.permission_type.into(),
+        }
+    }
+}
+
+impl From<&DeleteAclsMatchingAcl> for AclFields {
+    fn from(deleted: &DeleteAclsMatchingAcl) -> Self {
+        Self {
+            resource_type: deleted.resource_type.into(),
+            pattern: deleted.pattern_type.into(),
+            name: deleted.resource_name.to_string(),
+            principal: deleted.principal.to_string(),
+            host: deleted.host.to_string(),
+            operation: deleted.operation.into(),
+            effect: deleted.permission_type.into(),
         }
     }
 }

@@ -2,15 +2,18 @@
 
 mod authorizer;
 mod fields;
+mod filter;
 mod index;
 mod principal;
 mod resource;
+#[cfg(test)]
+mod tests;
 
-use std::fmt;
 use std::net::IpAddr;
 
 pub use self::authorizer::{Asker, Authorizer};
 pub use self::fields::{AclError, AclFields};
+pub use self::filter::Filter;
 pub use self::index::Acls;
 pub use self::principal::Principal;
 pub use self::resource::{Operation, Resource, ResourceType};
@@ -61,12 +64,5 @@ impl Acl {
             (Effect::Allow, AlterConfigs, DescribeConfigs) => true,
             (_, own, asked) => own == asked,
         }
-    }
-}
-
-impl fmt::Display for Acl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { effect, operation, principal, host, pattern, .. } = self;
-        write!(f, "{effect:?} {operation:?} ({pattern:?}) to {principal:?} from {host:?}")
     }
 }

@@ -34,6 +34,11 @@ pub enum ResourceType {
     User = 7,
 }
 
+impl ResourceType {
+    pub(super) const ALL: [Self; 6] =
+        [Self::Topic, Self::Group, Self::Cluster, Self::TransactionalId, Self::DelegationToken, Self::User];
+}
+
 /// What a request acts on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource<'a> {

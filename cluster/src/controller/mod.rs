@@ -3,6 +3,7 @@
 //! It decides on a private image that includes its own uncommitted records, so each decision sees the ones
 //! before it. The records of one step become one entry of the log.
 
+mod acls;
 mod assignment;
 mod changes;
 mod command;
@@ -17,6 +18,7 @@ mod leadership;
 mod min_in_sync;
 mod placement;
 mod producer_ids;
+mod quotas;
 mod reassignment;
 mod recovery;
 mod refusal;

@@ -23,6 +23,7 @@ pub use self::topic::{
     OFFSETS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError, check_topic_name,
 };
 use crate::acl::Acls;
+use crate::quota::Quotas;
 use crate::settings::{Layers, NodeSettings, Overrides};
 
 pub(crate) const MIN_IN_SYNC: &str = "min.insync.replicas";
@@ -47,6 +48,7 @@ pub struct Image {
     /// As in the file of the controller that recorded it.
     default_min_in_sync: Option<u32>,
     acls: Acls,
+    quotas: Quotas,
 }
 
 impl Image {
@@ -136,6 +138,10 @@ impl Image {
     /// A node's own settings under the dynamic ones that apply to it.
     pub fn layers<'a>(&'a self, node: &'a NodeSettings) -> Layers<'a> {
         Layers { node, cluster: self.cluster_settings(), broker: self.broker_settings(node.node_id) }
+    }
+
+    pub fn quotas(&self) -> &Quotas {
+        &self.quotas
     }
 
     pub fn acls(&self) -> &Acls {

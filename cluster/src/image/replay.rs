@@ -64,6 +64,7 @@ impl Image {
             records.push(Record::GroupSettings(GroupSettings { group, settings }));
         }
         records.extend(self.topics.values().map(|topic| Record::NewTopic(topic.as_ref().into())));
+        records.extend(self.quotas.to_changes().map(Record::Quota));
         records.extend(self.acls.iter().map(|acl| Record::NewAcl(acl.as_ref().into())));
         records
     }
@@ -85,6 +86,7 @@ impl Image {
             Record::PartitionChange(change) => self.change_partitions(change, delta)?,
             Record::NextProducerId(next) => self.next_producer_id = *next,
             Record::RemovedBroker(id) => self.remove_broker(NodeId(*id))?,
+            Record::Quota(change) => self.quotas.apply(change).ok_or(ReplayError::OutOfRange("quota"))?,
             Record::NewAcl(fields) => self.acls.insert(acl(fields)?),
             Record::RemovedAcl(fields) => self.acls.remove(&acl(fields)?),
             Record::DefaultMinInSync(count) => {

@@ -46,6 +46,7 @@ pub(super) fn describe(record: &Record, image: &Image) -> Option<String> {
         | Record::DefaultMinInSync(_)
         | Record::NewAcl(_)
         | Record::RemovedAcl(_)
+        | Record::Quota(_)
         | Record::NextProducerId(_) => None,
     }
 }

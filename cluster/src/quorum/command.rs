@@ -106,6 +106,9 @@ commands! {
         UpdateFeaturesRequest: Once,
             in |request| if request.feature_updates.iter().any(|it| it.allow_downgrade) { 0 } else { 1 };
         UnregisterBrokerRequest: Once;
+        CreateAclsRequest: Once;
+        DeleteAclsRequest: Once;
+        AlterClientQuotasRequest: Once;
         DescribeQuorumRequest: Repeatable;
         AddRaftVoterRequest: Once;
         RemoveRaftVoterRequest: Once;

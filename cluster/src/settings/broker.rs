@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use super::access::QuotaSettings;
 use super::internal_topics::InternalTopic;
 use super::layers::{Layers, Overrides, View};
 use super::membership::{ConsumerProtocolSettings, MembershipSettings};
 use super::node::NodeSettings;
 use super::replication::ReplicationSettings;
+use super::table::access::MAX_CONNECTIONS_PER_IP_OVERRIDES;
 use super::table::leadership::*;
 use super::table::log::MIN_INSYNC_REPLICAS;
 use super::table::membership::OTTLA_MAX_GROUPS_WITH_SETTINGS;
@@ -50,6 +52,7 @@ pub struct BrokerSettings {
     pub leader_check_interval: Duration,
     pub snapshot_after_bytes: u64,
     internal_topics: Vec<InternalTopic>,
+    pub quotas: QuotaSettings,
     pub replication: ReplicationSettings,
     pub groups: GroupSettings,
 }
@@ -85,7 +88,7 @@ impl Layers<'_> {
             socket_send_buffer: size(&SOCKET_SEND_BUFFER_BYTES),
             socket_receive_buffer: size(&SOCKET_RECEIVE_BUFFER_BYTES),
             max_connections: view.number(&MAX_CONNECTIONS),
-            max_connections_per_ip: view.number(&MAX_CONNECTIONS_PER_IP),
+            max_connections_per_ip: max_connections_per_ip(view),
             connection_idle: view.time_limit(&CONNECTIONS_MAX_IDLE_MS).filter(|idle| !idle.is_zero()),
             auto_create_topics: view.flag(&AUTO_CREATE_TOPICS_ENABLE),
             delete_topics: view.flag(&DELETE_TOPIC_ENABLE),
@@ -108,6 +111,7 @@ impl Layers<'_> {
             leader_check_interval: Duration::from_secs(view.number(&LEADER_IMBALANCE_CHECK_INTERVAL_SECONDS)),
             snapshot_after_bytes: view.number(&METADATA_SNAPSHOT_BYTES),
             internal_topics: InternalTopic::read_all(view),
+            quotas: QuotaSettings::read(view),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
         }
@@ -118,6 +122,12 @@ impl BrokerSettings {
     pub fn internal_topic(&self, name: &str) -> Option<&InternalTopic> {
         self.internal_topics.iter().find(|topic| topic.name == name)
     }
+}
+
+/// A limit of 0 is there to let in only the overridden addresses. With none, not even its remedy could get in.
+fn max_connections_per_ip(view: View<'_>) -> usize {
+    let least = view.text(&MAX_CONNECTIONS_PER_IP_OVERRIDES).is_empty().into();
+    view.number::<usize>(&MAX_CONNECTIONS_PER_IP).max(least)
 }
 
 impl NodeSettings {

@@ -26,6 +26,7 @@ mod table;
 mod tests;
 mod topic;
 
+pub use access::QuotaSettings;
 pub use alter::{AlterError, Operation, Scope, alter};
 pub use broker::{BrokerSettings, GroupSettings};
 pub use describe::Described;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::{fmt, iter};
 
+use super::access::address_limit;
 use super::error::{Excerpt, ValueError};
 
 /// The longest value, in bytes: all that a string of the protocol holds.
@@ -35,6 +36,7 @@ pub(super) enum Range {
     OneOf(&'static [&'static str]),
     AnyCaseOf(&'static [&'static str]),
     Replica,
+    AddressLimit,
 }
 
 /// Narrows a setting whose other values would promise something that Ottla does not give.
@@ -118,6 +120,7 @@ impl Range {
             Range::AnyCaseOf(words) => {
                 words.iter().find(|word| word.eq_ignore_ascii_case(text)).map(|&word| word.to_owned())
             }
+            Range::AddressLimit => address_limit(text).map(|_| text.to_owned()),
             Range::Replica => is_replica(text).then(|| text.to_owned()),
         }
     }
@@ -140,6 +143,7 @@ impl fmt::Display for Range {
             Range::Number => f.write_str("a number"),
             Range::Fraction => f.write_str("a number from 0 to 1"),
             Range::OneOf(words) | Range::AnyCaseOf(words) => write!(f, "one of {}", words.join(", ")),
+            Range::AddressLimit => f.write_str("an IP address (not a host name), a colon and a count"),
             Range::Replica => f.write_str("partition:broker, or * for all"),
         }
     }

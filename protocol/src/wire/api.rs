@@ -84,6 +84,9 @@ apis! {
     DeleteRecords(DeleteRecordsRequest): 0..=2;
     InitProducerId(InitProducerIdRequest): 0..=5;
     OffsetForLeaderEpoch(OffsetForLeaderEpochRequest): 2..=4;
+    DescribeAcls(DescribeAclsRequest): 0..=3, with old_versions;
+    CreateAcls(CreateAclsRequest): 0..=3, with old_versions;
+    DeleteAcls(DeleteAclsRequest): 0..=3, with old_versions;
     DescribeConfigs(DescribeConfigsRequest): 0..=4, with old_versions;
     AlterConfigs(AlterConfigsRequest): 0..=2;
     AlterReplicaLogDirs(AlterReplicaLogDirsRequest): 1..=2;
@@ -95,6 +98,8 @@ apis! {
     AlterPartitionReassignments(AlterPartitionReassignmentsRequest): 0..=1;
     ListPartitionReassignments(ListPartitionReassignmentsRequest): 0..=0;
     OffsetDelete(OffsetDeleteRequest): 0..=0;
+    DescribeClientQuotas(DescribeClientQuotasRequest): 0..=1;
+    AlterClientQuotas(AlterClientQuotasRequest): 0..=1;
     DescribeQuorum(DescribeQuorumRequest): 0..=2;
     UpdateFeatures(UpdateFeaturesRequest): 0..=2;
     DescribeCluster(DescribeClusterRequest): 0..=2;

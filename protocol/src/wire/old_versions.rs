@@ -4,6 +4,7 @@
 //! these versions is flexible.
 
 use bytes::{BufMut, Bytes, BytesMut};
+use kafka_protocol::messages::delete_acls_response::DeleteAclsMatchingAcl;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResult;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Encodable, Request};
@@ -140,6 +141,75 @@ fn is_default(resource_type: i8, source: i8) -> bool {
     if resource_type == TOPIC_RESOURCE { source != TOPIC_SOURCE } else { source == DEFAULT_SOURCE }
 }
 
+impl OldVersions for DescribeAclsRequest {
+    fn upgrade(body: Bytes, _version: i16) -> Result<Bytes, Flaw> {
+        let mut rewrite = Rewrite { from: &body, to: Vec::with_capacity(body.len() + 1) };
+        rewrite.acl()?;
+        Ok(rewrite.to.into())
+    }
+
+    fn encode_old(
+        response: &DescribeAclsResponse,
+        out: &mut BytesMut,
+        _version: i16,
+    ) -> Result<(), CodecError> {
+        out.put_i32(response.throttle_time_ms);
+        out.put_i16(response.error_code);
+        write::string(out, response.error_message.as_deref(), false)?;
+        write::array(out, &response.resources, false, |out, resource| {
+            out.put_i8(resource.resource_type);
+            write::string(out, Some(&resource.resource_name), false)?;
+            write::array(out, &resource.acls, false, |out, acl| Ok(acl.encode(out, 1)?))
+        })
+    }
+}
+
+impl OldVersions for CreateAclsRequest {
+    fn upgrade(body: Bytes, _version: i16) -> Result<Bytes, Flaw> {
+        with_literal_acls(&body)
+    }
+}
+
+impl OldVersions for DeleteAclsRequest {
+    fn upgrade(body: Bytes, _version: i16) -> Result<Bytes, Flaw> {
+        with_literal_acls(&body)
+    }
+
+    fn encode_old(
+        response: &DeleteAclsResponse,
+        out: &mut BytesMut,
+        _version: i16,
+    ) -> Result<(), CodecError> {
+        out.put_i32(response.throttle_time_ms);
+        write::array(out, &response.filter_results, false, |out, result| {
+            out.put_i16(result.error_code);
+            write::string(out, result.error_message.as_deref(), false)?;
+            write::array(out, &result.matching_acls, false, encode_deleted_acl)
+        })
+    }
+}
+
+fn encode_deleted_acl(out: &mut BytesMut, acl: &DeleteAclsMatchingAcl) -> Result<(), CodecError> {
+    out.put_i16(acl.error_code);
+    write::string(out, acl.error_message.as_deref(), false)?;
+    out.put_i8(acl.resource_type);
+    for text in [&acl.resource_name, &acl.principal, &acl.host] {
+        write::string(out, Some(text), false)?;
+    }
+    out.put_i8(acl.operation);
+    out.put_i8(acl.permission_type);
+    Ok(())
+}
+
+fn with_literal_acls(body: &[u8]) -> Result<Bytes, Flaw> {
+    // An ACL has at least nine bytes, and gains one.
+    let mut rewrite = Rewrite { from: body, to: Vec::with_capacity(body.len() + body.len() / 9) };
+    for _acl in 0..rewrite.copy(read::length)?.unwrap_or(0) {
+        rewrite.acl()?;
+    }
+    Ok(rewrite.to.into())
+}
+
 fn with_false(body: &[u8]) -> Bytes {
     [body, &[0]].concat().into()
 }
@@ -156,5 +226,17 @@ impl<'a> Rewrite<'a> {
         let value = read(&mut self.from)?;
         self.to.extend_from_slice(&before[..before.len() - self.from.len()]);
         Ok(value)
+    }
+
+    /// Version 1 gave ACLs and their filters a pattern type. Before that, all were literal.
+    fn acl(&mut self) -> Result<(), Flaw> {
+        const LITERAL: i8 = 3;
+        let _resource_type = self.copy(read::fixed::<1>)?;
+        let _name = self.copy(read::string)?;
+        self.to.put_i8(LITERAL);
+        let _principal = self.copy(read::string)?;
+        let _host = self.copy(read::string)?;
+        let _operation_and_permission = self.copy(read::fixed::<2>)?;
+        Ok(())
     }
 }

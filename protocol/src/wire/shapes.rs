@@ -274,6 +274,46 @@ impl Shaped for OffsetForLeaderEpochRequest {
     ] };
 }
 
+impl Shaped for DescribeAclsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
+        field("ResourceTypeFilter", 0..=3, Fixed(1)),
+        field("ResourceNameFilter", 0..=3, Text),
+        field("PatternTypeFilter", 1..=3, Fixed(1)),
+        field("PrincipalFilter", 0..=3, Text),
+        field("HostFilter", 0..=3, Text),
+        field("Operation", 0..=3, Fixed(1)),
+        field("PermissionType", 0..=3, Fixed(1)),
+    ] };
+}
+
+impl Shaped for CreateAclsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
+        field("Creations", 0..=3, Array(&structs::<create_acls_request::AclCreation>(&[
+            field("ResourceType", 0..=3, Fixed(1)),
+            field("ResourceName", 0..=3, Text),
+            field("ResourcePatternType", 1..=3, Fixed(1)),
+            field("Principal", 0..=3, Text),
+            field("Host", 0..=3, Text),
+            field("Operation", 0..=3, Fixed(1)),
+            field("PermissionType", 0..=3, Fixed(1)),
+        ]))),
+    ] };
+}
+
+impl Shaped for DeleteAclsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
+        field("Filters", 0..=3, Array(&structs::<delete_acls_request::DeleteAclsFilter>(&[
+            field("ResourceTypeFilter", 0..=3, Fixed(1)),
+            field("ResourceNameFilter", 0..=3, Text),
+            field("PatternTypeFilter", 1..=3, Fixed(1)),
+            field("PrincipalFilter", 0..=3, Text),
+            field("HostFilter", 0..=3, Text),
+            field("Operation", 0..=3, Fixed(1)),
+            field("PermissionType", 0..=3, Fixed(1)),
+        ]))),
+    ] };
+}
+
 impl Shaped for DescribeConfigsRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(4), fields: &[
         field("Resources", 0..=4, Array(&structs::<describe_configs_request::DescribeConfigsResource>(&[
@@ -400,6 +440,34 @@ impl Shaped for OffsetDeleteRequest {
                 field("PartitionIndex", 0..=0, Fixed(4)),
             ]))),
         ]))),
+    ] };
+}
+
+impl Shaped for DescribeClientQuotasRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(1), fields: &[
+        field("Components", 0..=1, Array(&structs::<describe_client_quotas_request::ComponentData>(&[
+            field("EntityType", 0..=1, Text),
+            field("MatchType", 0..=1, Fixed(1)),
+            field("Match", 0..=1, Text),
+        ]))),
+        field("Strict", 0..=1, Fixed(1)),
+    ] };
+}
+
+impl Shaped for AlterClientQuotasRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(1), fields: &[
+        field("Entries", 0..=1, Array(&structs::<alter_client_quotas_request::EntryData>(&[
+            field("Entity", 0..=1, Array(&structs::<alter_client_quotas_request::EntityData>(&[
+                field("EntityType", 0..=1, Text),
+                field("EntityName", 0..=1, Text),
+            ]))),
+            field("Ops", 0..=1, Array(&structs::<alter_client_quotas_request::OpData>(&[
+                field("Key", 0..=1, Text),
+                field("Value", 0..=1, Fixed(8)),
+                field("Remove", 0..=1, Fixed(1)),
+            ]))),
+        ]))),
+        field("ValidateOnly", 0..=1, Fixed(1)),
     ] };
 }
 

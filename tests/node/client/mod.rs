@@ -1,5 +1,6 @@
 //! A small blocking Kafka client. It shares no code with the broker but the message definitions.
 
+mod acls;
 mod batch;
 mod body;
 mod codec;
@@ -10,6 +11,7 @@ mod member;
 mod offsets;
 mod produce;
 mod quorum;
+mod quotas;
 mod settings;
 mod topics;
 
@@ -19,6 +21,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiVersionsRequest;
 use kafka_protocol::protocol::StrBytes;
 
+pub(crate) use self::acls::{May, On, acls_of, allow, deny, describe_acls_request, exactly};
 pub(crate) use self::batch::{Batch, Producer, Record, now_ms};
 pub(crate) use self::body::Body;
 pub(crate) use self::codec::Codec;
@@ -31,6 +34,7 @@ pub(crate) use self::offsets::{
 };
 pub(crate) use self::produce::{Produced, produce_request};
 pub(crate) use self::quorum::describe_quorum_request;
+pub(crate) use self::quotas::{describe_quotas_request, quota_request};
 pub(crate) use self::settings::{Change, Resource, source};
 pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, reassignment_request};
 

@@ -11,10 +11,13 @@ use crate::client::*;
 use crate::fixture::{Node, skip_on_kafka};
 
 /// Each API that is served below Kafka's lowest version, with its own lowest.
-pub(super) const LOWEST: [(ApiKey, i16); 5] = [
+pub(super) const LOWEST: [(ApiKey, i16); 8] = [
     (ApiKey::OffsetCommit, 1),
     (ApiKey::CreateTopics, 0),
     (ApiKey::DeleteTopics, 0),
+    (ApiKey::DescribeAcls, 0),
+    (ApiKey::CreateAcls, 0),
+    (ApiKey::DeleteAcls, 0),
     (ApiKey::DescribeConfigs, 0),
     (ApiKey::DescribeLogDirs, 0),
 ];

@@ -81,8 +81,8 @@ settings! {
     QUEUED_MAX_REQUEST_BYTES = long("queued.max.request.bytes").at_least(-1).default("-1");
     /// The most connections at one time.
     MAX_CONNECTIONS = int("max.connections").at_least(1).default("2147483647").dynamic();
-    /// The most connections from one address.
-    MAX_CONNECTIONS_PER_IP = int("max.connections.per.ip").at_least(1).default("2147483647").dynamic();
+    /// The most connections from one address. With 0, only overridden addresses connect; if there are none, it means 1.
+    MAX_CONNECTIONS_PER_IP = int("max.connections.per.ip").at_least(0).default("2147483647").dynamic();
     /// How long a silent connection stays open. -1 means for ever.
     CONNECTIONS_MAX_IDLE_MS = long("connections.max.idle.ms").default("600000");
 }

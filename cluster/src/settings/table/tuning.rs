@@ -4,16 +4,10 @@ use super::notation::*;
 use crate::settings::setting::Setting;
 
 without_effect! {
-    /// No effect: there are no quotas.
+    /// No effect: the copying of replicas is held to its rate at every moment, and not over windows.
     QUOTAS = [
         int("alter.log.dirs.replication.quota.window.num"),
         int("alter.log.dirs.replication.quota.window.size.seconds"),
-        int("controller.quota.window.num"),
-        int("controller.quota.window.size.seconds"),
-        int("max.connection.creation.rate"),
-        string("max.connections.per.ip.overrides"),
-        int("quota.window.num"),
-        int("quota.window.size.seconds"),
         int("replication.quota.window.num"),
         int("replication.quota.window.size.seconds"),
     ];

@@ -1,5 +1,6 @@
 //! Every advertised version of every API does its job, and can report an error.
 
+mod access;
 mod admin;
 mod groups;
 mod quorum;
@@ -46,6 +47,11 @@ sweep! {
     DescribeQuorumRequest => quorum::describe_quorum_names_the_leader,
     AddRaftVoterRequest => quorum::add_raft_voter_knows_the_voters,
     RemoveRaftVoterRequest => quorum::remove_raft_voter_knows_the_voters,
+    DescribeAclsRequest => access::describe_acls_finds_one,
+    CreateAclsRequest => access::create_acls_creates,
+    DeleteAclsRequest => access::delete_acls_tells_what_it_deleted,
+    DescribeClientQuotasRequest => access::describe_client_quotas_finds_one,
+    AlterClientQuotasRequest => access::alter_client_quotas_sets_one,
     ApiVersionsRequest => admin::api_versions_lists_the_same_apis,
     MetadataRequest => admin::metadata_names_the_leader,
     DescribeClusterRequest => admin::describe_cluster_names_this_node,

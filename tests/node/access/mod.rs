@@ -1,0 +1,3 @@
+//! ACLs and the audit trail.
+
+mod nodes;
