@@ -18,6 +18,7 @@ mod quorum;
 mod quota;
 mod replication;
 mod throttle;
+mod transactions;
 mod world;
 
 pub use node::NodeError;

@@ -21,7 +21,8 @@ pub use dir::{Checkpoint, LogDir, StoredLog};
 pub use error::StorageError;
 pub use files::{FileCache, LogName};
 pub use log::{
-    AppendError, Appended, CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log, MoveError,
-    OutOfRange, ReadPlan, Removal, Search, SearchPlan,
+    AbortedPlan, AppendError, Appended, CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log,
+    MoveError, OutOfRange, ReadPlan, Removal, Search, SearchPlan,
 };
-pub use segment::MAX_EPOCH_LEAP;
+pub use producers::ProducerState;
+pub use segment::{AbortedTransaction, MAX_EPOCH_LEAP};

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::StorageError;
 use crate::epochs::Epochs;
 use crate::files::Folder;
-use crate::producers::{Producer, Producers, Written};
+use crate::producers::{Carried, Ended, OpenTransactions, Producer, Producers, Written};
 use crate::segment::{Digest, Digests, Extent};
 
 pub(crate) const CURRENT: &str = "ottla.state";
@@ -17,7 +17,7 @@ pub(crate) const CURRENT: &str = "ottla.state";
 pub(crate) const PREVIOUS: &str = "ottla.state.previous";
 pub(crate) const STAGED: &str = "ottla.state.tmp";
 
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Snapshot {
@@ -33,16 +33,22 @@ pub(crate) struct Snapshot {
     pub producers: Producers,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Summary {
     pub base: Offset,
     pub extent: Extent,
     pub indexes: Digests,
+    pub carried: Carried,
 }
 
 impl Summary {
     pub(crate) fn empty(base: Offset, now: Timestamp) -> Self {
-        Self { base, extent: Extent::empty(base, now), indexes: Digests::default() }
+        Self {
+            base,
+            extent: Extent::empty(base, now),
+            indexes: Digests::default(),
+            carried: Carried::default(),
+        }
     }
 }
 
@@ -78,6 +84,11 @@ impl Snapshot {
             out.put_i64(entry.start.0);
         });
         put_all(&mut out, self.producers.iter(), put_producer);
+        put_open(&mut out, &self.producers.open.carried());
+        put_all(&mut out, self.producers.uncommitted.iter(), |out, ended| {
+            out.put_i64(ended.first_offset.0);
+            out.put_i64(ended.marker.0);
+        });
         out.put_u32(crc32c::crc32c(&out));
         out
     }
@@ -96,7 +107,7 @@ fn put_all<T>(out: &mut Vec<u8>, items: impl ExactSizeIterator<Item = T>, put: i
     items.for_each(|item| put(out, item));
 }
 
-fn put_summary(out: &mut Vec<u8>, Summary { base, extent, indexes }: &Summary) {
+fn put_summary(out: &mut Vec<u8>, Summary { base, extent, indexes, carried }: &Summary) {
     out.put_i64(base.0);
     out.put_i64(extent.end.0);
     out.put_u32(extent.size as u32);
@@ -109,12 +120,23 @@ fn put_summary(out: &mut Vec<u8>, Summary { base, extent, indexes }: &Summary) {
         out.put_u32(digest.len);
         out.put_u32(digest.crc);
     }
+    put_open(out, carried);
+}
+
+fn put_open(out: &mut Vec<u8>, open: &Carried) {
+    put_all(out, open.entries().iter(), |out, (id, first_offset)| {
+        out.put_i64(id.0);
+        out.put_i64(first_offset.0);
+    });
 }
 
 fn put_producer(out: &mut Vec<u8>, (id, producer): (ProducerId, &Producer)) {
     out.put_i64(id.0);
     out.put_i16(producer.epoch);
     out.put_i64(producer.last_seen.0);
+    out.put_i32(producer.coordinator_epoch);
+    out.put_i64(producer.last_offset.0);
+    out.put_i64(producer.last_timestamp.0);
     put_all(out, producer.batches().iter().rev(), |out, batch| {
         out.put_i32(batch.base_sequence);
         out.put_i32(batch.last_sequence);
@@ -144,6 +166,11 @@ fn get_snapshot(bytes: &mut &[u8]) -> Parsed<Snapshot> {
     for _ in 0..bytes.try_get_u32()? {
         snapshot.producers.insert(ProducerId(bytes.try_get_i64()?), get_producer(bytes)?);
     }
+    snapshot.producers.open = OpenTransactions::from(&get_open(bytes)?);
+    for _ in 0..bytes.try_get_u32()? {
+        let (first_offset, marker) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
+        snapshot.producers.uncommitted.push(Ended { first_offset, marker });
+    }
     Ok(snapshot)
 }
 
@@ -159,11 +186,20 @@ fn get_summary(bytes: &mut &[u8]) -> Parsed<Summary> {
         last_written: Timestamp(bytes.try_get_i64()?),
     };
     let mut digest = || -> Parsed<_> { Ok(Digest { len: bytes.try_get_u32()?, crc: bytes.try_get_u32()? }) };
-    Ok(Summary { base, extent, indexes: [digest()?, digest()?] })
+    Ok(Summary { base, extent, indexes: [digest()?, digest()?, digest()?], carried: get_open(bytes)? })
+}
+
+fn get_open(bytes: &mut &[u8]) -> Parsed<Carried> {
+    let open = (0..bytes.try_get_u32()?)
+        .map(|_| Ok((ProducerId(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?))));
+    open.collect::<Parsed<_>>().map(Carried::new)
 }
 
 fn get_producer(bytes: &mut &[u8]) -> Parsed<Producer> {
     let mut producer = Producer::new(bytes.try_get_i16()?, Timestamp(bytes.try_get_i64()?));
+    producer.coordinator_epoch = bytes.try_get_i32()?;
+    producer.last_offset = Offset(bytes.try_get_i64()?);
+    producer.last_timestamp = Timestamp(bytes.try_get_i64()?);
     for _ in 0..bytes.try_get_u32()? {
         producer.push(Written {
             base_sequence: bytes.try_get_i32()?,

@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::fetch_response::{EpochEndOffset, FetchableTopicResponse, PartitionData};
+use kafka_protocol::messages::fetch_response::{
+    AbortedTransaction, EpochEndOffset, FetchableTopicResponse, PartitionData,
+};
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use ottla_cluster::acl::{Operation, Resource};
 use ottla_cluster::replica::Position;
@@ -23,7 +25,7 @@ const FIRST_WITH_TOPIC_IDS: i16 = 13;
 const OPEN_SESSION: i32 = 0;
 /// The session epoch that asks for none.
 const NO_SESSION: i32 = -1;
-const READ_COMMITTED: i8 = 1;
+pub(super) const READ_COMMITTED: i8 = 1;
 
 impl Serve for FetchRequest {
     async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
@@ -73,8 +75,7 @@ async fn serve_consumer(
     replies: &mut Replies<'_>,
 ) -> Result<(), Hangup> {
     let (mut limits, consumer) = (Limits::of(&request, &call.node.view()), consumer(&request, call));
-    let (mut keeps_session, read_committed) =
-        (request.session_epoch != NO_SESSION, request.isolation_level == READ_COMMITTED);
+    let mut keeps_session = request.session_epoch != NO_SESSION;
     let mut resumed = match open_session(request, call) {
         Ok(resumed) => resumed,
         Err(error) => {
@@ -94,7 +95,7 @@ async fn serve_consumer(
         Vec::new()
     };
 
-    let (mut response, records) = respond(reports, read_committed, call);
+    let (mut response, records) = respond(reports, consumer.reads_committed, call);
     quota::charge_fetch(call, || records.iter().map(Records::len).sum());
     response.throttle_time_ms = quota::throttle_time_ms(call);
     if keeps_session {
@@ -112,14 +113,14 @@ async fn serve_consumer(
 }
 
 fn consumer(request: &FetchRequest, call: &Call<'_>) -> Consumer {
-    let view = call.node.view();
+    let (view, reads_committed) = (call.node.view(), request.isolation_level == READ_COMMITTED);
     if !view.settings.replication.reads_from_followers || call.version() < FIRST_WITH_RACK {
-        return Consumer::default();
+        return Consumer { reads_committed, ..Consumer::default() };
     }
     let is_nearby = |rack: &Option<String>| rack.as_deref() == Some(request.rack_id.as_str());
     let brokers = view.live_brokers(&call.peer.listener).map(|(broker, _)| broker);
     let nearby = brokers.filter(|broker| is_nearby(&broker.rack) && !is_nearby(&call.node.settings.rack));
-    Consumer { may_read_followers: true, nearby: nearby.map(|broker| broker.id).collect() }
+    Consumer { reads_committed, may_read_followers: true, nearby: nearby.map(|broker| broker.id).collect() }
 }
 
 /// The request's session, changed as the request says.
@@ -194,6 +195,7 @@ fn refuse_replica(request: FetchRequest, call: &Call<'_>, replies: &mut Replies<
             watermarks,
             redirect: None,
             records: Records::NONE,
+            aborted: Vec::new(),
         })
     });
     let (response, records) = respond(reports.collect(), false, call);
@@ -223,15 +225,20 @@ pub(super) fn respond(
 }
 
 fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
-    let Watermarks { start, high } =
-        report.watermarks.unwrap_or(Watermarks { start: Offset::NONE, high: Offset::NONE });
+    let unknown = Watermarks { start: Offset::NONE, stable: Offset::NONE, high: Offset::NONE };
+    let Watermarks { start, stable, high } = report.watermarks.unwrap_or(unknown);
+    let aborted = report.aborted.iter().map(|it| {
+        AbortedTransaction::default()
+            .with_producer_id(it.producer_id.0.into())
+            .with_first_offset(it.first_offset.0)
+    });
     let data = PartitionData::default()
         .with_partition_index(report.index)
         .with_error_code(error_code(&report.watermarks))
         .with_high_watermark(high.0)
-        .with_last_stable_offset(high.0)
+        .with_last_stable_offset(stable.0)
         .with_log_start_offset(start.0)
-        .with_aborted_transactions(read_committed.then(Vec::new));
+        .with_aborted_transactions(read_committed.then(|| aborted.collect()));
     match report.redirect {
         None => data,
         Some(Redirect::Replica(id)) => data.with_preferred_read_replica(id.0.into()),

@@ -12,6 +12,7 @@ use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::{LeaderEpoch, Timestamp};
 use ottla_storage::Search;
 
+use super::fetch::READ_COMMITTED;
 use super::{Answer, Call, error_code};
 use crate::metadata::View;
 use crate::network::Hangup;
@@ -36,7 +37,7 @@ impl Answer for ListOffsetsRequest {
             for wanted in &topic.partitions {
                 let found = match allowed.map(|()| mentions[&(&topic.name, wanted.partition_index)]) {
                     Err(denial) => Err(denial),
-                    Ok(1) => find(call, &view, &topic.name, wanted)
+                    Ok(1) => find(call, &view, &topic.name, wanted, self.isolation_level == READ_COMMITTED)
                         .await
                         .map_err(|it| known_in(call.version(), it)),
                     _ => Err(ResponseError::InvalidRequest),
@@ -57,6 +58,7 @@ async fn find(
     view: &View,
     topic: &str,
     wanted: &ListOffsetsPartition,
+    reads_committed: bool,
 ) -> Result<Option<Found>, ResponseError> {
     let lookup = match (wanted.timestamp, call.version()) {
         (0.., _) => Lookup::Record(Search::Time(Timestamp(wanted.timestamp))),
@@ -72,7 +74,14 @@ async fn find(
         Lookup::Record(_) => call.node.inflating.acquire().await.ok(),
         _ => None,
     };
-    partition.find(lookup, LeaderEpoch(wanted.current_leader_epoch), view.settings.max_inflated_bytes).await
+    partition
+        .find(
+            lookup,
+            reads_committed,
+            LeaderEpoch(wanted.current_leader_epoch),
+            view.settings.max_inflated_bytes,
+        )
+        .await
 }
 
 fn known_in(version: i16, error: ResponseError) -> ResponseError {

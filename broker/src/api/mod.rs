@@ -15,6 +15,7 @@ mod describe_cluster;
 mod describe_configs;
 mod describe_groups;
 mod describe_log_dirs;
+mod describe_producers;
 mod describe_quorum;
 mod describe_topic_partitions;
 mod feed;
@@ -35,6 +36,7 @@ mod offset_delete;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
+mod produce_admission;
 mod quorum;
 mod sync_group;
 mod topic_admin;
@@ -148,6 +150,7 @@ apis! {
         DescribeQuorumRequest => [Clients, Controllers] needs [Describe Cluster],
         UpdateFeaturesRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeClusterRequest => [Clients, Controllers] needs [Alter Cluster],
+        DescribeProducersRequest => [Clients] needs [Read Topic],
         UnregisterBrokerRequest => [Clients, Controllers] needs [Alter Cluster],
         ListConfigResourcesRequest => [Clients] needs [DescribeConfigs Cluster],
         DescribeTopicPartitionsRequest => [Clients] needs [Describe Topic],

@@ -14,16 +14,17 @@ use ottla_protocol::batch::{self, BatchError, BatchHeader, CheckedBatch, Codec, 
 use ottla_protocol::{LeaderEpoch, Timestamp};
 
 use super::leader_hints;
+use super::produce_admission::Admitted;
 use super::{Call, ReplyTo, Serve};
 use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Replies};
-use crate::partition::{Acks, AppendFailure, Commit, Written};
+use crate::partition::{Acks, AppendFailure, Commit, TransactionGuard, Written};
 use crate::quota;
 use crate::world::{clock, tasks};
 
 const FIRST_WITH_ZSTD: i16 = 7;
 const FIRST_WITH_LEADER_HINTS: i16 = 10;
-const FIRST_WITH_TOPIC_IDS: i16 = 13;
+pub(super) const FIRST_WITH_TOPIC_IDS: i16 = 13;
 /// About a millisecond's decompression, which is what a network thread may spend on one batch.
 const INLINE_INFLATED_BYTES: usize = 1 << 20;
 /// A larger compressed batch would most likely use that up in vain.
@@ -32,32 +33,38 @@ const INLINE_COMPRESSED_BYTES: usize = 128 << 10;
 impl Serve for ProduceRequest {
     async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
         let view = call.node.view_owned();
-        let producing = Producing { call, view: &view, acks: self.acks, now: clock::wall() };
-        let (mut response, mut waits, mut was_refused) = (ProduceResponse::default(), Vec::new(), false);
         let in_transaction = self.transactional_id.as_ref().map(|id| Resource::TransactionalId(id));
         let allowed = in_transaction.map_or(Ok(()), |id| call.authorize(Operation::Write, id));
+        let mut admitted = match self.transactional_id.as_ref().filter(|_| allowed.is_ok()) {
+            // Boxed, so that a connection without transactions pays nothing for it.
+            Some(id) => Box::pin(Admitted::of(&self, id, call, &view)).await,
+            None => Admitted::default(),
+        };
+        let producing = Producing { call, view: &view, acks: self.acks, now: clock::wall() };
+        let (mut response, mut waits, mut was_refused) = (ProduceResponse::default(), Vec::new(), false);
         for topic in self.topic_data {
             let key = TopicKey::new(call.version() >= FIRST_WITH_TOPIC_IDS, topic.name, topic.topic_id);
             let allowed =
                 allowed.and_then(|()| call.authorize_topic(Operation::Write, &view, &key)).map(|()| &key);
             let mut results = Vec::with_capacity(topic.partition_data.len());
             for data in topic.partition_data {
-                let result =
-                    match producing.append(allowed, data.index, data.records.unwrap_or_default()).await {
-                        Ok((result, None)) => result,
-                        Ok((result, Some(commit))) => {
-                            waits.push(Wait {
-                                topic: response.responses.len(),
-                                partition: results.len(),
-                                commit,
-                            });
-                            result
-                        }
-                        Err(refusal) => {
-                            was_refused = true;
-                            refusal.into_result()
-                        }
-                    };
+                let guard = admitted.take((response.responses.len(), results.len()));
+                let records = data.records.unwrap_or_default();
+                let result = match producing.append(allowed, data.index, records, guard).await {
+                    Ok((result, None)) => result,
+                    Ok((result, Some(commit))) => {
+                        waits.push(Wait {
+                            topic: response.responses.len(),
+                            partition: results.len(),
+                            commit,
+                        });
+                        result
+                    }
+                    Err(refusal) => {
+                        was_refused = true;
+                        refusal.into_result()
+                    }
+                };
                 results.push(result.with_index(data.index));
             }
             let (name, id) = key.detached(&view).into_fields();
@@ -93,6 +100,7 @@ impl Producing<'_> {
         topic: Result<&TopicKey, ResponseError>,
         index: i32,
         records: Bytes,
+        guard: Option<Result<TransactionGuard, Refusal>>,
     ) -> Result<(PartitionProduceResponse, Option<Commit>), Refusal> {
         let topic = self.view.find(topic?)?;
         let partition = topic.partition(index)?;
@@ -105,14 +113,18 @@ impl Producing<'_> {
         if topic.is_internal {
             return Err(Refusal::Internal);
         }
+        let guard = guard.transpose()?;
         let batch = self.check(records, &topic.settings.produce).await?;
         let has_log_append_time = batch.header().has_log_append_time();
         if !partition.directory().take_room(batch.header().size(), self.view.settings.min_free_bytes) {
             return Err(Refusal::DiskFull);
         }
         self.call.node.room_for_open_files().await;
-        let Written { appended, log_start, commit } =
-            partition.append(batch, LeaderEpoch::NONE, acks, self.now)?;
+        let Written { appended, log_start, commit } = match guard {
+            Some(guard) => partition.append_guarded(batch, &guard, acks, self.now)?,
+            None if batch.header().is_transactional() => return Err(Refusal::NoTransactionalId),
+            None => partition.append(batch, LeaderEpoch::NONE, acks, self.now)?,
+        };
         let append_time = if has_log_append_time { appended.max_timestamp } else { Timestamp::NONE };
         let result = PartitionProduceResponse::default()
             .with_base_offset(appended.base_offset.0)
@@ -122,13 +134,9 @@ impl Producing<'_> {
     }
 
     async fn check(&self, records: Bytes, rules: &ProduceRules) -> Result<CheckedBatch, Refusal> {
-        if let Ok(header) = BatchHeader::parse(&records) {
-            if header.is_transactional() {
-                return Err(Refusal::Transactional);
-            }
-            if header.codec() == Codec::Zstd && self.call.version() < FIRST_WITH_ZSTD {
-                return Err(ResponseError::UnsupportedCompressionType.into());
-            }
+        let is_zstd = || BatchHeader::parse(&records).is_ok_and(|header| header.codec() == Codec::Zstd);
+        if self.call.version() < FIRST_WITH_ZSTD && is_zstd() {
+            return Err(ResponseError::UnsupportedCompressionType.into());
         }
         let checked = self.check_where_cheapest(records, rules).await;
         if let Err(error @ BatchError::OldFormat { .. }) = &checked {
@@ -159,15 +167,19 @@ impl Producing<'_> {
 
 /// Why a batch was not appended. The words go to the client.
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
+pub(super) enum Refusal {
     #[error(transparent)]
     Batch(#[from] BatchError),
     #[error(transparent)]
     Append(#[from] AppendFailure),
     #[error("Clients cannot write to an internal topic")]
     Internal,
-    #[error("This broker has no transactions yet; produce without a transactional.id")]
-    Transactional,
+    #[error("A transactional batch must come in a request that names its transactional id")]
+    NoTransactionalId,
+    #[error("The transactional batches of a request must have one producer id and epoch")]
+    SeveralProducers,
+    #[error("The coordinator has not confirmed that the partition is part of the transaction: {cause}")]
+    NotAdmitted { code: ResponseError, cause: ResponseError },
     #[error(
         "The broker's disk is nearly full (see ottla.log.min.free.bytes); producing resumes when there is room"
     )]
@@ -186,7 +198,9 @@ impl Refusal {
             Self::Batch(error) => error.code(),
             Self::Append(failure) => failure.code(),
             Self::Internal => ResponseError::InvalidTopicException,
-            Self::Transactional => ResponseError::InvalidTxnState,
+            Self::NoTransactionalId => ResponseError::TransactionalIdAuthorizationFailed,
+            Self::SeveralProducers => ResponseError::InvalidProducerIdMapping,
+            Self::NotAdmitted { code, .. } => *code,
             Self::DiskFull => ResponseError::KafkaStorageError,
         }
     }

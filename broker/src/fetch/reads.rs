@@ -48,7 +48,7 @@ impl Reply {
         let Some((partition, plan)) = sighting.unread.take().filter(|_| self.has_room()) else {
             return (sighting, Records::NONE);
         };
-        let records = self.read(&partition, plan, sighting.max_bytes).unwrap_or_else(|error| {
+        let records = self.read(&partition, plan, &mut sighting).unwrap_or_else(|error| {
             sighting.watermarks = Err(error);
             Records::NONE
         });
@@ -65,11 +65,12 @@ impl Reply {
         &mut self,
         partition: &Partition,
         plan: ReadPlan,
-        max_bytes: usize,
+        sighting: &mut Sighting,
     ) -> Result<Records, ResponseError> {
         let is_hot = plan.is_hot();
-        let slice = plan.resolve(max_bytes.min(self.left_bytes), self.is_empty);
-        let slice = slice.map_err(|error| partition.directory().report(&error))?;
+        let resolved = plan.resolve_committed(sighting.max_bytes.min(self.left_bytes), self.is_empty);
+        let (slice, aborted) = resolved.map_err(|error| partition.directory().report(&error))?;
+        sighting.aborted = aborted;
         let Some(descriptor) = self.descriptor_to_send(&slice) else {
             self.copied_bytes += slice.len;
             return partition.copy(&slice).map(|bytes| Records::Memory(bytes.into()));

@@ -10,7 +10,7 @@ use std::time::Instant;
 use kafka_protocol::ResponseError;
 use ottla_cluster::replica::Position;
 use ottla_protocol::Offset;
-use ottla_storage::ReadPlan;
+use ottla_storage::{AbortedTransaction, ReadPlan};
 
 use crate::metadata::{TopicKey, View};
 use crate::network::Records;
@@ -72,6 +72,8 @@ pub(crate) struct Sighting {
     pub redirect: Option<Redirect>,
     pub is_throttled: bool,
     pub unread: Option<(Arc<Partition>, ReadPlan)>,
+    /// Those among the records, once they are read.
+    pub aborted: Vec<AbortedTransaction>,
 }
 
 /// One partition of a reply.
@@ -81,6 +83,7 @@ pub(crate) struct Report {
     pub watermarks: Result<Watermarks, ResponseError>,
     pub redirect: Option<Redirect>,
     pub records: Records,
+    pub aborted: Vec<AbortedTransaction>,
 }
 
 impl Session {
@@ -169,6 +172,7 @@ impl Session {
                     watermarks,
                     redirect,
                     records,
+                    aborted: sighting.aborted,
                 });
             }
         }
@@ -187,6 +191,7 @@ impl Entry {
             redirect: None,
             is_throttled: false,
             unread: None,
+            aborted: Vec::new(),
         };
         let allowed =
             if let Reader::Consumer(_, may_read) = reader { may_read(view, &self.topic) } else { Ok(()) };
@@ -201,6 +206,7 @@ impl Entry {
             redirect: look.redirect,
             is_throttled: look.is_throttled,
             unread: look.records.map(|plan| (partition.clone(), plan)),
+            aborted: Vec::new(),
         })
     }
 

@@ -52,10 +52,19 @@ impl Partition {
     /// Appends a batch, or finds where the same batch went before. `expected` may be `LeaderEpoch::NONE`.
     pub(crate) fn append(
         self: &Arc<Self>,
-        mut batch: CheckedBatch,
+        batch: CheckedBatch,
         expected: LeaderEpoch,
         acks: Acks,
         now: Timestamp,
+    ) -> Result<Written, AppendFailure> {
+        self.write_as_leader(expected, acks, |replica, epoch| replica.append(batch, epoch, now))
+    }
+
+    pub(super) fn write_as_leader(
+        self: &Arc<Self>,
+        expected: LeaderEpoch,
+        acks: Acks,
+        write: impl FnOnce(&mut Replica, LeaderEpoch) -> Result<Appended, AppendFailure>,
     ) -> Result<Written, AppendFailure> {
         let written = self.change(|replica| {
             let leadership = replica.role.lead(expected)?;
@@ -63,7 +72,7 @@ impl Partition {
                 return Err(ResponseError::NotEnoughReplicas.into());
             }
             let epoch = leadership.epoch();
-            let appended = replica.log.append(&mut batch, epoch, now)?;
+            let appended = write(replica, epoch)?;
             replica.flushing.note_append(appended.rolled);
             self.schedule_flushes(replica);
             let commit = match acks {
@@ -97,6 +106,20 @@ impl Partition {
 }
 
 impl Replica {
+    pub(super) fn append(
+        &mut self,
+        mut batch: CheckedBatch,
+        epoch: LeaderEpoch,
+        now: Timestamp,
+    ) -> Result<Appended, AppendFailure> {
+        let appended = self.log.append(&mut batch, epoch, now)?;
+        let header = batch.header();
+        if header.is_transactional() && !appended.duplicate {
+            self.guards.release(header.producer_id, ..=header.producer_epoch);
+        }
+        Ok(appended)
+    }
+
     fn sync_of(&mut self, next_offset: Offset) -> Option<Commit> {
         (next_offset > self.durable_end()).then(|| self.waiters.syncs.add(next_offset))
     }

@@ -73,7 +73,7 @@ impl Replica {
         // A follower that is behind the log's start sees so from the watermarks, and begins anew there.
         let records = self.plan_read(fetch.end, end).unwrap_or(None);
         // Followers delete what lies before the start, and theirs may be the only copies of what this log lost.
-        let watermarks = Watermarks { start: self.log.rightful_start(), high: self.high_watermark };
+        let watermarks = Watermarks { start: self.log.rightful_start(), ..self.watermarks() };
         Ok(Look { watermarks, is_throttled, wants_in_sync_change, ..self.look_at(records) })
     }
 }

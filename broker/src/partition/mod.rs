@@ -7,10 +7,12 @@
 mod append;
 mod flush;
 mod follow;
+mod guards;
 mod lead;
 mod read;
 mod relocate;
 mod role;
+mod transactions;
 mod upkeep;
 mod waiters;
 
@@ -27,6 +29,8 @@ pub(crate) use self::append::{Acks, AppendFailure, Written};
 use self::flush::Flushing;
 pub(crate) use self::flush::flush_together;
 pub(crate) use self::follow::{Fetched, FollowError, Stance};
+use self::guards::Guards;
+pub(crate) use self::guards::TransactionGuard;
 pub(crate) use self::lead::Follower;
 pub(crate) use self::read::{Consumer, Found, Look, Lookup, Redirect, Watermarks};
 use self::role::Role;
@@ -56,6 +60,7 @@ struct Replica {
     /// As a follower, it has all that its leader last called committed.
     has_caught_up: bool,
     flushing: Flushing,
+    guards: Guards,
     waiters: Waiters,
 }
 
@@ -69,6 +74,7 @@ impl Partition {
             log,
             role: Role::Idle,
             flushing: Flushing::new(settings),
+            guards: Guards::default(),
             waiters: Waiters::default(),
         };
         let (directory, replica) = (ArcSwap::new(directory), Mutex::new(Ok(replica)));
@@ -118,6 +124,7 @@ impl Partition {
             let before = replica.marks();
             let outcome = change(replica);
             replica.advance_high_watermark();
+            replica.log.note_committed(replica.high_watermark);
             let after = replica.marks();
             Ok((outcome, (after != before).then(|| replica.waiters.take_due(&before, &after))))
         })?;
@@ -140,7 +147,8 @@ impl Replica {
     }
 
     fn watermarks(&self) -> Watermarks {
-        Watermarks { start: self.log.start_offset(), high: self.high_watermark }
+        let high = self.high_watermark;
+        Watermarks { start: self.log.start_offset(), stable: self.log.last_stable_offset(high), high }
     }
 
     fn marks(&self) -> Marks {

@@ -14,12 +14,15 @@ use crate::world::tasks;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Watermarks {
     pub start: Offset,
+    /// The last stable offset, where reading ends under `read_committed`.
+    pub stable: Offset,
     pub high: Offset,
 }
 
 /// What decides where a consumer reads.
 #[derive(Default)]
 pub(crate) struct Consumer {
+    pub reads_committed: bool,
     pub may_read_followers: bool,
     /// The brokers in its rack, unless this is one of them.
     pub nearby: Vec<NodeId>,
@@ -71,12 +74,15 @@ impl Partition {
         self.inspect(|replica| {
             replica.role.check_epoch(position.leader_epoch)?;
             let look = match &replica.role {
-                Role::Leader { leadership, .. } => {
-                    replica.show(position, leadership.read_replica(&consumer.nearby, position.offset))?
-                }
+                Role::Leader { leadership, .. } => replica.show(
+                    consumer,
+                    position,
+                    leadership.read_replica(&consumer.nearby, position.offset),
+                )?,
                 Role::Follower(following) if following.is_in_sync && consumer.may_read_followers => {
                     // Only the leader can say that a position is wrong.
-                    let look = replica.show(position, None).ok().filter(|look| look.redirect.is_none());
+                    let look =
+                        replica.show(consumer, position, None).ok().filter(|look| look.redirect.is_none());
                     look.ok_or(ResponseError::NotLeaderOrFollower)?
                 }
                 _ => return Err(ResponseError::NotLeaderOrFollower),
@@ -109,16 +115,20 @@ impl Partition {
     pub(crate) async fn find(
         &self,
         lookup: Lookup,
+        reads_committed: bool,
         expected: LeaderEpoch,
         max_inflated_bytes: usize,
     ) -> Result<Option<Found>, ResponseError> {
         let Lookup::Record(search) = lookup else {
-            return self.inspect(|replica| replica.find_end(lookup, expected));
+            return self.inspect(|replica| replica.find_end(lookup, reads_committed, expected));
         };
         let searched = self.directory().id;
         let (plan, has_settled) = self.inspect(|replica| {
             let has_settled = replica.role.lead(expected)?.has_settled(replica.high_watermark);
-            Ok::<_, ResponseError>((replica.log.plan_search(search, replica.high_watermark), has_settled))
+            Ok::<_, ResponseError>((
+                replica.log.plan_search(search, replica.visible_end(reads_committed)),
+                has_settled,
+            ))
         })?;
         let outcome = tasks::blocking(move || plan.run(max_inflated_bytes)).await;
         // A search passes over files that are gone, as all of them are after a move.
@@ -149,13 +159,29 @@ impl Partition {
 }
 
 impl Replica {
-    fn show(&self, position: Position, nearer: Option<NodeId>) -> Result<Look, ResponseError> {
+    fn show(
+        &self,
+        consumer: &Consumer,
+        position: Position,
+        nearer: Option<NodeId>,
+    ) -> Result<Look, ResponseError> {
         let names_epoch = position.last_epoch != LeaderEpoch::NONE;
         let diverged = if names_epoch { self.divergence(position)? } else { None };
         match diverged.map(Redirect::Diverged).or(nearer.map(Redirect::Replica)) {
-            None => Ok(self.look_at(self.plan_read(position.offset, self.high_watermark)?)),
+            None => Ok(self.look_at(self.plan_for(consumer, position.offset)?)),
             redirect => Ok(Look { redirect, ..self.look_at(None) }),
         }
+    }
+
+    fn plan_for(&self, consumer: &Consumer, from: Offset) -> Result<Option<ReadPlan>, ResponseError> {
+        if !consumer.reads_committed {
+            return self.plan_read(from, self.high_watermark);
+        }
+        self.log.plan_committed_read(from, self.high_watermark).map_err(|_| ResponseError::OffsetOutOfRange)
+    }
+
+    fn visible_end(&self, reads_committed: bool) -> Offset {
+        if reads_committed { self.log.last_stable_offset(self.high_watermark) } else { self.high_watermark }
     }
 
     pub(super) fn look_at(&self, records: Option<ReadPlan>) -> Look {
@@ -179,14 +205,20 @@ impl Replica {
         self.log.plan_read(from, up_to).map_err(|_| ResponseError::OffsetOutOfRange)
     }
 
-    fn find_end(&mut self, lookup: Lookup, expected: LeaderEpoch) -> Result<Option<Found>, ResponseError> {
+    fn find_end(
+        &mut self,
+        lookup: Lookup,
+        reads_committed: bool,
+        expected: LeaderEpoch,
+    ) -> Result<Option<Found>, ResponseError> {
+        let end = self.visible_end(reads_committed);
         let leadership = self.role.lead(expected)?;
         let (offset, epoch) = match lookup {
             Lookup::Earliest => (self.log.start_offset(), self.log.epoch_at(self.log.start_offset())),
             Lookup::Latest if !leadership.has_settled(self.high_watermark) => {
                 return Err(ResponseError::OffsetNotAvailable);
             }
-            Lookup::Latest => (self.high_watermark, Some(leadership.epoch())),
+            Lookup::Latest => (end, Some(leadership.epoch())),
             Lookup::LatestTiered | Lookup::Record(_) => return Ok(None),
         };
         Ok(Some(Found { offset, timestamp: Timestamp::NONE, epoch: epoch.unwrap_or(LeaderEpoch::NONE) }))

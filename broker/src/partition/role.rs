@@ -150,6 +150,7 @@ impl Replica {
                 Role::Leader { leadership, is_throttled }
             }
         };
+        self.guards.clear();
         true
     }
 }

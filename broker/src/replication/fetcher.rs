@@ -223,6 +223,10 @@ fn fetched(data: PartitionData) -> Fetched {
     if end >= Offset(0) {
         return Fetched::Diverged(EpochEnd { epoch, end });
     }
-    let watermarks = Watermarks { start: Offset(data.log_start_offset), high: Offset(data.high_watermark) };
+    let watermarks = Watermarks {
+        start: Offset(data.log_start_offset),
+        stable: Offset(data.last_stable_offset),
+        high: Offset(data.high_watermark),
+    };
     Fetched::Agreed(watermarks, data.records.unwrap_or_default())
 }

@@ -1,5 +1,6 @@
 //! Builds the batches that the broker writes itself.
 
+use super::header::{CONTROL, TRANSACTIONAL};
 use super::{BatchHeader, CheckedBatch, Codec, Compression, HEADER_LEN, Header, compression};
 use crate::{ProducerId, Timestamp, varint};
 
@@ -33,6 +34,18 @@ impl BatchBuilder {
         self.header.producer_epoch = epoch;
         self.header.base_sequence = base_sequence;
         self
+    }
+
+    /// Makes the batch part of its producer's transaction.
+    #[must_use]
+    pub fn transactional(mut self) -> Self {
+        self.header.flags |= TRANSACTIONAL;
+        self
+    }
+
+    pub(super) fn control(mut self) -> Self {
+        self.header.flags |= CONTROL;
+        self.transactional()
     }
 
     pub fn push(&mut self, timestamp: Timestamp, key: Option<&[u8]>, value: Option<&[u8]>) {

@@ -140,6 +140,9 @@ fn check_envelope<'a>(records: &'a [u8], rules: &ProduceRules) -> Result<Batch<'
     if header.is_control() {
         return Err(BatchError::ControlBatch);
     }
+    if header.is_transactional() && !header.has_producer_id() {
+        return Err(BatchError::NoProducerId);
+    }
     if header.has_producer_id() && header.base_sequence < 0 {
         return Err(BatchError::NegativeSequence(header.base_sequence));
     }

@@ -31,6 +31,8 @@ pub enum BatchError {
     BadCount { count: i32, last_offset_delta: i32 },
     #[error("clients may not write control batches")]
     ControlBatch,
+    #[error("a transactional record batch needs a producer id")]
+    NoProducerId,
     #[error("a record batch with a producer id needs a sequence number of 0 or more, not {0}")]
     NegativeSequence(i32),
     #[error("only the broker may set a record batch's timestamp type to LogAppendTime")]
@@ -90,6 +92,7 @@ impl BatchError {
             | Self::NonZeroBaseOffset(_)
             | Self::BadCount { .. }
             | Self::ControlBatch
+            | Self::NoProducerId
             | Self::NegativeSequence(_)
             | Self::BadCompression { .. }
             | Self::MalformedRecord { .. }

@@ -20,8 +20,8 @@ pub(super) const MAX_BODY_LEN: usize = i32::MAX as usize - HEADER_LEN;
 
 const CODEC_BITS: u16 = 0b111;
 const LOG_APPEND_TIME: u16 = 1 << 3;
-const TRANSACTIONAL: u16 = 1 << 4;
-const CONTROL: u16 = 1 << 5;
+pub(super) const TRANSACTIONAL: u16 = 1 << 4;
+pub(super) const CONTROL: u16 = 1 << 5;
 
 /// A batch's header, with its magic byte, length and codec known to be valid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub struct BatchHeader {
     pub(super) crc: u32,
     pub(super) codec: Codec,
     /// The attributes without the codec's bits.
-    flags: u16,
+    pub(super) flags: u16,
     body_len: u32,
 }
 

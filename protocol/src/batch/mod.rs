@@ -5,6 +5,7 @@ mod check;
 mod compression;
 mod error;
 mod header;
+mod marker;
 mod reader;
 mod record;
 mod stored;
@@ -14,6 +15,7 @@ pub use check::{CheckedBatch, ProduceRules, check_produced, try_check_produced};
 pub use compression::{Codec, Compression};
 pub use error::BatchError;
 pub use header::{BatchHeader, HEADER_LEN};
+pub use marker::{Marker, Outcome};
 pub use record::{Header, Headers, Record};
 pub use stored::{Batch, batches};
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::header::CRC_START;
 use super::reader::{InflatingReader, Reader};
-use super::{BatchError, BatchHeader, Codec, HEADER_LEN, Record};
+use super::{BatchError, BatchHeader, Codec, HEADER_LEN, Marker, Record};
 use crate::{Offset, Timestamp};
 
 /// One whole batch. Its header is valid; nothing is known of its CRC and records.
@@ -36,6 +36,10 @@ impl<'a> Batch<'a> {
 
     pub(super) fn body(&self) -> &'a [u8] {
         &self.bytes[HEADER_LEN..]
+    }
+
+    pub fn marker(&self) -> Option<Marker> {
+        Marker::read(&self.header, self.body())
     }
 
     /// The CRC covers neither base offset, length nor leader epoch.

@@ -103,6 +103,7 @@ apis! {
     DescribeQuorum(DescribeQuorumRequest): 0..=2;
     UpdateFeatures(UpdateFeaturesRequest): 0..=2;
     DescribeCluster(DescribeClusterRequest): 0..=2;
+    DescribeProducers(DescribeProducersRequest): 0..=0;
     UnregisterBroker(UnregisterBrokerRequest): 0..=0;
     ListConfigResources(ListConfigResourcesRequest): 0..=1;
     DescribeTopicPartitions(DescribeTopicPartitionsRequest): 0..=0;

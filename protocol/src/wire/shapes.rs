@@ -503,6 +503,15 @@ impl Shaped for DescribeClusterRequest {
     ] };
 }
 
+impl Shaped for DescribeProducersRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("Topics", 0..=0, Array(&structs::<describe_producers_request::TopicRequest>(&[
+            field("Name", 0..=0, Text),
+            field("PartitionIndexes", 0..=0, Array(&Fixed(4))),
+        ]))),
+    ] };
+}
+
 impl Shaped for UnregisterBrokerRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
         field("BrokerId", 0..=0, Fixed(4)),

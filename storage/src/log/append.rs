@@ -4,7 +4,7 @@ use std::io::IoSlice;
 use std::time::Duration;
 
 use kafka_protocol::ResponseError;
-use ottla_protocol::batch::{BatchError, BatchHeader, CheckedBatch, batches};
+use ottla_protocol::batch::{BatchError, BatchHeader, CheckedBatch, HEADER_LEN, Marker, batches};
 use ottla_protocol::{LeaderEpoch, Offset, ProducerId, Timestamp};
 
 use super::Log;
@@ -38,6 +38,10 @@ pub enum AppendError {
     OutOfOrder { id: ProducerId, sequence: i32, expected: i32 },
     #[error("producer {id} sent epoch {epoch}, but has already written with epoch {current}")]
     StaleProducerEpoch { id: ProducerId, epoch: i16, current: i16 },
+    #[error("a marker for producer {id} has coordinator epoch {epoch}, but an earlier one had {current}")]
+    StaleCoordinatorEpoch { id: ProducerId, epoch: i32, current: i32 },
+    #[error("producer {0} has a transaction open, but sent a batch that is not transactional")]
+    InsideTransaction(ProducerId),
     #[error("leader epoch {epoch} has ended: the log has reached epoch {latest}")]
     StaleLeaderEpoch { epoch: LeaderEpoch, latest: LeaderEpoch },
     #[error(
@@ -55,6 +59,8 @@ impl AppendError {
             Self::Storage(_) => ResponseError::KafkaStorageError,
             Self::OutOfOrder { .. } => ResponseError::OutOfOrderSequenceNumber,
             Self::StaleProducerEpoch { .. } => ResponseError::InvalidProducerEpoch,
+            Self::StaleCoordinatorEpoch { .. } => ResponseError::TransactionCoordinatorFenced,
+            Self::InsideTransaction(_) => ResponseError::InvalidTxnState,
             Self::StaleLeaderEpoch { .. } => ResponseError::NotLeaderOrFollower,
             Self::TooManyProducers(_) => ResponseError::PolicyViolation,
             Self::LargerThanSegment { .. } => ResponseError::RecordListTooLarge,
@@ -72,7 +78,8 @@ impl Log {
     ) -> Result<Appended, AppendError> {
         self.folder.check()?;
         self.check_fit(batch.header(), epoch)?;
-        if let Some(original) = self.producers.check(batch.header(), self.config.max_producers)? {
+        let marker = Marker::read(batch.header(), batch.body());
+        if let Some(original) = self.producers.check(batch.header(), marker, self.config.max_producers)? {
             return Ok(Appended {
                 base_offset: original.base_offset,
                 next_offset: original.next_offset(),
@@ -88,7 +95,7 @@ impl Log {
             self.roll(header.base_offset, now)?;
         }
         self.write(&[IoSlice::new(&header.to_bytes()), IoSlice::new(batch.body())])?;
-        self.note_written(header, now);
+        self.note_written(header, marker, now);
         let BatchHeader { base_offset, max_timestamp, .. } = *header;
         Ok(Appended {
             base_offset,
@@ -126,8 +133,11 @@ impl Log {
                 (count, len) = (count + 1, len + next.size());
             }
             self.write(&[IoSlice::new(&bytes[..len])])?;
-            headers[..count].iter().for_each(|header| self.note_written(header, now));
-            (bytes, headers) = (&bytes[len..], &headers[count..]);
+            for header in &headers[..count] {
+                self.note_written(header, Marker::read(header, &bytes[HEADER_LEN..header.size()]), now);
+                bytes = &bytes[header.size()..];
+            }
+            headers = &headers[count..];
         }
         Ok(self.segments.len() > segments)
     }
@@ -174,12 +184,14 @@ impl Log {
         active.file.append(parts, active.extent.size)
     }
 
-    fn note_written(&mut self, header: &BatchHeader, now: Timestamp) {
+    fn note_written(&mut self, header: &BatchHeader, marker: Option<Marker>, now: Timestamp) {
         self.warmth.advance(self.end_offset(), now);
         let active = self.active_mut();
         active.add(active.extent.size, header, now);
         self.epochs.assign(header.leader_epoch, header.base_offset);
-        self.producers.apply(header, self.config.max_producers, now);
+        if let Some(aborted) = self.producers.apply(header, marker, self.config.max_producers, now) {
+            self.active().add_aborted(&aborted);
+        }
     }
 
     fn max_segment_bytes(&self) -> u64 {
@@ -223,6 +235,7 @@ impl Log {
     pub(super) fn roll(&mut self, base: Offset, now: Timestamp) -> Result<(), StorageError> {
         let mut next = Segment::empty(LogFile::create(&self.folder, base)?, &self.config, now);
         next.bytes_before = self.active().bytes_to_end();
+        next.carried = self.producers.open.carried();
         self.active().seal();
         self.segments.push(next);
         Ok(())

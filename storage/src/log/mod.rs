@@ -12,6 +12,7 @@ mod relocate;
 mod retention;
 mod save;
 mod search;
+mod transactions;
 mod truncate;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub(crate) use recover::{Evidence, Listing};
 pub use relocate::{CopyPlan, FutureLog, MoveError};
 pub use retention::Removal;
 pub use search::{Search, SearchPlan};
+pub use transactions::AbortedPlan;
 
 /// A partition's segments, leader epochs and producers.
 pub struct Log {
@@ -152,7 +154,7 @@ impl Log {
         self.epochs.end_of(epoch, self.end_offset())
     }
 
-    /// Forgets the producers that have written nothing after `idle_since`.
+    /// Forgets the producers that have written nothing after `idle_since`, unless they have a transaction open.
     pub fn expire_producers(&mut self, idle_since: Timestamp) {
         self.producers.expire(idle_since);
     }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use ottla_protocol::{Offset, Timestamp};
 
-use super::Log;
-use crate::StorageError;
+use super::{AbortedPlan, Log};
 use crate::disk::DiskFile;
 use crate::segment::{Segment, Wanted};
+use crate::{AbortedTransaction, StorageError};
 
 /// Data younger than twice this, and this close to the log's end, is taken to be in the page cache.
 const HOT_PERIOD: Duration = Duration::from_secs(30);
@@ -32,6 +32,8 @@ pub struct ReadPlan {
     up_to: Offset,
     available_bytes: u64,
     is_hot: bool,
+    /// Empty unless the read is of committed transactions only.
+    aborted: AbortedPlan,
 }
 
 /// Whole batches in a file. These bytes never change.
@@ -43,6 +45,10 @@ pub struct FileSlice {
 }
 
 impl FileSlice {
+    fn empty() -> Self {
+        Self { file: Arc::new(NoFile), position: 0, len: 0 }
+    }
+
     pub fn read(&self) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; self.len];
         self.file.read_exact_at(&mut bytes, self.position).map(|()| bytes)
@@ -71,6 +77,21 @@ impl Log {
             up_to,
             available_bytes: limit.saturating_sub(position).max(1),
             is_hot: is_recent && segment.is_index_in_memory(),
+            aborted: AbortedPlan::default(),
+        }))
+    }
+
+    /// Plans a read up to the last stable offset, for [`ReadPlan::resolve_committed`].
+    pub fn plan_committed_read(
+        &self,
+        from: Offset,
+        high_watermark: Offset,
+    ) -> Result<Option<ReadPlan>, OutOfRange> {
+        let plan = self.plan_read(from, self.last_stable_offset(high_watermark))?;
+        Ok(plan.map(|plan| {
+            let aborted = self.plan_aborted(plan.from..plan.up_to.min(plan.segment.extent.end));
+            let is_hot = plan.is_hot && aborted.segments.iter().all(Segment::is_index_in_memory);
+            ReadPlan { is_hot, aborted, ..plan }
         }))
     }
 }
@@ -91,15 +112,36 @@ impl ReadPlan {
     ///
     /// The slice is also empty if the records have been removed since the plan was made.
     pub fn resolve(self, max_bytes: usize, whole_first: bool) -> Result<FileSlice, StorageError> {
+        self.locate(max_bytes, whole_first)
+    }
+
+    /// Also lists the aborted transactions that overlap the slice, and perhaps some that begin just after it.
+    pub fn resolve_committed(
+        mut self,
+        max_bytes: usize,
+        whole_first: bool,
+    ) -> Result<(FileSlice, Vec<AbortedTransaction>), StorageError> {
+        let slice = self.locate(max_bytes, whole_first)?;
+        if slice.len == 0 || self.aborted.segments.is_empty() {
+            return Ok((slice, Vec::new()));
+        }
+        let aborted = self.segment.offset_bound(slice.position + slice.len as u64).and_then(|bound| {
+            self.aborted.offsets.end = self.aborted.offsets.end.min(bound);
+            self.aborted.run()
+        });
+        if self.aborted.segments.iter().chain([&self.segment]).any(|segment| segment.file.is_gone()) {
+            return Ok((FileSlice::empty(), Vec::new()));
+        }
+        Ok((slice, aborted?))
+    }
+
+    fn locate(&self, max_bytes: usize, whole_first: bool) -> Result<FileSlice, StorageError> {
         let wanted = Wanted { from: self.from, up_to: self.up_to, max_bytes: max_bytes as u64, whole_first };
         let slice = self.segment.locate(wanted).and_then(|bytes| {
             let len = (bytes.end - bytes.start) as usize;
             Ok(FileSlice { file: self.segment.file.handle()?, position: bytes.start, len })
         });
-        if self.segment.file.is_gone() {
-            return Ok(FileSlice { file: Arc::new(NoFile), position: 0, len: 0 });
-        }
-        slice
+        if self.segment.file.is_gone() { Ok(FileSlice::empty()) } else { slice }
     }
 }
 

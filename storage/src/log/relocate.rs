@@ -189,7 +189,7 @@ impl FutureLog {
     /// If the original is rebuilt after this, the snapshot's checksum has the copy rebuilt too.
     fn copy_indexes(&mut self, segment: &Segment) -> Result<(), MoveError> {
         if self.segments.get(&segment.base).is_some_and(|copied| !copied.has_indexes) {
-            for extension in INDEX_EXTENSIONS {
+            for extension in segment.index_extensions() {
                 self.copy_file(segment.file.folder(), &segment_name(segment.base, extension))?;
             }
             self.segments.entry(segment.base).or_default().has_indexes = true;

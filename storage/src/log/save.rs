@@ -116,6 +116,7 @@ impl Capture {
             base: it.base,
             extent: it.extent,
             indexes: saved.digests,
+            carried: it.carried.clone(),
         };
         Snapshot {
             id: self.folder.name.id,

@@ -1,4 +1,4 @@
-//! Kafka's two index formats, and look-ups in them. Numbers are big-endian, and offsets relative to the base.
+//! Kafka's index formats, and look-ups in them. Numbers are big-endian, and offsets relative to the base.
 //!
 //! An offset entry is a batch's last offset and its position. A time entry is the largest timestamp so
 //! far, and the last offset of the batch that brought it.
@@ -6,8 +6,12 @@
 use bytes::{Buf, BufMut};
 use ottla_protocol::{Offset, Timestamp};
 
-/// Wherever the two indexes come as a pair, this is their order.
-pub(crate) const EXTENSIONS: [&str; 2] = ["index", "timeindex"];
+use super::aborted::{ABORTED_ENTRY_LEN, AbortedTransaction};
+
+/// Wherever a segment's indexes come together, this is their order.
+pub(crate) const EXTENSIONS: [&str; 3] = ["index", "timeindex", "txnindex"];
+/// The index of aborted transactions, which has a file only if it has an entry.
+pub(crate) const ABORTED: usize = 2;
 
 const OFFSET_ENTRY_LEN: usize = 8;
 const TIME_ENTRY_LEN: usize = 12;
@@ -46,28 +50,48 @@ impl TimeEntry {
     }
 }
 
-/// A segment's two indexes, in memory or mapped.
+/// A segment's indexes, in memory or mapped.
 #[derive(Clone, Copy)]
 pub(super) struct Entries<'a> {
     base: Offset,
     offsets: &'a [[u8; OFFSET_ENTRY_LEN]],
     times: &'a [[u8; TIME_ENTRY_LEN]],
+    aborted: &'a [[u8; ABORTED_ENTRY_LEN]],
 }
 
 impl<'a> Entries<'a> {
-    pub(super) fn new(base: Offset, [offsets, times]: &'a [impl AsRef<[u8]>; 2]) -> Self {
-        Self { base, offsets: offsets.as_ref().as_chunks().0, times: times.as_ref().as_chunks().0 }
+    pub(super) fn new(base: Offset, [offsets, times, aborted]: &'a [impl AsRef<[u8]>; 3]) -> Self {
+        Self {
+            base,
+            offsets: offsets.as_ref().as_chunks().0,
+            times: times.as_ref().as_chunks().0,
+            aborted: aborted.as_ref().as_chunks().0,
+        }
     }
 
     /// The entries of the batches before `end`.
     pub(super) fn before(self, end: Offset) -> Self {
         let offsets = self.offsets.partition_point(|it| OffsetEntry::read(self.base, it).last_offset < end);
         let times = self.times.partition_point(|it| TimeEntry::read(self.base, it).offset < end);
-        Self { offsets: &self.offsets[..offsets], times: &self.times[..times], ..self }
+        Self {
+            offsets: &self.offsets[..offsets],
+            times: &self.times[..times],
+            aborted: &self.aborted[..self.count_aborted_before(end)],
+            ..self
+        }
     }
 
-    pub(super) fn bytes(self) -> [&'a [u8]; 2] {
-        [self.offsets.as_flattened(), self.times.as_flattened()]
+    fn count_aborted_before(self, offset: Offset) -> usize {
+        self.aborted.partition_point(|entry| AbortedTransaction::read(entry).last_offset < offset)
+    }
+
+    /// The transactions whose markers are at or after an offset.
+    pub(super) fn aborted_from(self, offset: Offset) -> impl Iterator<Item = AbortedTransaction> {
+        self.aborted[self.count_aborted_before(offset)..].iter().map(AbortedTransaction::read)
+    }
+
+    pub(super) fn bytes(self) -> [&'a [u8]; 3] {
+        [self.offsets.as_flattened(), self.times.as_flattened(), self.aborted.as_flattened()]
     }
 
     pub(super) fn last_offset_entry(self) -> Option<OffsetEntry> {
@@ -82,6 +106,12 @@ impl<'a> Entries<'a> {
     pub(super) fn floor(self, is_early: impl Fn(OffsetEntry) -> bool) -> Option<OffsetEntry> {
         let count = self.offsets.partition_point(|entry| is_early(OffsetEntry::read(self.base, entry)));
         Self { offsets: &self.offsets[..count], ..self }.last_offset_entry()
+    }
+
+    /// The first offset entry at or after a position.
+    pub(super) fn ceiling(self, position: u64) -> Option<OffsetEntry> {
+        let before = self.offsets.partition_point(|it| OffsetEntry::read(self.base, it).position < position);
+        self.offsets.get(before).map(|entry| OffsetEntry::read(self.base, entry))
     }
 
     /// An offset entry with no timestamp at or above `target` in any batch before it.

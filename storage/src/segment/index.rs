@@ -9,9 +9,9 @@ use bytes::Bytes;
 use ottla_protocol::{Offset, Timestamp};
 use parking_lot::Mutex;
 
-use super::Extent;
-use super::entries::{EXTENSIONS, Entries, OffsetEntry, TimeEntry};
+use super::entries::{ABORTED, EXTENSIONS, Entries, OffsetEntry, TimeEntry};
 use super::recent::Recent;
+use super::{AbortedTransaction, Extent};
 use crate::StorageError;
 use crate::error::if_present;
 use crate::files::{Evict, Lease, LogFile, Syncing, segment_name};
@@ -23,7 +23,7 @@ pub(crate) struct Digest {
     pub crc: u32,
 }
 
-pub(crate) type Digests = [Digest; 2];
+pub(crate) type Digests = [Digest; 3];
 
 /// What a flush found or left in a segment's index files.
 #[derive(Clone, Copy)]
@@ -56,16 +56,16 @@ enum State {
 }
 
 struct Mapped {
-    bytes: [Bytes; 2],
+    bytes: [Bytes; 3],
     _lease: Lease<dyn Evict>,
 }
 
-/// The indexes in memory, in the files' own formats: at most 20 bytes for each interval.
+/// The indexes in memory, in the files' own formats: at most 20 bytes for each interval, and 34 for each abort.
 #[derive(Default)]
 pub(super) struct Table {
-    bytes: [Vec<u8>; 2],
+    bytes: [Vec<u8>; 3],
     /// How much of each is in its file, or `None` if the file has to be made anew.
-    saved: [Option<Digest>; 2],
+    saved: [Option<Digest>; 3],
     pub recent: Recent,
 }
 
@@ -91,8 +91,12 @@ impl Table {
         }
     }
 
+    pub(super) fn add_aborted(&mut self, aborted: &AbortedTransaction) {
+        aborted.write(&mut self.bytes[ABORTED]);
+    }
+
     pub(super) fn forget_saved(&mut self) {
-        self.saved = [None; 2];
+        self.saved = [None; 3];
     }
 }
 
@@ -119,6 +123,13 @@ impl Index {
 
     pub(super) fn is_new(&self) -> bool {
         self.with_table(|table| table.saved.contains(&None)).unwrap_or(false)
+    }
+
+    pub(super) fn has_aborted(&self) -> bool {
+        match &*self.state.lock() {
+            State::InMemory(table) => !table.bytes[ABORTED].is_empty(),
+            State::OnDisk { digests, .. } => digests[ABORTED].len > 0,
+        }
     }
 
     pub(super) fn replace(&self, table: Table) {
@@ -163,8 +174,9 @@ impl Index {
             Ok(answer) => return Ok(answer),
             Err(digests) => digests,
         };
-        if let (Some(offsets), Some(times)) = (map(log, 0, digests[0])?, map(log, 1, digests[1])?) {
-            let bytes = [offsets, times];
+        let map = |which: usize| map(log, which, digests[which]);
+        if let (Some(offsets), Some(times), Some(aborted)) = (map(0)?, map(1)?, map(ABORTED)?) {
+            let bytes = [offsets, times, aborted];
             let answer = question(Entries::new(log.base(), &bytes));
             self.keep_mapped(log, digests, bytes);
             return Ok(answer);
@@ -184,7 +196,7 @@ impl Index {
         Ok(question(Entries::new(base, &bytes)))
     }
 
-    fn keep_mapped(self: &Arc<Self>, log: &LogFile, digests: Digests, bytes: [Bytes; 2]) {
+    fn keep_mapped(self: &Arc<Self>, log: &LogFile, digests: Digests, bytes: [Bytes; 3]) {
         let pool = &log.folder().directory().files.mappings;
         {
             let mut state = self.state.lock();
@@ -204,11 +216,11 @@ impl Index {
             State::OnDisk { digests, .. } => return Ok(Saved { digests: *digests, from_memory: false }),
             State::InMemory(table) => {
                 let entries = table.entries(log.base()).before(extent.end).bytes();
-                [0, 1].map(|which| Unsaved::new(entries[which], table.saved[which]))
+                std::array::from_fn::<_, 3, _>(|which| Unsaved::new(entries[which], table.saved[which]))
             }
         };
-        let save = |which: usize| unsaved[which].save(log, &file_name(log, which), syncing);
-        match save(0).and_then(|offsets| Ok([offsets, save(1)?])) {
+        let save = |which: usize| unsaved[which].save(log, which, syncing);
+        match save(0).and_then(|offsets| Ok([offsets, save(1)?, save(ABORTED)?])) {
             Err(error) if error.is_kind(ErrorKind::NotFound) && !self.is_new() => {
                 self.with_table(Table::forget_saved);
                 self.save(log, extent, syncing)
@@ -249,11 +261,15 @@ impl Unsaved {
         Self { after: saved, bytes: rest.to_vec() }
     }
 
-    fn save(&self, log: &LogFile, name: &str, syncing: Syncing) -> Result<Digest, StorageError> {
-        match self.after {
-            None => log.folder().write(name, &self.bytes, syncing)?,
+    fn save(&self, log: &LogFile, which: usize, syncing: Syncing) -> Result<Digest, StorageError> {
+        let is_optional = which == ABORTED;
+        match self.after.filter(|saved| saved.len > 0 || !is_optional) {
+            None if self.bytes.is_empty() && is_optional => {}
+            None => log.folder().write(&file_name(log, which), &self.bytes, syncing)?,
             Some(_) if self.bytes.is_empty() => {}
-            Some(saved) => log.folder().extend(name, saved.len.into(), &self.bytes, syncing)?,
+            Some(saved) => {
+                log.folder().extend(&file_name(log, which), saved.len.into(), &self.bytes, syncing)?
+            }
         }
         Ok(self.after.unwrap_or_default().extended(&self.bytes))
     }

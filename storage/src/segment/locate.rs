@@ -34,6 +34,12 @@ impl Segment {
         exact.unwrap_or(self.extent.size * relative as u64 / (self.extent.end - self.base).max(1) as u64)
     }
 
+    /// An offset that no batch before a position reaches, and that is within an index interval of it.
+    pub(crate) fn offset_bound(&self, position: u64) -> Result<Offset, StorageError> {
+        let next = self.look_up(|entries| entries.ceiling(position))?;
+        Ok(next.map_or(self.extent.end, |entry| entry.last_offset))
+    }
+
     pub(crate) fn locate(&self, wanted: Wanted) -> Result<Range<u64>, StorageError> {
         let at_tail = self.index.with_table(|table| self.locate_recent(&table.recent, wanted));
         at_tail.flatten().map_or_else(|| self.locate_in_file(wanted), Ok)

@@ -1,5 +1,6 @@
-//! A segment: a file of batches with its offset and time indexes.
+//! A segment: a file of batches with its indexes of offsets, times and aborted transactions.
 
+mod aborted;
 mod entries;
 mod index;
 mod locate;
@@ -17,9 +18,11 @@ use self::entries::Entries;
 use self::index::{Index, Table};
 use self::walk::Check;
 use crate::files::{Folder, LogFile, Syncing, segment_name};
+use crate::producers::{Carried, OpenTransactions};
 use crate::{LogConfig, StorageError};
 
-pub(crate) use entries::EXTENSIONS as INDEX_EXTENSIONS;
+pub use aborted::AbortedTransaction;
+pub(crate) use entries::{ABORTED as ABORTED_INDEX, EXTENSIONS as INDEX_EXTENSIONS};
 pub(crate) use index::{Digest, Digests, Saved};
 pub(crate) use locate::Wanted;
 pub(crate) use search::Found;
@@ -41,6 +44,7 @@ pub(crate) struct Segment {
     /// The sizes of the segments before this one, counted from the first that this process saw.
     pub bytes_before: u64,
     pub index_interval: u32,
+    pub carried: Carried,
     pub file: Arc<LogFile>,
     index: Arc<Index>,
 }
@@ -101,7 +105,15 @@ impl Segment {
 
     fn new(file: Arc<LogFile>, extent: Extent, index: Arc<Index>, config: &LogConfig) -> Self {
         let index_interval = config.index_interval_bytes;
-        Self { base: file.base(), extent, bytes_before: 0, index_interval, file, index }
+        Self {
+            base: file.base(),
+            extent,
+            bytes_before: 0,
+            index_interval,
+            carried: Carried::default(),
+            file,
+            index,
+        }
     }
 
     pub(crate) fn bytes_to_end(&self) -> u64 {
@@ -159,33 +171,50 @@ impl Segment {
 
     /// Indexes the file anew, and returns the extent of the valid batches in it.
     pub(crate) fn rebuild_index(&self) -> Result<Extent, StorageError> {
-        let (table, extent) = self.scan()?;
+        let (table, extent) = self.index_anew()?;
         self.index.replace(table);
         Ok(extent)
     }
 
-    fn scan(&self) -> Result<(Table, Extent), StorageError> {
+    /// Reads the whole file, to find the transactions that are open at its end.
+    pub(crate) fn carried_on(&self) -> Result<Carried, StorageError> {
+        self.scan().map(|(_, _, open)| open.carried())
+    }
+
+    fn index_anew(&self) -> Result<(Table, Extent), StorageError> {
         tracing::warn!("Rebuilding the indexes of {:?}: they are lost or do not match it", self.file.path());
-        let mut table = Table::default();
+        self.scan().map(|(table, extent, _)| (table, extent))
+    }
+
+    fn scan(&self) -> Result<(Table, Extent, OpenTransactions), StorageError> {
+        let (mut table, mut open) = (Table::default(), OpenTransactions::from(&self.carried));
         let mut extent = Extent::empty(self.base, self.extent.first_written);
         let mut walk = self.walk(None, Check::Checksums)?;
         while let Some(found) = walk.next_or_skip()? {
             if let Ok(batch) = found {
                 extent.add(batch.position, &batch.header, self.extent.last_written);
                 table.add(self.base, batch.position, &extent, self.index_interval);
+                if let Some(aborted) = open.apply(&batch.header, walk.marker(&batch)?) {
+                    table.add_aborted(&aborted);
+                }
             }
         }
-        Ok((table, extent))
+        Ok((table, extent, open))
     }
 
     /// Asks the index, which for a sealed segment may first have to be mapped or rebuilt.
     fn look_up<T>(&self, question: impl Fn(Entries<'_>) -> T) -> Result<T, StorageError> {
         let rebuild = || {
-            let (mut table, extent) = self.scan()?;
+            let (mut table, extent) = self.index_anew()?;
             table.add_time(self.base, &extent);
             Ok(table)
         };
         self.index.look_up(&self.file, question, rebuild)
+    }
+
+    /// Those of the index files that it has once it is saved.
+    pub(crate) fn index_extensions(&self) -> &'static [&'static str] {
+        if self.has_aborted() { &INDEX_EXTENSIONS } else { &INDEX_EXTENSIONS[..ABORTED_INDEX] }
     }
 
     /// Whether the index was rebuilt, and has not been saved since.

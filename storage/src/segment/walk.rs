@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ottla_protocol::Offset;
-use ottla_protocol::batch::{BatchHeader, HEADER_LEN};
+use ottla_protocol::batch::{BatchHeader, HEADER_LEN, Marker};
 
 use super::entries::OffsetEntry;
 use super::{MAX_RELATIVE, Segment, Witness};
@@ -239,6 +239,15 @@ impl Walk {
             position += len;
         }
         Ok(stored == Some(crc.to_be_bytes()))
+    }
+
+    /// The marker in the batch that the last step found.
+    pub(crate) fn marker(&mut self, batch: &Located) -> Result<Option<Marker>, StorageError> {
+        if !batch.header.is_control() {
+            return Ok(None);
+        }
+        let bytes = self.window.at(batch.position, batch.header.size())?;
+        Ok(Marker::read(&batch.header, &bytes[HEADER_LEN..]))
     }
 
     /// The bytes of the batch that the last step found, or `None`, with a report, if they are damaged.

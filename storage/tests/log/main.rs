@@ -16,3 +16,4 @@ mod reads;
 mod recovery;
 mod replication;
 mod retention;
+mod transactions;

@@ -32,7 +32,7 @@ pub(crate) use self::member::{Member, subscription};
 pub(crate) use self::offsets::{
     EARLIEST, EARLIEST_LOCAL, LATEST, LATEST_TIERED, MAX_TIMESTAMP, list_offsets_request,
 };
-pub(crate) use self::produce::{Produced, produce_request};
+pub(crate) use self::produce::{Produced, describe_producers_request, produce_request};
 pub(crate) use self::quorum::describe_quorum_request;
 pub(crate) use self::quotas::{describe_quotas_request, quota_request};
 pub(crate) use self::settings::{Change, Resource, source};

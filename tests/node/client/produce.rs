@@ -1,9 +1,12 @@
 //! Producing.
 
 use kafka_protocol::ResponseError::CoordinatorLoadInProgress;
+use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use kafka_protocol::messages::produce_response::PartitionProduceResponse;
-use kafka_protocol::messages::{InitProducerIdRequest, ProduceRequest, ProduceResponse};
+use kafka_protocol::messages::{
+    DescribeProducersRequest, InitProducerIdRequest, ProduceRequest, ProduceResponse,
+};
 
 use super::{Batch, Client, Outcome, Partition, Producer, TIMEOUT_MS, only, outcome};
 use crate::fixture::wait_for;
@@ -20,6 +23,11 @@ fn produce_bytes_request(partition: &Partition, records: Vec<u8>) -> ProduceRequ
         .with_topic_id(partition.topic.id)
         .with_partition_data(vec![data]);
     ProduceRequest::default().with_acks(-1).with_timeout_ms(TIMEOUT_MS).with_topic_data(vec![topic])
+}
+
+pub(crate) fn describe_producers_request(partition: &Partition) -> DescribeProducersRequest {
+    let topic = TopicRequest::default().with_name(partition.topic.name.clone());
+    DescribeProducersRequest::default().with_topics(vec![topic.with_partition_indexes(vec![partition.index])])
 }
 
 /// Reads the answer for one partition.

@@ -1,6 +1,7 @@
 //! Batches as producers send them, and ways to spoil them.
 
 mod codecs;
+mod markers;
 mod produce;
 mod properties;
 mod stored;

@@ -153,9 +153,13 @@ fn clients_write_no_control_batch() {
 }
 
 #[test]
-fn a_transactional_batch_is_left_to_the_broker() {
-    let batch = patched(&three_records(Codec::None), ATTRIBUTES, &[0, 0x10]);
-    assert!(accepted(&batch, &recompressing(Codec::Lz4)).header().is_transactional());
+fn a_transactional_batch_stays_one_and_needs_a_producer_id() {
+    let mut builder = BatchBuilder::new().producer(crate::ProducerId(7), 0, 0).transactional();
+    builder.push(NOW, None, None);
+    assert!(accepted(&builder.finish().to_bytes(), &recompressing(Codec::Lz4)).header().is_transactional());
+
+    let anonymous = patched(&three_records(Codec::None), ATTRIBUTES, &[0, 0x10]);
+    assert_eq!(refused(&anonymous, &RULES), (BatchError::NoProducerId, 87));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use ottla_protocol::Offset;
 
 use crate::StorageError;
 use crate::files::{Folder, LogFile, segment_name};
-use crate::segment::INDEX_EXTENSIONS;
+use crate::segment::{ABORTED_INDEX, INDEX_EXTENSIONS, Segment};
 
 /// The default is an empty folder.
 #[derive(Default)]
@@ -29,8 +29,14 @@ impl Listing {
         self.has(&segment_name(base, LogFile::EXTENSION))
     }
 
-    pub(super) fn has_indexes(&self, base: Offset) -> bool {
-        INDEX_EXTENSIONS.iter().all(|extension| self.has(&segment_name(base, extension)))
+    pub(super) fn has_indexes(&self, segment: &Segment) -> bool {
+        segment.index_extensions().iter().all(|extension| self.has(&segment_name(segment.base, extension)))
+    }
+
+    /// The indexes of aborted transactions, each with its segment's base offset.
+    pub(super) fn aborted_indexes(&self) -> impl Iterator<Item = (Offset, &str)> {
+        let names = self.names.iter().filter(|name| name.ends_with(INDEX_EXTENSIONS[ABORTED_INDEX]));
+        names.filter_map(|name| Some((base_of(name)?, name.as_str())))
     }
 
     /// The base offsets that any segment file is named after, in order.

@@ -11,7 +11,7 @@ use super::{Evidence, Listing};
 use crate::epochs::Epochs;
 use crate::files::{Folder, LogFile};
 use crate::log::append::GAPS_FILE;
-use crate::producers::Producers;
+use crate::producers::{OpenTransactions, Producers};
 use crate::segment::{Segment, Step, Witness};
 use crate::snapshot::{Snapshot, Summary};
 use crate::{LogConfig, StorageError};
@@ -83,7 +83,7 @@ impl<'a> Replay<'a> {
     /// Takes the snapshot's word for a sealed segment.
     fn adopt(&mut self, summary: &Summary) -> Result<(), StorageError> {
         let Some(segment) = self.stored(summary) else { return Ok(()) };
-        if !self.listing.has_indexes(segment.base) {
+        if !self.listing.has_indexes(&segment) {
             segment.rebuild_index()?;
             segment.seal_and_unload()?;
         }
@@ -91,10 +91,12 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn stored(&self, Summary { base, extent, indexes }: &Summary) -> Option<Segment> {
+    fn stored(&self, Summary { base, extent, indexes, carried }: &Summary) -> Option<Segment> {
         let file = LogFile::existing(self.folder, *base);
         if self.listing.has_segment(*base) {
-            return Some(Segment::stored(file, *extent, *indexes, &self.config));
+            let mut segment = Segment::stored(file, *extent, *indexes, &self.config);
+            segment.carried = carried.clone();
+            return Some(segment);
         }
         if extent.size > 0 {
             tracing::error!("{:?} is missing: offsets {base} to {} are lost", file.path(), extent.end + -1);
@@ -107,17 +109,26 @@ impl<'a> Replay<'a> {
         let mut end = None;
         if let Some(segment) = resumed.and_then(|summary| self.stored(summary)) {
             end = Some(self.resume(segment, later.first().copied())?);
+        } else if self.segments.is_empty() {
+            // Retention has passed the snapshot, and so may have taken the markers of what was open in it.
+            self.producers.open = OpenTransactions::default();
         }
         for (place, &base) in later.iter().enumerate() {
             if end.is_some_and(|end| !self.follows(base, end)) {
                 break;
             }
-            let segment = Segment::empty(LogFile::existing(self.folder, base), &self.config, self.now);
+            let segment = self.next_segment(LogFile::existing(self.folder, base));
             let info = self.folder.call("read", &segment.file.name(), |disk, path| disk.stat(path))?;
             self.seal_last()?;
             end = Some(self.read(segment, info.size, info.modified, later.get(place + 1).copied())?);
         }
         Ok(())
+    }
+
+    pub(super) fn next_segment(&self, file: Arc<LogFile>) -> Segment {
+        let mut segment = Segment::empty(file, &self.config, self.now);
+        segment.carried = self.producers.open.carried();
+        segment
     }
 
     fn follows(&self, base: Offset, end: Offset) -> bool {
@@ -147,7 +158,7 @@ impl<'a> Replay<'a> {
             return Ok(end);
         }
         segment.reopen()?;
-        if info.size > size || !self.listing.has_indexes(segment.base) {
+        if info.size > size || !self.listing.has_indexes(&segment) {
             segment.forget_saved_index();
         }
         self.read(segment, info.size, info.modified, next_base)
@@ -193,9 +204,11 @@ impl<'a> Replay<'a> {
                     return Ok(());
                 }
                 Step::Batch(batch) => {
-                    segment.add(batch.position, &batch.header, modified);
-                    self.epochs.assign(batch.header.leader_epoch, batch.header.base_offset);
-                    self.producers.apply(&batch.header, self.config.max_producers, self.now);
+                    let (header, marker) = (&batch.header, walk.marker(&batch)?);
+                    segment.add(batch.position, header, modified);
+                    self.epochs.assign(header.leader_epoch, header.base_offset);
+                    let aborted = self.producers.apply(header, marker, self.config.max_producers, self.now);
+                    aborted.inspect(|aborted| segment.add_aborted(aborted));
                 }
                 Step::Bad(reason) if segment.extent.end < self.recovery_point || self.is_all_synced => {
                     if walk.skip_damage(reason)?.bytes.end >= file_size {

@@ -5,6 +5,7 @@ use ottla_protocol::Offset;
 use super::replay::Replay;
 use crate::StorageError;
 use crate::files::LogFile;
+use crate::producers::Carried;
 use crate::segment::{Digests, Extent, Segment};
 
 impl Replay<'_> {
@@ -16,18 +17,25 @@ impl Replay<'_> {
             let Err(place) = self.segments.binary_search_by_key(&base, |known| known.base) else { continue };
             let is_in_gap = self.segments[..place].last().is_none_or(|before| before.extent.end <= base);
             if is_in_gap && next_base > self.start {
-                let segment = self.read_restored(base, next_base)?;
+                let carried = self.segments[..place].last().map(Segment::carried_on).transpose()?;
+                let segment = self.read_restored(base, next_base, carried.unwrap_or_default())?;
                 self.segments.insert(place, segment);
             }
         }
         Ok(())
     }
 
-    fn read_restored(&self, base: Offset, next_base: Offset) -> Result<Segment, StorageError> {
+    fn read_restored(
+        &self,
+        base: Offset,
+        next_base: Offset,
+        carried: Carried,
+    ) -> Result<Segment, StorageError> {
         let file = LogFile::existing(self.folder, base);
         let info = self.folder.call("read", &file.name(), |disk, path| disk.stat(path))?;
         let gap = Extent { end: next_base, size: info.size, ..Extent::empty(base, info.modified) };
         let mut segment = Segment::stored(file, gap, Digests::default(), &self.config);
+        segment.carried = carried;
         segment.extent = segment.rebuild_index()?;
         segment.seal_and_unload()?;
         let (path, offsets) = (segment.file.path(), base..segment.extent.end);

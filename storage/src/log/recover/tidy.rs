@@ -5,7 +5,7 @@ use ottla_protocol::Offset;
 use super::replay::Replay;
 use crate::StorageError;
 use crate::files::{LogFile, segment_name};
-use crate::segment::{self, MAX_RELATIVE, Segment};
+use crate::segment::{self, MAX_RELATIVE};
 
 impl Replay<'_> {
     /// Removes what is not part of the log, and makes sure of an active segment.
@@ -13,9 +13,10 @@ impl Replay<'_> {
         let new_base = self.new_active_base();
         self.segments.pop_if(|last| Some(last.base) == new_base);
         self.remove_leftovers()?;
+        self.remove_emptied_indexes()?;
         if let Some(base) = new_base {
             self.seal_last()?;
-            self.segments.push(Segment::empty(LogFile::create(self.folder, base)?, &self.config, self.now));
+            self.segments.push(self.next_segment(LogFile::create(self.folder, base)?));
         }
         Ok(())
     }
@@ -47,6 +48,17 @@ impl Replay<'_> {
             file.close_if_synced();
         }
         self.folder.sync()
+    }
+
+    /// A cut may have taken all of a segment's abort markers, and no flush writes an index of none.
+    fn remove_emptied_indexes(&self) -> Result<(), StorageError> {
+        for (base, name) in self.listing.aborted_indexes() {
+            let place = self.segments.binary_search_by_key(&base, |segment| segment.base);
+            if place.is_ok_and(|place| !self.segments[place].has_aborted()) {
+                self.folder.remove(name)?;
+            }
+        }
+        Ok(())
     }
 
     /// Names each `.log` that is no part of the log, except those that a truncation was asked to remove.

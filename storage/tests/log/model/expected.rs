@@ -87,6 +87,7 @@ impl Expected {
         all.iter()
             .copied()
             .take_while(|it| it.header.producer_epoch == all[0].header.producer_epoch)
+            .filter(|it| !it.header.is_control())
             .collect()
     }
 

@@ -3,12 +3,16 @@
 mod expected;
 mod restart;
 mod run;
+mod transactions;
 
-use ottla_protocol::batch::Codec;
+use ottla_protocol::batch::{Codec, Outcome};
 use ottla_storage::FlushDepth;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+const FIRST_TRANSACTIONAL: i64 = 3;
+const PRODUCERS: i64 = 6;
 
 /// Offsets are given in percent of the log, so that a step fits whatever came before it.
 #[derive(Clone, Debug)]
@@ -34,6 +38,15 @@ enum Step {
         whole_first: bool,
         is_late: bool,
     },
+    ReadCommitted {
+        from: u8,
+        up_to: u8,
+        max_bytes: usize,
+        is_late: bool,
+    },
+    ListAborted,
+    /// The high watermark rises to here.
+    Commit(u8),
     Search {
         age: Option<i64>,
         up_to: u8,
@@ -64,8 +77,10 @@ enum Step {
 
 #[derive(Clone, Debug)]
 struct Draft {
-    /// With whether it starts a new epoch.
+    /// With whether it starts a new epoch. Those from [`FIRST_TRANSACTIONAL`] on write in transactions.
     producer: Option<(i64, bool)>,
+    /// A transactional producer gets this marker in place of the records.
+    ends: Option<Outcome>,
     /// How long before now each record was stamped.
     ages: Vec<i64>,
     value_len: usize,
@@ -80,10 +95,11 @@ struct Crash {
 }
 
 fn draft() -> impl Strategy<Value = Draft> {
-    let producer = proptest::option::of((0..3i64, prop::bool::weighted(0.1)));
+    let producer = proptest::option::weighted(0.7, (0..PRODUCERS, prop::bool::weighted(0.1)));
+    let ends = proptest::option::weighted(0.4, prop_oneof![Just(Outcome::Abort), Just(Outcome::Commit)]);
     let codec = prop_oneof![4 => Just(Codec::None), 1 => Just(Codec::Snappy)];
-    (producer, vec(0..20_000i64, 1..4), 0..60usize, codec)
-        .prop_map(|(producer, ages, value_len, codec)| Draft { producer, ages, value_len, codec })
+    (producer, ends, vec(0..20_000i64, 1..4), 0..60usize, codec)
+        .prop_map(|(producer, ends, ages, value_len, codec)| Draft { producer, ends, ages, value_len, codec })
 }
 
 fn crash() -> impl Strategy<Value = Crash> {
@@ -104,6 +120,10 @@ fn step() -> impl Strategy<Value = Step> {
             is_late,
         },
     );
+    let read_committed =
+        (percent(), 60..120u8, 0..900usize, flag()).prop_map(|(from, up_to, max_bytes, is_late)| {
+            Step::ReadCommitted { from, up_to, max_bytes, is_late }
+        });
     let search =
         (proptest::option::of(0..90_000i64), percent()).prop_map(|(age, up_to)| Step::Search { age, up_to });
     let retain =
@@ -112,11 +132,14 @@ fn step() -> impl Strategy<Value = Step> {
         50 => draft().prop_map(Step::Append),
         2 => (draft(), 0..100u64).prop_map(|(draft, free)| Step::AppendOnFullDisk(draft, free)),
         5 => vec((gap, draft()), 1..8).prop_map(Step::Replicate),
-        6 => (0..3i64, 0..5usize).prop_map(|(producer, back)| Step::Retry { producer, back }),
-        2 => (0..3i64).prop_map(|producer| Step::SkipSequence { producer }),
+        8 => (0..PRODUCERS, 0..5usize).prop_map(|(producer, back)| Step::Retry { producer, back }),
+        2 => (0..PRODUCERS).prop_map(|producer| Step::SkipSequence { producer }),
         3 => Just(Step::Elect),
         4 => (0..90u64).prop_map(|seconds| Step::Wait { seconds }),
         12 => read,
+        8 => read_committed,
+        3 => Just(Step::ListAborted),
+        2 => percent().prop_map(Step::Commit),
         8 => search,
         2 => percent().prop_map(Step::AdvanceStart),
         4 => retain,

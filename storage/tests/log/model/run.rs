@@ -13,7 +13,8 @@ use ottla_storage::{
 };
 
 use super::expected::{Entry, Expected};
-use super::{Crash, Draft, Step};
+use super::transactions::CommittedRead;
+use super::{Crash, Draft, FIRST_TRANSACTIONAL, Step};
 use crate::fixture::{NO_LIMIT, NOW, bytes_of, fill, formatted_disk, name, open_dir, stamped};
 
 const RETENTION_BYTES: u64 = 3000;
@@ -37,6 +38,7 @@ pub(super) type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 pub(super) enum Late {
     /// With what it had to return when it was planned.
     Read(ReadPlan, Limits, Vec<Entry>),
+    CommittedRead(CommittedRead),
     Flush(Flush),
     Removal(Removal),
 }
@@ -59,6 +61,8 @@ pub(super) struct History {
     pub epoch: LeaderEpoch,
     /// Raised where the model has forgotten producers that the log may know.
     pub first_producer: i64,
+    /// The log has been told that the high watermark is here.
+    pub committed: Offset,
 }
 
 impl History {
@@ -80,6 +84,7 @@ impl History {
             now: NOW,
             epoch: LeaderEpoch(0),
             first_producer: 0,
+            committed: Offset(0),
         }
     }
 
@@ -90,6 +95,7 @@ impl History {
                 assert!(self.coming_crash.is_some() || self.has_bad_sync, "{step:?} failed: {error}");
                 self.crash(self.coming_crash.unwrap_or(Crash { cuts_power: true, again_after: None }));
             }
+            self.committed = self.committed.min(self.expected.end());
         }
     }
 
@@ -107,6 +113,14 @@ impl History {
             Step::Wait { seconds } => self.now = self.now + Duration::from_secs(seconds),
             Step::Read { from, up_to, max_bytes, whole_first, is_late } => {
                 self.read(from, up_to, (max_bytes, whole_first), is_late)?;
+            }
+            Step::ReadCommitted { from, up_to, max_bytes, is_late } => {
+                self.read_committed(from, up_to, max_bytes, is_late)?
+            }
+            Step::ListAborted => self.list_aborted()?,
+            Step::Commit(percent) => {
+                self.committed = self.high_watermark(percent);
+                self.log.note_committed(self.committed);
             }
             Step::Search { age, up_to } => self.search(age, up_to)?,
             Step::AdvanceStart(percent) => {
@@ -154,6 +168,7 @@ impl History {
         for Entry { header, .. } in expected.between(expected.start, expected.end()) {
             assert_eq!(self.log.epoch_at(header.last_offset()), Some(header.leader_epoch));
         }
+        self.compare_stable_offsets();
         if self.coming_crash.is_none() {
             self.check_served()?;
         }
@@ -186,7 +201,11 @@ impl History {
         let mut builder = BatchBuilder::new().codec(draft.codec);
         if let Some((producer, bumps)) = draft.producer {
             let id = ProducerId(self.first_producer + producer);
+            if let Some(outcome) = draft.ends.filter(|_| producer >= FIRST_TRANSACTIONAL) {
+                return after.marker(id, bumps, outcome, self.now);
+            }
             builder = match after.batches_of(id).first().map(|last| last.header) {
+                _ if producer >= FIRST_TRANSACTIONAL => after.next_in_transaction(id, bumps, builder),
                 Some(last) if bumps => builder.producer(id, last.producer_epoch + 1, 0),
                 Some(last) => builder.producer(id, last.producer_epoch, last.last_sequence() + 1),
                 None => builder.producer(id, 0, 0),
@@ -336,7 +355,7 @@ impl History {
         Ok(())
     }
 
-    fn run_or_leave(&mut self, work: Late, is_late: bool) -> Outcome {
+    pub(super) fn run_or_leave(&mut self, work: Late, is_late: bool) -> Outcome {
         if is_late {
             self.late.push(work);
             return Ok(());
@@ -347,6 +366,7 @@ impl History {
     fn run(&mut self, work: Late, is_late: bool) -> Outcome {
         match work {
             Late::Read(plan, limits, entries) => self.resolve(plan, limits, &entries, is_late)?,
+            Late::CommittedRead(read) => read.run(is_late)?,
             Late::Flush(flush) => self.log.finish_flush(flush.run()?),
             Late::Removal(removal) => removal.run()?,
         }

@@ -32,6 +32,7 @@ sweep! {
     ListOffsetsRequest => records::list_offsets_finds_a_time,
     DeleteRecordsRequest => records::delete_records_moves_the_start,
     InitProducerIdRequest => records::init_producer_id_gives_a_usable_id,
+    DescribeProducersRequest => records::describe_producers_shows_the_last_sequence,
     OffsetForLeaderEpochRequest => records::offset_for_leader_epoch_finds_the_end,
     FindCoordinatorRequest => groups::find_coordinator_names_this_node,
     JoinGroupRequest => groups::join_group_admits,

@@ -69,6 +69,20 @@ pub(super) fn init_producer_id_gives_a_usable_id(client: &mut Client, version: i
     assert_eq!(client.produce(&partition, &Batch::of(&["a"]).sent_by(producer, 0)), Ok(0));
 }
 
+pub(super) fn describe_producers_shows_the_last_sequence(client: &mut Client, version: i16) {
+    let (partition, producer) = (client.new_partition(&[]), client.new_producer());
+    client.produce(&partition, &Batch::of(&["a", "b"]).sent_by(producer, 0)).unwrap();
+    let mut describe = |partition| {
+        only(only(client.call_at(version, &describe_producers_request(partition)).topics).partitions)
+    };
+
+    let found = only(describe(&partition).active_producers);
+    assert_eq!((found.producer_id.0, found.producer_epoch, found.last_sequence), (producer.id, 0, 1));
+    assert_eq!((found.coordinator_epoch, found.current_txn_start_offset), (-1, -1));
+    let beyond = partition.topic.partition(1);
+    assert_eq!(outcome(describe(&beyond).error_code), Err(UnknownTopicOrPartition));
+}
+
 pub(super) fn offset_for_leader_epoch_finds_the_end(client: &mut Client, version: i16) {
     let partition = client.new_partition(&[]);
     client.write(&partition, &["a", "b"]);
