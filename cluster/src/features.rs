@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::records::FeatureRange;
 
+pub const GROUP_VERSION: &str = "group.version";
 const METADATA_VERSION: &str = "metadata.version";
 
 /// Kafka's tools show this level as [`RELEASE`].
@@ -13,12 +14,14 @@ const METADATA_LEVEL: i16 = 30;
 pub const RELEASE: &str = "4.3-IV0";
 
 /// Each feature that a cluster may finalize, with the levels that this build can run.
-pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] =
-    &[("eligible.leader.replicas.version", 1..=1), (METADATA_VERSION, METADATA_LEVEL..=METADATA_LEVEL)];
+pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] = &[
+    ("eligible.leader.replicas.version", 1..=1),
+    (GROUP_VERSION, 0..=1),
+    (METADATA_VERSION, METADATA_LEVEL..=METADATA_LEVEL),
+];
 
 /// Kafka's other features, at the levels that describe Ottla as it is. Asking for one changes nothing.
 const IMPLIED: &[(&str, RangeInclusive<i16>)] = &[
-    ("group.version", 0..=0),
     ("kraft.version", 0..=1),
     ("share.version", 0..=0),
     ("streams.version", 0..=0),
@@ -64,7 +67,12 @@ pub(crate) fn initial_levels(
     }
     match wanted.iter().find(|(name, level)| !is_supported(name, *level) && !lists(IMPLIED, name, *level)) {
         Some((name, level)) => Err(FeatureError::Level(name.clone(), *level)),
-        None => Ok(SUPPORTED.iter().map(|(name, levels)| (*name, *levels.end())).collect()),
+        None => {
+            let asked = |name| wanted.iter().rfind(|(wanted, _)| wanted == name).map(|(_, level)| *level);
+            let levels = SUPPORTED.iter().map(|(name, levels)| (*name, asked(name).unwrap_or(*levels.end())));
+            // At level 0 a feature is off, and not finalized.
+            Ok(levels.filter(|(_, level)| *level > 0).collect())
+        }
     }
 }
 

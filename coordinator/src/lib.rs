@@ -5,11 +5,13 @@
 //!
 //! - `shard` finds a request's group, and keeps what concerns all groups: limits, timers and expiry.
 //! - `classic` is one group's membership under the JoinGroup and SyncGroup protocol.
+//! - `assigned` is that of a consumer group or a share group, whose partitions are assigned here.
 //! - `offsets` is one group's committed offsets, whatever its protocol.
-//! - `records` is how both are stored, in Kafka's formats.
+//! - `records` is how all these are stored, in Kafka's formats.
 //!
 //! This crate is internal to Ottla. It knows no runtime, socket, file or clock.
 
+mod assigned;
 mod batching;
 mod classic;
 mod offsets;
@@ -22,6 +24,7 @@ mod tests;
 mod text;
 mod timers;
 
+pub use assigned::MayDescribe;
 pub use placement::shard_of;
 pub use records::RecordError;
 pub use shard::GroupShard;

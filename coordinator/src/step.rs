@@ -20,6 +20,13 @@ pub struct Caller<'a> {
     pub version: i16,
 }
 
+impl Caller<'_> {
+    /// Tools expect the slash with which Java prints an address.
+    pub(crate) fn host_as_shown(&self) -> String {
+        format!("/{}", self.host.to_canonical())
+    }
+}
+
 /// A record of a coordinator's topic. Without a value it is a tombstone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StateRecord {

@@ -42,7 +42,7 @@ fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
     let features = Node::shared().client().call(&api_versions_request()).finalized_features;
 
     let names: Vec<_> = features.iter().map(|feature| feature.name.as_str()).collect();
-    assert_eq!(names, ["eligible.leader.replicas.version", "metadata.version"]);
+    assert_eq!(names, ["eligible.leader.replicas.version", "group.version", "metadata.version"]);
 }
 
 #[test]

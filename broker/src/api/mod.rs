@@ -8,6 +8,8 @@ mod api_versions;
 mod broker_call;
 mod changes;
 mod client_quotas;
+mod consumer_group_describe;
+mod consumer_group_heartbeat;
 mod controller;
 mod delete_groups;
 mod delete_records;
@@ -38,6 +40,8 @@ mod offset_for_leader_epoch;
 mod produce;
 mod produce_admission;
 mod quorum;
+mod share_group_describe;
+mod share_group_heartbeat;
 mod sync_group;
 mod topic_admin;
 mod undecided;
@@ -152,8 +156,12 @@ apis! {
         DescribeClusterRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeProducersRequest => [Clients] needs [Read Topic],
         UnregisterBrokerRequest => [Clients, Controllers] needs [Alter Cluster],
+        ConsumerGroupHeartbeatRequest => [Clients] needs [Read Group, Describe Topic],
+        ConsumerGroupDescribeRequest => [Clients] needs [Describe Group, Describe Topic],
         ListConfigResourcesRequest => [Clients] needs [DescribeConfigs Cluster],
         DescribeTopicPartitionsRequest => [Clients] needs [Describe Topic],
+        ShareGroupHeartbeatRequest => [Clients] needs [Read Group, Describe Topic],
+        ShareGroupDescribeRequest => [Clients] needs [Describe Group, Describe Topic],
         AddRaftVoterRequest => [Clients, Controllers] needs [Alter Cluster],
         RemoveRaftVoterRequest => [Clients, Controllers] needs [Alter Cluster],
     }

@@ -44,6 +44,8 @@ pub struct Image {
     /// The topics with a period in their names, by their names in metrics.
     dotted_names: OrdMap<Arc<str>, TopicId>,
     partition_count: usize,
+    /// The sum of all topics' ids.
+    topics_fingerprint: u128,
     next_producer_id: i64,
     /// As in the file of the controller that recorded it.
     default_min_in_sync: Option<u32>,
@@ -72,6 +74,11 @@ impl Image {
     /// Every topic, by name.
     pub fn topics(&self) -> impl Iterator<Item = &Arc<Topic>> {
         self.topic_names.values().filter_map(|id| self.topics.get(id))
+    }
+
+    /// Changes when a topic is created or deleted, and only then.
+    pub fn topics_fingerprint(&self) -> u128 {
+        self.topics_fingerprint
     }
 
     /// The topic that metrics could not tell from one called `name`.
@@ -156,6 +163,11 @@ impl Image {
     /// The finalized features, with their levels.
     pub fn features(&self) -> impl Iterator<Item = (&str, i16)> {
         self.features.iter().map(|(name, &level)| (name.as_str(), level))
+    }
+
+    /// 0 for a feature that is not finalized.
+    pub fn feature_level(&self, name: &str) -> i16 {
+        self.features.get(name).copied().unwrap_or(0)
     }
 
     /// Lets a client tell the newer of two answers about features. As in Kafka, it is the image's index.

@@ -145,6 +145,7 @@ impl Image {
         }
         delta.changed_topics.insert(topic.id);
         self.partition_count += topic.partitions.len();
+        self.topics_fingerprint = self.topics_fingerprint.wrapping_add(topic.id.0.as_u128());
         if topic.name.contains('.') {
             self.dotted_names.insert(name_in_metrics(&topic.name).into(), topic.id);
         }
@@ -157,6 +158,7 @@ impl Image {
         let topic = self.topics.remove(&id).ok_or(ReplayError::UnknownTopic(id))?;
         delta.delete_topic(id);
         self.partition_count -= topic.partitions.len();
+        self.topics_fingerprint = self.topics_fingerprint.wrapping_sub(id.0.as_u128());
         if topic.name.contains('.') {
             self.dotted_names.remove(name_in_metrics(&topic.name).as_str());
         }

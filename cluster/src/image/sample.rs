@@ -4,7 +4,7 @@ use ottla_protocol::TopicId;
 use uuid::Uuid;
 
 use super::{Delta, Image};
-use crate::records::{NewTopic, PartitionState, Record};
+use crate::records::{NewPartitions, NewTopic, PartitionState, Record};
 
 impl Image {
     /// This image with one more topic, all of whose partitions are on broker 1. Each call gives a new id.
@@ -14,14 +14,22 @@ impl Image {
     #[must_use]
     pub fn with_topic(self, name: &str, partitions: usize) -> Self {
         let id = TopicId(Uuid::from_u64_pair(1, self.index));
-        let partition =
-            PartitionState { replicas: vec![1], in_sync: vec![1], leader: Some(1), ..Default::default() };
         self.followed_by(Record::NewTopic(NewTopic {
             id: id.0.into(),
             name: name.to_owned(),
-            partitions: vec![partition; partitions],
+            partitions: on_broker_1(partitions),
             ..Default::default()
         }))
+    }
+
+    /// This image after a topic has gained partitions.
+    ///
+    /// # Panics
+    /// If there is no such topic.
+    #[must_use]
+    pub fn with_more_partitions(self, name: &str, added: usize) -> Self {
+        let topic = self.topic(name).expect("the topic exists").id.into();
+        self.followed_by(Record::NewPartitions(NewPartitions { topic, partitions: on_broker_1(added) }))
     }
 
     /// This image after a topic's deletion.
@@ -38,4 +46,11 @@ impl Image {
         self.replay(self.index + 1, &[record], &mut Delta::default()).expect("the record fits the image");
         self
     }
+}
+
+fn on_broker_1(partitions: usize) -> Vec<PartitionState> {
+    vec![
+        PartitionState { replicas: vec![1], in_sync: vec![1], leader: Some(1), ..Default::default() };
+        partitions
+    ]
 }

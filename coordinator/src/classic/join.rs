@@ -1,17 +1,20 @@
 //! JoinGroup: who is let in, and whether that takes a rebalance.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::JoinGroupRequest;
+use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse};
 use ottla_cluster::settings::GroupSettings;
+use ottla_protocol::wire::ConsumerSubscription;
 
 use super::leave::Leaver;
 use super::member::{Member, MemberId, new_member_id};
 use super::rebalance::Cause;
 use super::replies::JoinWaiter;
-use super::{ClassicGroup, JoinPhase, State};
+use super::{CONSUMER, ClassicGroup, JoinPhase, State};
+use crate::records::MemberDetails;
 use crate::text::{is_storable, to_wire};
 use crate::{Caller, Step, Token};
 
@@ -85,11 +88,25 @@ impl<'a> Join<'a> {
         self.waiter.refuse(step, if keeps_its_id { &self.request.member_id } else { "" }, error);
     }
 
+    pub(crate) fn answer(self, step: &mut Step, response: JoinGroupResponse) {
+        self.waiter.answer(step, response);
+    }
+
+    pub(crate) fn must_come_back_with_an_id(&self) -> bool {
+        let JoinGroupRequest { member_id, group_instance_id, .. } = self.request;
+        member_id.is_empty() && group_instance_id.is_none() && self.caller.version >= ID_REQUIRED_VERSION
+    }
+
+    /// None unless the client is a consumer.
+    pub(crate) fn as_consumer(&self) -> Option<(MemberDetails, ConsumerSubscription)> {
+        self.member(MemberId::default()).as_consumer().filter(|_| *self.request.protocol_type == *CONSUMER)
+    }
+
     fn member(&self, id: MemberId) -> Member {
         Member::new(id, self.caller, self.request)
     }
 
-    fn new_id(&self, random: &mut Rng) -> MemberId {
+    pub(crate) fn new_id(&self, random: &mut Rng) -> Arc<str> {
         new_member_id(self.request.group_instance_id.as_deref().unwrap_or(self.caller.client_id), random)
     }
 }
@@ -157,7 +174,7 @@ impl ClassicGroup {
 
     fn recognize(&self, join: &Join) -> Result<Joiner, ResponseError> {
         Ok(match (join.request.member_id.as_str(), join.request.group_instance_id.as_deref()) {
-            ("", None) if join.caller.version >= ID_REQUIRED_VERSION => Joiner::Stranger,
+            _ if join.must_come_back_with_an_id() => Joiner::Stranger,
             ("", None) => Joiner::Newcomer,
             ("", Some(instance_id)) => match self.members.with_instance_id(instance_id) {
                 Some(member) => Joiner::Restarted(member.id.clone()),

@@ -20,7 +20,7 @@ const FIXED_BYTES: usize = 24;
 const FREE_PROTOCOLS: usize = 8;
 
 /// In Kafka's form, `<prefix>-<uuid>`, which tells an operator whose it is.
-pub(super) fn new_member_id(prefix: &str, random: &mut Rng) -> MemberId {
+pub(crate) fn new_member_id(prefix: &str, random: &mut Rng) -> MemberId {
     let uuid = uuid::Builder::from_random_bytes(random.u128(..).to_be_bytes()).into_uuid();
     let prefix = clip(prefix, MAX_STRING_BYTES - "-".len() - Hyphenated::LENGTH);
     format!("{prefix}-{uuid}").into()
@@ -58,8 +58,7 @@ impl Member {
             id,
             instance_id: request.group_instance_id.as_deref().map(Arc::from),
             client_id: clip(caller.client_id, MAX_STRING_BYTES).into(),
-            // Tools expect the slash with which Java prints an address.
-            client_host: format!("/{}", caller.host.to_canonical()).into(),
+            client_host: caller.host_as_shown().into(),
             // JoinGroup v0 has one time-out for both.
             rebalance_timeout: millis(request.rebalance_timeout_ms).unwrap_or(session_timeout),
             session_timeout,

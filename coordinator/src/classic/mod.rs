@@ -16,6 +16,7 @@ mod join;
 mod leave;
 mod member;
 mod members;
+mod migration;
 mod offset_rules;
 mod rebalance;
 mod replies;
@@ -31,13 +32,18 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 use ottla_protocol::Timestamp;
 
-pub(crate) use self::join::Join;
+pub(crate) use self::join::{Join, Joiner};
 pub(crate) use self::leave::Leaver;
 use self::member::MemberId;
+pub(crate) use self::member::new_member_id;
 use self::members::Members;
+pub(crate) use self::migration::Consumer;
 use self::replies::JoinWaiter;
 pub(crate) use self::replies::SyncWaiter;
 use crate::timers::Timers;
+
+/// The one protocol type whose metadata is known to name topics.
+pub(crate) const CONSUMER: &str = "consumer";
 
 #[derive(Debug)]
 pub(crate) struct ClassicGroup {

@@ -6,12 +6,9 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::OffsetCommitRequest;
 use ottla_protocol::wire::subscribed_topics;
 
-use super::{ClassicGroup, State};
+use super::{CONSUMER, ClassicGroup, State};
 use crate::Step;
 use crate::offsets::{Retention, Subscription};
-
-/// The one protocol type whose metadata is known to name topics.
-const CONSUMER: &str = "consumer";
 
 impl ClassicGroup {
     /// A member's commit also counts as a heartbeat.

@@ -30,6 +30,7 @@ pub(super) enum Cause {
     MissedSync,
     AssignedTooMuch,
     LeadsTooMany,
+    Downgraded,
 }
 
 impl fmt::Display for Cause {
@@ -43,6 +44,7 @@ impl fmt::Display for Cause {
             Self::MissedSync => "did not sync within the rebalance time-out",
             Self::AssignedTooMuch => "made an assignment that is too large to store",
             Self::LeadsTooMany => "leads more members than group.max.size allows",
+            Self::Downgraded => "leads the group, which is back from the consumer protocol",
         })
     }
 }

@@ -36,7 +36,7 @@ impl JoinWaiter {
 pub(crate) struct SyncWaiter(pub Token);
 
 impl SyncWaiter {
-    pub(super) fn answer(self, step: &mut Step, response: SyncGroupResponse) {
+    pub(crate) fn answer(self, step: &mut Step, response: SyncGroupResponse) {
         step.replies.push((self.0, Parked::Sync(response)));
     }
 

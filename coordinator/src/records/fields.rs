@@ -21,7 +21,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn take(&mut self, len: usize) -> Result<&'a [u8], RecordError> {
+    pub(super) fn take(&mut self, len: usize) -> Result<&'a [u8], RecordError> {
         self.0.split_off(..len).ok_or(CUT_SHORT)
     }
 
@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
         self.take(len)
     }
 
-    fn text(&mut self, len: usize) -> Result<&'a str, RecordError> {
+    pub(super) fn text(&mut self, len: usize) -> Result<&'a str, RecordError> {
         str::from_utf8(self.take(len)?).map_err(|_| RecordError::Damaged("a string is not UTF-8"))
     }
 
@@ -89,6 +89,7 @@ impl<'a> Reader<'a> {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Writer(Vec<u8>);
 
 impl Writer {
@@ -103,7 +104,7 @@ impl Writer {
         self.0
     }
 
-    fn raw(mut self, bytes: &[u8]) -> Self {
+    pub(super) fn raw(mut self, bytes: &[u8]) -> Self {
         self.0.extend_from_slice(bytes);
         self
     }

@@ -2,12 +2,18 @@
 //!
 //! A key starts with the record's type, and a value with its version. Only what Ottla writes is read back.
 
+mod assigned;
 pub(crate) mod fields;
+mod flexible;
 mod group;
 mod offset;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::assigned::{
+    AssignedRecord, ClassicDetails, Entry, GroupEpoch, Held, Kind, Matched, MemberDetails, MemberState,
+    Partitions, Standing, TargetEpoch, by_topic,
+};
 use self::fields::{Reader, Writer};
 pub(crate) use self::group::{StoredGroup, StoredMember};
 pub(crate) use self::offset::{OffsetKey, StoredOffset};
@@ -32,6 +38,7 @@ pub enum RecordError {
 pub(crate) enum Record<'a> {
     Offset(OffsetKey<'a>, Option<StoredOffset<'a>>),
     Group(&'a str, Option<StoredGroup<'a>>),
+    Assigned(AssignedRecord<'a>),
 }
 
 impl<'a> Record<'a> {
@@ -43,7 +50,7 @@ impl<'a> Record<'a> {
                 Ok(Self::Offset(OffsetKey::read(key)?, value.map(StoredOffset::read).transpose()?))
             }
             GROUP_METADATA => Ok(Self::Group(key.string()?, value.map(StoredGroup::read).transpose()?)),
-            unknown => Err(RecordError::UnknownType(unknown)),
+            other => AssignedRecord::read(other, key, value).map(Self::Assigned),
         }
     }
 
@@ -57,6 +64,7 @@ impl<'a> Record<'a> {
                 key: Writer::starting_with(GROUP_METADATA).string(id).finish(),
                 value: group.as_ref().map(StoredGroup::to_bytes),
             },
+            Self::Assigned(record) => record.encode(),
         }
     }
 }

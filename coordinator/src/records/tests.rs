@@ -93,7 +93,7 @@ fn a_later_release_may_add_tagged_fields_but_no_types_or_versions() {
     let value = b"\0\x04\0\0\0\0\0\0\0\x2a\0\0\0\x05\x05note\0\0\x01\x90\0\0\0\0\
         \x02\0\x10sixteen byte id.\x01\x03new";
     assert_eq!(Record::decode(OFFSET_KEY, Some(value)), Ok(offset(None)));
-    assert_eq!(Record::decode(b"\0\x03", None), Err(RecordError::UnknownType(3)));
+    assert_eq!(Record::decode(b"\0\x11", None), Err(RecordError::UnknownType(17)));
     assert_eq!(Record::decode(OFFSET_KEY, Some(b"\0\x05")), Err(RecordError::UnknownVersion(5)));
 }
 

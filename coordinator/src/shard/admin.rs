@@ -9,8 +9,7 @@ use kafka_protocol::messages::{GroupId, ListGroupsRequest};
 use kafka_protocol::protocol::StrBytes;
 
 use super::GroupShard;
-use crate::classic::ClassicGroup;
-use crate::records::Record;
+use super::protocols::Membership;
 use crate::{Caller, Step};
 
 /// The DescribeGroups version from which a missing group is an error, and not only "Dead".
@@ -18,27 +17,28 @@ const GROUP_NOT_FOUND_VERSION: i16 = 6;
 
 impl GroupShard {
     pub fn describe(&self, caller: Caller, group_id: &GroupId) -> DescribedGroup {
-        if let Some(group) = self.groups.get(group_id.as_str()) {
-            return group.membership.described();
-        }
+        let problem = match self.groups.get(group_id.as_str()).map(|group| &group.membership) {
+            Some(Membership::Classic(group)) => return group.described(),
+            Some(Membership::Assigned(_)) => "is not a classic group",
+            None => "not found",
+        };
         let dead = DescribedGroup::default().with_group_id(group_id.clone()).with_group_state("Dead".into());
         if caller.version < GROUP_NOT_FOUND_VERSION {
             return dead;
         }
         dead.with_error_code(ResponseError::GroupIdNotFound.code())
-            .with_error_message(Some(format!("Group {} not found.", group_id.as_str()).into()))
+            .with_error_message(Some(format!("Group {} {problem}.", group_id.as_str()).into()))
     }
 
     pub fn list(&self, request: &ListGroupsRequest) -> Vec<ListedGroup> {
-        if !passes(&request.types_filter, ClassicGroup::TYPE) {
-            return Vec::new();
-        }
-        // The filter may be long, so it is read once for each state and not for each group.
+        // The filters may be long, so they are read once for each type and state, and not for each group.
         let mut verdicts = BTreeMap::new();
-        let mut is_wanted =
-            |state| *verdicts.entry(state).or_insert_with(|| passes(&request.states_filter, state));
+        let mut is_wanted = |names @ (kind, state)| {
+            let passes_both = || passes(&request.types_filter, kind) && passes(&request.states_filter, state);
+            *verdicts.entry(names).or_insert_with(passes_both)
+        };
         let groups = self.groups.values().map(|group| &group.membership);
-        groups.filter(|group| is_wanted(group.state_name())).map(ClassicGroup::listed).collect()
+        groups.filter(|group| is_wanted(group.names())).map(Membership::listed).collect()
     }
 
     /// Deletes an empty group with its offsets.
@@ -49,7 +49,7 @@ impl GroupShard {
             return Err(ResponseError::NonEmptyGroup);
         }
         // The group goes last, so that a crash between two batches leaves something to delete again.
-        let tombstones = group.offsets.delete_all(id).chain([Record::Group(id, None).encode()]).collect();
+        let tombstones = group.offsets.delete_all(id).chain(group.membership.tombstones()).collect();
         self.remove_on_request(step, tombstones)?;
         tracing::info!("Deleted the group {id:?}");
         Ok(())

@@ -6,7 +6,6 @@ use kafka_protocol::ResponseError;
 
 use super::{Group, GroupShard};
 use crate::batching::Tombstones;
-use crate::records::Record;
 use crate::{StateRecord, Step};
 
 /// A removal that is too large for one step goes on after this, which lets requests in between.
@@ -46,10 +45,10 @@ impl GroupShard {
 impl Group {
     /// The group itself goes last, if nothing is left of it.
     fn delete_expired(&self, id: &str, step: &Step) -> Option<impl Iterator<Item = StateRecord>> {
-        let retention = self.membership.retention()?;
+        let retention = self.membership.retention(step)?;
         let expired =
             self.offsets.delete_expired(id, retention, step.settings.offsets_retention, step.now.wall);
         let nothing_is_left = expired.len() == self.offsets.len() && self.membership.is_abandoned();
-        Some(expired.chain(nothing_is_left.then(|| Record::Group(id, None).encode())))
+        Some(expired.chain(if nothing_is_left { self.membership.tombstones() } else { Vec::new() }))
     }
 }

@@ -9,9 +9,10 @@ use kafka_protocol::messages::{
 };
 
 use super::limits::{Limit, check_named};
+use super::protocols::Membership;
 use super::{GroupShard, schedule};
-use crate::classic::{Join, Leaver, SyncWaiter};
-use crate::records::{Record, StoredGroup};
+use crate::classic::{ClassicGroup, Join, Joiner, Leaver, SyncWaiter};
+use crate::records::{Kind, Record, StoredGroup};
 use crate::{Caller, Step, Token, batching};
 
 /// From this version LeaveGroup has a list of members, each with its own error.
@@ -27,25 +28,25 @@ impl GroupShard {
         let Some(group) = self.groups.get_mut(request.group_id.as_str()) else {
             return join.refuse(step, ResponseError::UnknownMemberId);
         };
-        match group.membership.admit(step, &join) {
-            Ok(joiner) => match group.membership.admit_size(step, &joiner, &join) {
-                Ok(()) => group.membership.join(step, joiner, join, &mut self.random),
-                Err(error) => {
-                    self.refusals.warn(step, &request.group_id, Limit::MemberBytes);
+        match &mut group.membership {
+            Membership::Classic(group) => match admit(group, step, &join) {
+                Ok(joiner) => group.join(step, joiner, join, &mut self.random),
+                Err((error, limit)) => {
+                    if error == ResponseError::GroupMaxSizeReached {
+                        self.refusals.warn(step, &request.group_id, limit);
+                    }
                     join.refuse(step, error);
                 }
             },
-            Err(error) => {
-                if error == ResponseError::GroupMaxSizeReached {
-                    self.refusals.warn(step, &request.group_id, Limit::Members);
-                }
-                join.refuse(step, error);
-            }
+            Membership::Assigned(group) => match group.classic_join(step, &join, request, &mut self.random) {
+                Ok(response) => join.answer(step, response),
+                Err(refusal) => join.refuse(step, refusal.error),
+            },
         }
         schedule(&mut self.timers, &group.membership);
     }
 
-    /// Checks the request, and creates the group for its first member.
+    /// Checks the request, and makes a classic group for its first member.
     fn prepare_for(
         &mut self,
         step: &mut Step,
@@ -55,12 +56,19 @@ impl GroupShard {
         let id = request.group_id.as_str();
         check_named(id)?;
         join.check(step.settings)?;
-        if self.groups.contains_key(id) || !request.member_id.is_empty() {
-            return Ok(());
-        }
-        self.admit_new_group(step, id)?;
+        let replaced = match self.groups.get(id).map(|group| &group.membership) {
+            Some(group) if group.kind() == Some(Kind::Share) => {
+                return Err(ResponseError::InconsistentGroupProtocol);
+            }
+            Some(Membership::Assigned(group)) if group.is_empty() => group.tombstones().collect(),
+            Some(_) => return Ok(()),
+            None if request.member_id.is_empty() => self.admit_new_group(step, id).map(|()| Vec::new())?,
+            None => return Ok(()),
+        };
         let record = Record::Group(id, Some(StoredGroup { stored_at: step.now.wall, ..Default::default() }));
-        let Ok(batch) = batching::together([record.encode()], step.max_batch_bytes) else {
+        let Ok(batch) =
+            batching::together(replaced.into_iter().chain([record.encode()]), step.max_batch_bytes)
+        else {
             self.refusals.warn(step, id, Limit::BatchBytes);
             return Err(ResponseError::InvalidGroupId);
         };
@@ -81,12 +89,19 @@ impl GroupShard {
         let Some(group) = self.groups.get_mut(request.group_id.as_str()) else {
             return waiter.refuse(step, ResponseError::UnknownMemberId);
         };
-        group.membership.sync(step, waiter, request);
+        match &mut group.membership {
+            Membership::Classic(group) => group.sync(step, waiter, request),
+            Membership::Assigned(group) => match group.classic_sync(step, request) {
+                Ok(response) => waiter.answer(step, response),
+                Err(error) => waiter.refuse(step, error),
+            },
+        }
         schedule(&mut self.timers, &group.membership);
     }
 
     pub fn heartbeat(&mut self, step: &mut Step, request: &HeartbeatRequest) -> HeartbeatResponse {
         let result = check_named(&request.group_id).and_then(|()| {
+            self.downgrade_if_due(step, &request.group_id);
             self.with_membership(&request.group_id, |group| group.heartbeat(step, request))
                 .unwrap_or(Err(ResponseError::UnknownMemberId))
         });
@@ -128,6 +143,13 @@ impl GroupShard {
         self.with_membership(group_id, |group| group.leave(step, leavers))
             .unwrap_or_else(|| vec![Err(ResponseError::UnknownMemberId); leavers.len()])
     }
+}
+
+/// A refusal comes with the limit that it would be about.
+fn admit(group: &mut ClassicGroup, step: &mut Step, join: &Join) -> Result<Joiner, (ResponseError, Limit)> {
+    let joiner = group.admit(step, join).map_err(|error| (error, Limit::Members))?;
+    group.admit_size(step, &joiner, join).map_err(|error| (error, Limit::MemberBytes))?;
+    Ok(joiner)
 }
 
 fn leaver(member: &MemberIdentity) -> Leaver<'_> {

@@ -1,10 +1,13 @@
 //! The groups of one partition of `__consumer_offsets`: their loading, their records and their timers.
 
 mod admin;
+mod assigned;
 mod cleanup;
 mod limits;
 mod membership;
+mod migration;
 mod offsets;
+mod protocols;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,9 +16,11 @@ use std::time::Instant;
 use fastrand::Rng;
 
 use self::limits::Refusals;
+use self::protocols::Membership;
+use crate::assigned::AssignedGroup;
 use crate::classic::ClassicGroup;
 use crate::offsets::Offsets;
-use crate::records::{Record, RecordError};
+use crate::records::{AssignedRecord, Entry, Kind, Record, RecordError};
 use crate::timers::Timers;
 use crate::{StateRecord, Step, batching};
 
@@ -36,7 +41,7 @@ pub struct GroupShard {
 
 #[derive(Debug)]
 struct Group {
-    membership: ClassicGroup,
+    membership: Membership,
     offsets: Offsets,
 }
 
@@ -65,15 +70,42 @@ impl GroupShard {
                     group.offsets.remove(key.topic, key.partition);
                 }
             }
-            Record::Group(id, Some(stored)) => {
-                self.create_or_change(id, |group| group.membership.restore(&stored))
-            }
-            Record::Group(id, None) => {
-                self.groups.remove(id);
-                self.timers.cancel(id);
-            }
+            Record::Group(id, Some(stored)) => self.create_or_change(id, |group| {
+                let mut classic = ClassicGroup::new(group.membership.id().clone());
+                classic.restore(&stored);
+                group.membership = Membership::Classic(Box::new(classic));
+            }),
+            Record::Assigned(record) => self.replay_assigned(record),
+            Record::Group(id, None) => self.end_membership(id, None),
         }
         Ok(())
+    }
+
+    fn replay_assigned(&mut self, AssignedRecord { kind, group: id, entry }: AssignedRecord) {
+        if entry == Entry::Group(None) {
+            return self.end_membership(id, Some(kind));
+        }
+        match self.groups.get_mut(id).map(|group| &mut group.membership) {
+            Some(Membership::Assigned(group)) if group.kind() == kind => group.replay(entry),
+            _ if entry.is_tombstone() => {}
+            _ => self.create_or_change(id, |group| {
+                let mut assigned = AssignedGroup::new(group.membership.id().clone(), kind);
+                assigned.replay(entry);
+                group.membership = Membership::Assigned(Box::new(assigned));
+            }),
+        }
+    }
+
+    /// A group that changes its protocol keeps its offsets. One that is deleted has lost them before.
+    fn end_membership(&mut self, id: &str, kind: Option<Kind>) {
+        let Some(group) = self.groups.get_mut(id).filter(|group| group.membership.kind() == kind) else {
+            return;
+        };
+        group.membership = Membership::none(group.membership.id().clone());
+        if group.offsets == *Offsets::NONE {
+            self.groups.remove(id);
+        }
+        self.timers.cancel(id);
     }
 
     fn create_or_change(&mut self, id: &str, change: impl FnOnce(&mut Group)) {
@@ -81,7 +113,7 @@ impl GroupShard {
             return change(group);
         }
         let id = Arc::<str>::from(id);
-        let group = Group { membership: ClassicGroup::new(id.clone()), offsets: Offsets::default() };
+        let group = Group { membership: Membership::none(id.clone()), offsets: Offsets::default() };
         change(self.groups.entry(id).or_insert(group));
     }
 
@@ -114,7 +146,7 @@ impl GroupShard {
     }
 
     /// Lets a group act, if it exists, and follows its deadline afterwards.
-    fn with_membership<T>(&mut self, id: &str, act: impl FnOnce(&mut ClassicGroup) -> T) -> Option<T> {
+    fn with_membership<T>(&mut self, id: &str, act: impl FnOnce(&mut Membership) -> T) -> Option<T> {
         let group = &mut self.groups.get_mut(id)?.membership;
         let result = act(group);
         schedule(&mut self.timers, group);
@@ -144,7 +176,7 @@ impl GroupShard {
     }
 }
 
-fn schedule(timers: &mut Timers<Arc<str>>, group: &ClassicGroup) {
+fn schedule(timers: &mut Timers<Arc<str>>, group: &Membership) {
     if let Some(deadline) = group.next_deadline() {
         timers.set(group.id(), deadline);
     } else {

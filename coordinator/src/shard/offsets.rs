@@ -9,6 +9,8 @@ use kafka_protocol::messages::{
 
 use super::GroupShard;
 use super::limits::{Limit, check_named};
+use super::protocols::Membership;
+use crate::assigned::Committer;
 use crate::offsets::{Commit, Offsets};
 use crate::{Caller, Step, batching};
 
@@ -43,7 +45,21 @@ impl GroupShard {
         caller: Caller,
         request: &OffsetCommitRequest,
     ) -> Result<(), ResponseError> {
-        match self.with_membership(&request.group_id, |group| group.admit_commit(step, request)) {
+        let admit = |group: &mut Membership| match group {
+            Membership::Classic(group) => group.admit_commit(step, request),
+            Membership::Assigned(group) => {
+                let (member_id, epoch) = (request.member_id.as_str(), request.generation_id_or_member_epoch);
+                let partitions = request.topics.iter().flat_map(|topic| {
+                    topic.partitions.iter().map(|partition| (topic.name.as_str(), partition.partition_index))
+                });
+                group.admit_commit(
+                    step,
+                    Committer { member_id, epoch, version: Some(caller.version) },
+                    partitions,
+                )
+            }
+        };
+        match self.with_membership(&request.group_id, admit) {
             Some(verdict) => verdict,
             None if request.generation_id_or_member_epoch < 0 => {
                 self.admit_new_group(step, &request.group_id)
@@ -55,13 +71,20 @@ impl GroupShard {
 
     /// Null topics ask for all that have offsets.
     pub fn fetch_offsets(&self, step: &Step, request: &OffsetFetchRequestGroup) -> OffsetFetchResponseGroup {
-        let offsets =
-            self.groups.get(request.group_id.as_str()).map_or(Offsets::NONE, |group| &group.offsets);
+        let response = OffsetFetchResponseGroup::default().with_group_id(request.group_id.clone());
+        let group = self.groups.get(request.group_id.as_str());
+        if let Some(Membership::Assigned(group)) = group.map(|group| &group.membership)
+            && let Err(error) =
+                group.admit_fetch(request.member_id.as_deref().unwrap_or(""), request.member_epoch)
+        {
+            return response.with_error_code(error.code());
+        }
+        let offsets = group.map_or(Offsets::NONE, |group| &group.offsets);
         let topics = match &request.topics {
             Some(topics) => topics.iter().map(|topic| offsets.fetch(step.image, topic)).collect(),
             None => offsets.fetch_all(step.image),
         };
-        OffsetFetchResponseGroup::default().with_group_id(request.group_id.clone()).with_topics(topics)
+        response.with_topics(topics)
     }
 
     pub fn delete_offsets(&mut self, step: &mut Step, request: &OffsetDeleteRequest) -> OffsetDeleteResponse {
@@ -76,7 +99,7 @@ impl GroupShard {
     ) -> Result<OffsetDeleteResponse, ResponseError> {
         check_named(&request.group_id)?;
         let group = self.groups.get(request.group_id.as_str()).ok_or(ResponseError::GroupIdNotFound)?;
-        let subscription = group.membership.subscription().ok_or(ResponseError::NonEmptyGroup)?;
+        let subscription = group.membership.subscription()?;
         let (response, tombstones) = group.offsets.delete(step.image, &subscription, request);
         self.remove_on_request(step, tombstones)?;
         Ok(response)

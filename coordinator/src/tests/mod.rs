@@ -4,6 +4,7 @@
 //! the new ones with `cargo insta review`.
 
 mod admin;
+mod assigned;
 mod expiry;
 mod limits;
 mod offsets;

@@ -105,8 +105,12 @@ apis! {
     DescribeCluster(DescribeClusterRequest): 0..=2;
     DescribeProducers(DescribeProducersRequest): 0..=0;
     UnregisterBroker(UnregisterBrokerRequest): 0..=0;
+    ConsumerGroupHeartbeat(ConsumerGroupHeartbeatRequest): 0..=1;
+    ConsumerGroupDescribe(ConsumerGroupDescribeRequest): 0..=1;
     ListConfigResources(ListConfigResourcesRequest): 0..=1;
     DescribeTopicPartitions(DescribeTopicPartitionsRequest): 0..=0;
+    ShareGroupHeartbeat(ShareGroupHeartbeatRequest): 1..=1;
+    ShareGroupDescribe(ShareGroupDescribeRequest): 1..=1;
     AddRaftVoter(AddRaftVoterRequest): 0..=0;
     RemoveRaftVoter(RemoveRaftVoterRequest): 0..=0;
 }

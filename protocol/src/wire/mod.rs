@@ -20,7 +20,9 @@ pub use error::{Flaw, WireError};
 pub use fetch::encode_fetch;
 pub use request::{RequestHeader, decode, read_header};
 pub use response::encode;
-pub use subscription::subscribed_topics;
+pub use subscription::{
+    ConsumerSubscription, NamedPartitions, read_assignment, subscribed_topics, write_assignment,
+};
 
 #[cfg(test)]
 mod tests;

@@ -518,6 +518,31 @@ impl Shaped for UnregisterBrokerRequest {
     ] };
 }
 
+impl Shaped for ConsumerGroupHeartbeatRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupId", 0..=1, Text),
+        field("MemberId", 0..=1, Text),
+        field("MemberEpoch", 0..=1, Fixed(4)),
+        field("InstanceId", 0..=1, Text),
+        field("RackId", 0..=1, Text),
+        field("RebalanceTimeoutMs", 0..=1, Fixed(4)),
+        field("SubscribedTopicNames", 0..=1, Array(&Text)),
+        field("SubscribedTopicRegex", 1..=1, Text),
+        field("ServerAssignor", 0..=1, Text),
+        field("TopicPartitions", 0..=1, Array(&structs::<consumer_group_heartbeat_request::TopicPartitions>(&[
+            field("TopicId", 0..=1, Fixed(16)),
+            field("Partitions", 0..=1, Array(&Fixed(4))),
+        ]))),
+    ] };
+}
+
+impl Shaped for ConsumerGroupDescribeRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupIds", 0..=1, Array(&Text)),
+        field("IncludeAuthorizedOperations", 0..=1, Fixed(1)),
+    ] };
+}
+
 impl Shaped for ListConfigResourcesRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
         field("ResourceTypes", 1..=1, Array(&Fixed(1))),
@@ -534,6 +559,23 @@ impl Shaped for DescribeTopicPartitionsRequest {
             field("TopicName", 0..=0, Text),
             field("PartitionIndex", 0..=0, Fixed(4)),
         ])),
+    ] };
+}
+
+impl Shaped for ShareGroupHeartbeatRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupId", 1..=1, Text),
+        field("MemberId", 1..=1, Text),
+        field("MemberEpoch", 1..=1, Fixed(4)),
+        field("RackId", 1..=1, Text),
+        field("SubscribedTopicNames", 1..=1, Array(&Text)),
+    ] };
+}
+
+impl Shaped for ShareGroupDescribeRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupIds", 1..=1, Array(&Text)),
+        field("IncludeAuthorizedOperations", 1..=1, Fixed(1)),
     ] };
 }
 

@@ -14,6 +14,7 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::StrBytes;
 use ottla_protocol::wire::Api;
 
+use super::consumers::Consuming;
 use crate::Caller;
 use crate::text::to_wire;
 
@@ -34,6 +35,7 @@ pub(crate) struct Client {
     pub metadata: Bytes,
     pub member_id: StrBytes,
     pub generation: i32,
+    pub consuming: Consuming,
 }
 
 impl Client {
@@ -50,6 +52,7 @@ impl Client {
             metadata: subscription("orders", ""),
             member_id: StrBytes::new(),
             generation: -1,
+            consuming: Consuming { topics: vec!["orders"], ..Consuming::default() },
         }
     }
 

@@ -4,10 +4,11 @@
 //! is answered twice, and that each batch fits.
 
 mod client;
+mod consumers;
 mod narration;
 mod requests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::mem;
 use std::time::{Duration, Instant};
@@ -122,6 +123,15 @@ impl Stage {
         self.step(GroupShard::finish_loading);
     }
 
+    /// Leaves only the last record of each key.
+    pub(super) fn compact(&mut self) {
+        let mut seen = BTreeSet::new();
+        let records = self.log.concat().into_iter().rev();
+        self.log =
+            records.filter(|record| seen.insert(record.key.clone())).map(|record| vec![record]).collect();
+        self.log.reverse();
+    }
+
     /// A shard that has read the log, and done nothing else.
     pub(super) fn replayed(&mut self) -> GroupShard {
         let mut shard = GroupShard::new(self.count());
@@ -173,7 +183,7 @@ impl Stage {
         let mut builder = BatchBuilder::new();
         for record in &batch {
             builder.push(self.now.wall, Some(&record.key), record.value.as_deref());
-            self.say("log", narration::record(record));
+            self.say("log", narration::record(&self.image, record));
         }
         assert!(builder.size() <= self.max_batch_bytes, "a batch of {} bytes", builder.size());
         self.log.push(batch);

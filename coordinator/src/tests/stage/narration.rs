@@ -8,10 +8,12 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_groups_response::DescribedGroup;
 use kafka_protocol::messages::offset_fetch_response::OffsetFetchResponseGroup;
 use kafka_protocol::messages::*;
-use ottla_protocol::wire::subscribed_topics;
+use ottla_cluster::image::Image;
+use ottla_protocol::wire::{ConsumerSubscription, read_assignment, subscribed_topics};
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
 
+use super::consumers;
 use crate::StateRecord;
 use crate::records::Record;
 use crate::text::clip;
@@ -84,11 +86,17 @@ pub(super) fn who(member_id: &str, instance_id: Option<&str>) -> String {
 }
 
 fn bytes(bytes: &[u8]) -> String {
+    if let Some((partitions, _)) = read_assignment(bytes) {
+        return consumers::named(&partitions);
+    }
     if bytes.len() > 40 { format!("{} bytes", bytes.len()) } else { format!("\"{}\"", bytes.escape_ascii()) }
 }
 
 fn metadata(metadata: &[u8]) -> String {
     let Some(topics) = subscribed_topics(metadata) else { return bytes(metadata) };
+    if let Some(cooperative) = ConsumerSubscription::read(metadata).filter(|it| it.version > 0) {
+        return format!("holding {}", consumers::named(&cooperative.owned));
+    }
     // The version, the count of topics and two lengths.
     match &metadata[12 + topics[0].len()..] {
         [] => topics[0].clone(),
@@ -112,7 +120,7 @@ pub(super) fn joined(response: &JoinGroupResponse) -> String {
         format!("leads {members}{}", if response.skip_assignment { ", and is to skip assigning" } else { "" })
     } else {
         assert!(response.members.is_empty());
-        format!("follows {leader}")
+        if leader.is_empty() { "has no leader".to_owned() } else { format!("follows {leader}") }
     };
     format!(
         "< generation {generation_id} by {}: {member_id} {role}",
@@ -174,7 +182,7 @@ pub(super) fn described(group: &DescribedGroup) -> String {
     format!("{} {:?} {:?} {members}", group.group_state, group.protocol_type, group.protocol_data)
 }
 
-pub(super) fn record(record: &StateRecord) -> String {
+pub(super) fn record(image: &Image, record: &StateRecord) -> String {
     match Record::decode(&record.key, record.value.as_deref()).unwrap() {
         Record::Offset(key, Some(value)) => {
             format!("+ {} {}-{} at {}", key.group, key.topic, key.partition, value.offset)
@@ -185,6 +193,7 @@ pub(super) fn record(record: &StateRecord) -> String {
                 list(&group.members, |member| format!("{}: {}", member.id, bytes(member.assignment)));
             format!("+ {id} generation {} {members}", group.generation)
         }
+        Record::Assigned(record) => consumers::record(image, record),
         Record::Group(id, None) => format!("- {id}"),
     }
 }

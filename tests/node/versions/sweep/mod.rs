@@ -2,6 +2,7 @@
 
 mod access;
 mod admin;
+mod assigned_groups;
 mod groups;
 mod quorum;
 mod records;
@@ -45,6 +46,10 @@ sweep! {
     OffsetCommitRequest => groups::offset_commit_commits,
     OffsetFetchRequest => groups::offset_fetch_finds_the_commit,
     OffsetDeleteRequest => groups::offset_delete_deletes,
+    ConsumerGroupHeartbeatRequest => assigned_groups::consumer_group_heartbeat_assigns,
+    ConsumerGroupDescribeRequest => assigned_groups::consumer_group_describe_shows_the_members,
+    ShareGroupHeartbeatRequest => assigned_groups::share_group_heartbeat_assigns,
+    ShareGroupDescribeRequest => assigned_groups::share_group_describe_shows_the_members,
     DescribeQuorumRequest => quorum::describe_quorum_names_the_leader,
     AddRaftVoterRequest => quorum::add_raft_voter_knows_the_voters,
     RemoveRaftVoterRequest => quorum::remove_raft_voter_knows_the_voters,
