@@ -12,6 +12,7 @@ from harness.node import standalone
 from harness.probe import Probe
 from harness.process import Processes
 from harness.tools import Tools
+from harness.traffic import Traffic
 
 # Clients reconnect without a word, so only the log shows that a request of theirs was refused.
 REFUSED_CONNECTION = "Closing the connection from "
@@ -96,6 +97,11 @@ def group(topic):
 @pytest.fixture
 def probe(node):
     return Probe(node.address)
+
+
+@pytest.fixture
+def traffic(probe, topic):
+    return Traffic(probe, topic)
 
 
 @pytest.fixture

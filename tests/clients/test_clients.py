@@ -1,15 +1,22 @@
 """What an application does, told once and run through every client's driver."""
 
-from collections import Counter
+from functools import partial
 
 import pytest
 
 from harness.cases import case, each_client
-from harness.clients import CLIENTS, KAFKA_GO, KAFKAJS, OLD_SARAMA, Feature
+from harness.clients import (
+    ASSIGNED_CLIENTS,
+    CLIENTS,
+    FRANZ_GO,
+    KAFKA_GO,
+    KAFKAJS,
+    OLD_SARAMA,
+    Feature,
+)
 from harness.records import AN_HOUR_AGO, Record, by_partition, numbered, stored_codecs
+from harness.traffic import PARTITIONS, PROTOCOLS, wait_for_even_split
 from harness.waiting import wait_until
-
-PARTITIONS = 4
 
 # The clients that fail against Apache Kafka, and why.
 OLD_COMMITS = {OLD_SARAMA: "Kafka 4 dropped OffsetCommit v1"}
@@ -17,32 +24,19 @@ OLD_ADMIN = {
     OLD_SARAMA: "Kafka 4 dropped DescribeConfigs v0 and DescribeLogDirs v0",
     KAFKA_GO: "Kafka 4 dropped CreateTopics v0 and DeleteTopics v0",
 }
+BARE_LEAVE = {FRANZ_GO: "Kafka refuses a static member's leave without its instance id"}
 FIRST_METADATA = "Kafka's first answer about an auto-created topic is an error"
 
 
-@pytest.fixture
-def traffic(probe, topic):
-    return Traffic(probe, topic)
-
-
-class Traffic:
-    """A topic of several partitions, and all that was sent to it."""
-
-    def __init__(self, probe, topic):
-        self._probe = probe
-        self._topic = topic
-        self.sent = []
-        probe.create_topic(topic, PARTITIONS)
-
-    def send(self, label):
-        records = numbered(label, 5 * PARTITIONS, PARTITIONS)
-        self._probe.produce(self._topic, records)
-        self.sent += records
-        return records
-
-    def wait_until_committed(self, group):
-        ends = Counter(record.partition for record in self.sent)
-        wait_until(lambda: self._probe.committed(group) == ends, f"{group} to commit {ends}")
+def each_protocol(having=Feature.NONE, better=None):
+    """Runs a test for each client in a classic group, and for some in an assigned one."""
+    classic = [
+        case(each, "eager", better=OLD_COMMITS.get(each)) for each in CLIENTS if each.has(having)
+    ]
+    assigned = [
+        case(each, "assigned", better=(better or {}).get(each)) for each in ASSIGNED_CLIENTS
+    ]
+    return pytest.mark.parametrize(("client", "protocol"), classic + assigned)
 
 
 def awkward_records(client):
@@ -58,13 +52,6 @@ def awkward_records(client):
     if client.has(Feature.EMPTY_FIELDS):
         records.append(Record("", key="", headers=(("empty", ""),)))
     return records
-
-
-def wait_for_even_split(first, second):
-    half = PARTITIONS // 2
-    second.wait_to_own(half)
-    first.wait_to_own(half)
-    assert first.owned().isdisjoint(second.owned())
 
 
 @each_client(having=Feature.ADMIN, better=OLD_ADMIN)
@@ -142,18 +129,19 @@ def test_replays_from_a_time_inside_a_compressed_batch(driver, probe, topic):
 @pytest.mark.parametrize(
     ("client", "protocol"),
     [case(each, "eager", better=OLD_COMMITS.get(each)) for each in CLIENTS]
-    + [case(each, "cooperative") for each in CLIENTS if each.has(Feature.COOPERATIVE)],
+    + [case(each, "cooperative") for each in CLIENTS if each.has(Feature.COOPERATIVE)]
+    + [case(each, "assigned") for each in ASSIGNED_CLIENTS],
 )
-def test_partitions_move_as_members_join_and_leave(protocol, driver, traffic, group):
-    cooperative = protocol == "cooperative"
-    first = driver.consumer(group, cooperative=cooperative)
+def test_partitions_move_as_members_join_and_leave(protocol, driver, probe, traffic, group):
+    first = driver.consumer(group, **PROTOCOLS[protocol])
     traffic.send("for one member")
     traffic.wait_until_committed(group)
 
-    second = driver.consumer(group, cooperative=cooperative)
+    second = driver.consumer(group, **PROTOCOLS[protocol])
     wait_for_even_split(first, second)
     moved = second.owned()
-    assert first.ever_revoked() == (moved if cooperative else set(range(PARTITIONS)))
+    assert first.ever_revoked() == (set(range(PARTITIONS)) if protocol == "eager" else moved)
+    assert probe.group_type(group) == ("consumer" if protocol == "assigned" else "classic")
     shared = traffic.send("for two members")
     traffic.wait_until_committed(group)
 
@@ -169,18 +157,19 @@ def test_partitions_move_as_members_join_and_leave(protocol, driver, traffic, gr
     assert by_partition(first.records()) == by_partition(firsts_share)
 
 
-@each_client(having=Feature.STATIC, better=OLD_COMMITS)
-def test_a_static_member_comes_back_without_a_rebalance(driver, traffic, group):
-    steady = driver.consumer(group, instance="steady")
+@each_protocol(having=Feature.STATIC, better=BARE_LEAVE)
+def test_a_static_member_comes_back_without_a_rebalance(protocol, driver, traffic, group):
+    consumer = partial(driver.consumer, group, **PROTOCOLS[protocol])
+    steady = consumer(instance="steady")
     steady.wait_to_own(PARTITIONS)
-    restarting = driver.consumer(group, instance="restarting")
+    restarting = consumer(instance="restarting")
     wait_for_even_split(steady, restarting)
     partitions = restarting.owned()
     changes = steady.events("assigned", "revoked")
 
     restarting.finish()
     missed = traffic.send("while one member is away")
-    restarted = driver.consumer(group, instance="restarting")
+    restarted = consumer(instance="restarting")
     traffic.wait_until_committed(group)
 
     assert steady.events("assigned", "revoked") == changes
@@ -190,10 +179,11 @@ def test_a_static_member_comes_back_without_a_rebalance(driver, traffic, group):
     )
 
 
-@each_client(better=OLD_COMMITS)
-def test_groups_resume_after_the_broker_restarts(driver, node, probe, traffic, topic, group):
-    stopped_group = f"stopped-{group}"
-    running, stopped = driver.consumer(group), driver.consumer(stopped_group)
+@each_protocol()
+def test_groups_resume_after_the_broker_restarts(protocol, driver, node, probe, traffic, topic):
+    consumer = partial(driver.consumer, **PROTOCOLS[protocol])
+    group, stopped_group = f"running-{topic}", f"stopped-{topic}"
+    running, stopped = consumer(group), consumer(stopped_group)
     before = traffic.send("before the restart")
     traffic.wait_until_committed(group)
     traffic.wait_until_committed(stopped_group)
@@ -205,7 +195,7 @@ def test_groups_resume_after_the_broker_restarts(driver, node, probe, traffic, t
     after = numbered("after the restart", 5 * PARTITIONS, PARTITIONS)
     acked = driver.produce(by_partition(after))
     assert acked == {partition: list(range(5, 10)) for partition in range(PARTITIONS)}
-    resumed = driver.consumer(stopped_group)
+    resumed = consumer(stopped_group)
     resumed.wait_for_records(len(after))
     running.wait_for_records(len(before + after))
     assert by_partition(resumed.records()) == by_partition(after)

@@ -68,6 +68,9 @@ KAFKAJS = Client(
     lacks=Feature.COOPERATIVE | Feature.STATIC | Feature.NULL_HEADERS,
 )
 
+# Those that speak group.protocol=consumer.
+ASSIGNED_CLIENTS = (JAVA, CONFLUENT_KAFKA, FRANZ_GO)
+
 CLIENTS = (
     JAVA,
     CONFLUENT_KAFKA,

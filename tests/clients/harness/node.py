@@ -49,6 +49,9 @@ class Node:
             "transaction.state.log.num.partitions": 3,
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
             "group.initial.rebalance.delay.ms": 0,
+            "group.consumer.min.heartbeat.interval.ms": 100,
+            "group.consumer.heartbeat.interval.ms": 100,
+            "group.consumer.assignment.interval.ms": 0,
             "log.cleaner.backoff.ms": 100,
         }
         self._broker = broker

@@ -89,6 +89,12 @@ class Probe:
         partitions = answer.result(TIMEOUT_SECONDS).topic_partitions
         return {each.partition: each.offset for each in partitions if each.offset >= 0}
 
+    def group_type(self, group):
+        """`classic` or `consumer`."""
+        admin = AdminClient(self._settings)
+        listed = admin.list_consumer_groups().result(TIMEOUT_SECONDS).valid
+        return next(each.type.name.lower() for each in listed if each.group_id == group)
+
     def metadata(self):
         # Asking for all topics never creates one.
         return AdminClient(self._settings).list_topics(timeout=TIMEOUT_SECONDS)

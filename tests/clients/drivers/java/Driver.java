@@ -23,6 +23,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.consumer.SubscriptionPattern;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -125,7 +126,11 @@ public final class Driver {
     settings.put("group.id", options.get("group").asText());
     settings.put("auto.offset.reset", "earliest");
     settings.put("auto.commit.interval.ms", "100");
-    settings.put("heartbeat.interval.ms", "100");
+    if (options.path("assigned").asBoolean()) {
+      settings.put("group.protocol", "consumer");
+    } else {
+      settings.put("heartbeat.interval.ms", "100");
+    }
     if (options.path("cooperative").asBoolean()) {
       settings.put("partition.assignment.strategy", CooperativeStickyAssignor.class.getName());
     }
@@ -133,7 +138,12 @@ public final class Driver {
       settings.put("group.instance.id", options.get("instance").asText());
     }
     try (var consumer = newConsumer()) {
-      consumer.subscribe(List.of(topic), new RebalanceReporter());
+      if (options.has("pattern")) {
+        var pattern = new SubscriptionPattern(options.get("pattern").asText());
+        consumer.subscribe(pattern, new RebalanceReporter());
+      } else {
+        consumer.subscribe(List.of(topic), new RebalanceReporter());
+      }
       reportRecords(consumer);
     }
   }

@@ -50,13 +50,13 @@ def consume(options):
         "group.instance.id": options.instance,
         "auto.offset.reset": "earliest",
         "auto.commit.interval.ms": 100,
-        "heartbeat.interval.ms": 100,
     }
+    group |= {"group.protocol": "consumer"} if options.assigned else {"heartbeat.interval.ms": 100}
     if options.cooperative:
         group["partition.assignment.strategy"] = "cooperative-sticky"
     consumer = new_consumer(options, group)
     consumer.subscribe(
-        [options.topic],
+        [options.pattern or options.topic],
         on_assign=lambda _, partitions: report_partitions("assigned", partitions),
         on_revoke=lambda _, partitions: report_partitions("revoked", partitions),
     )

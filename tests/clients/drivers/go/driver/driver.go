@@ -24,6 +24,8 @@ type Options struct {
 	Group       string
 	Cooperative bool
 	Instance    string
+	Assigned    bool
+	Pattern     string
 	Time        int64
 	Isolation   string
 	ID          string

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -71,12 +72,12 @@ func (franzGo) Transact(o driver.Options, records []driver.Record) error {
 
 func (franzGo) Consume(ctx context.Context, o driver.Options) error {
 	balancer := kgo.RangeBalancer()
-	if o.Cooperative {
+	if o.Cooperative || o.Assigned {
 		balancer = kgo.CooperativeStickyBalancer()
 	}
 	settings := []kgo.Opt{
 		kgo.ConsumerGroup(o.Group),
-		kgo.ConsumeTopics(o.Topic),
+		kgo.ConsumeTopics(cmp.Or(o.Pattern, o.Topic)),
 		kgo.Balancers(balancer),
 		kgo.HeartbeatInterval(driver.Interval),
 		kgo.AutoCommitInterval(driver.Interval),
@@ -87,6 +88,12 @@ func (franzGo) Consume(ctx context.Context, o driver.Options) error {
 		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 			driver.Revoked(topics[o.Topic]...)
 		}),
+	}
+	if o.Assigned {
+		settings = append(settings, kgo.ServerSideBalancer())
+	}
+	if o.Pattern != "" {
+		settings = append(settings, kgo.ConsumeRegex())
 	}
 	if o.Instance != "" {
 		settings = append(settings, kgo.InstanceID(o.Instance))
