@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// A topic's storage settings. The default is Kafka's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LogConfig {
     /// `segment.bytes`
     pub segment_bytes: u64,
@@ -19,8 +19,22 @@ pub struct LogConfig {
     pub retention_age: Option<Duration>,
     /// `retention.bytes`
     pub retention_bytes: Option<u64>,
+    /// `None` unless `cleanup.policy` has `compact`.
+    pub compaction: Option<CompactionConfig>,
     /// How many idempotent producers the log remembers.
     pub max_producers: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CompactionConfig {
+    /// `delete.retention.ms`
+    pub delete_retention: Duration,
+    /// `min.compaction.lag.ms`
+    pub min_lag: Duration,
+    /// `max.compaction.lag.ms`
+    pub max_lag: Option<Duration>,
+    /// `min.cleanable.dirty.ratio`
+    pub min_dirty_ratio: f64,
 }
 
 impl Default for LogConfig {
@@ -34,6 +48,7 @@ impl Default for LogConfig {
             max_index_bytes: 10 << 20,
             retention_age: Some(WEEK),
             retention_bytes: None,
+            compaction: None,
             max_producers: 100_000,
         }
     }

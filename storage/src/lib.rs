@@ -16,13 +16,14 @@ mod producers;
 mod segment;
 mod snapshot;
 
-pub use config::LogConfig;
+pub use config::{CompactionConfig, LogConfig};
 pub use dir::{Checkpoint, LogDir, StoredLog};
 pub use error::StorageError;
 pub use files::{FileCache, LogName};
 pub use log::{
-    AbortedPlan, AppendError, Appended, CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log,
-    MoveError, OutOfRange, ReadPlan, Removal, Search, SearchPlan,
+    AbortedPlan, AppendError, Appended, Cleaned, CleanedSegment, CleanerLimits, Cleaning, CleaningStep,
+    CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log, MoveError, OutOfRange, ReadPlan,
+    Removal, Search, SearchPlan, Swap,
 };
 pub use producers::ProducerState;
 pub use segment::{AbortedTransaction, MAX_EPOCH_LEAP};

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use crate::StorageError;
 use crate::epochs::Epochs;
 use crate::files::Folder;
+use crate::log::{Compacted, Expiry, SwapNote};
 use crate::producers::{Carried, Ended, OpenTransactions, Producer, Producers, Written};
 use crate::segment::{Digest, Digests, Extent};
 
@@ -17,7 +18,7 @@ pub(crate) const CURRENT: &str = "ottla.state";
 pub(crate) const PREVIOUS: &str = "ottla.state.previous";
 pub(crate) const STAGED: &str = "ottla.state.tmp";
 
-const VERSION: u16 = 2;
+const VERSION: u16 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Snapshot {
@@ -31,6 +32,7 @@ pub(crate) struct Snapshot {
     pub segments: Vec<Summary>,
     pub epochs: Epochs,
     pub producers: Producers,
+    pub compacted: Compacted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +91,11 @@ impl Snapshot {
             out.put_i64(ended.first_offset.0);
             out.put_i64(ended.marker.0);
         });
+        put_all(&mut out, self.epochs.leaps().iter(), |out, leap| {
+            out.put_i64(leap.start.0);
+            out.put_i64(leap.end.0);
+        });
+        put_compacted(&mut out, &self.compacted);
         out.put_u32(crc32c::crc32c(&out));
         out
     }
@@ -145,6 +152,14 @@ fn put_producer(out: &mut Vec<u8>, (id, producer): (ProducerId, &Producer)) {
     });
 }
 
+fn put_compacted(out: &mut Vec<u8>, Compacted { cleaned, cleaned_by_all, expiry, swap }: &Compacted) {
+    let Expiry { end, horizon } = expiry.unwrap_or(Expiry { end: Offset::NONE, horizon: Timestamp::NONE });
+    [cleaned.0, cleaned_by_all.0, end.0, horizon.0, swap.base.0, swap.end.0]
+        .into_iter()
+        .for_each(|it| out.put_i64(it));
+    out.put_u64(swap.number);
+}
+
 type Parsed<T> = Result<T, bytes::TryGetError>;
 
 fn get_snapshot(bytes: &mut &[u8]) -> Parsed<Snapshot> {
@@ -159,6 +174,7 @@ fn get_snapshot(bytes: &mut &[u8]) -> Parsed<Snapshot> {
         segments: (0..bytes.try_get_u32()?).map(|_| get_summary(bytes)).collect::<Parsed<_>>()?,
         epochs: Epochs::default(),
         producers: Producers::default(),
+        compacted: Compacted::default(),
     };
     for _ in 0..bytes.try_get_u32()? {
         snapshot.epochs.assign(LeaderEpoch(bytes.try_get_i32()?), Offset(bytes.try_get_i64()?));
@@ -171,7 +187,19 @@ fn get_snapshot(bytes: &mut &[u8]) -> Parsed<Snapshot> {
         let (first_offset, marker) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
         snapshot.producers.uncommitted.push(Ended { first_offset, marker });
     }
+    for _ in 0..bytes.try_get_u32()? {
+        snapshot.epochs.note_leap(Offset(bytes.try_get_i64()?)..Offset(bytes.try_get_i64()?));
+    }
+    snapshot.compacted = get_compacted(bytes)?;
     Ok(snapshot)
+}
+
+fn get_compacted(bytes: &mut &[u8]) -> Parsed<Compacted> {
+    let (cleaned, cleaned_by_all) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
+    let expiry = Expiry { end: Offset(bytes.try_get_i64()?), horizon: Timestamp(bytes.try_get_i64()?) };
+    let (base, end) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
+    let swap = SwapNote { base, end, number: bytes.try_get_u64()? };
+    Ok(Compacted { cleaned, cleaned_by_all, expiry: Some(expiry).filter(|it| it.end != Offset::NONE), swap })
 }
 
 fn get_summary(bytes: &mut &[u8]) -> Parsed<Summary> {

@@ -7,6 +7,7 @@ import pytest
 
 from harness.records import AN_HOUR_AGO, CODECS, Record
 from harness.tools import tool_command
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.suite(name="dump-log")
 
@@ -63,3 +64,28 @@ def test_segments_and_indexes_in_every_codec_are_sound(node, probe, processes, t
     assert len(re.findall(r"offset: \d+ position: \d+", entries)) > len(segments)
     assert len(re.findall(r"timestamp: \d+ offset: \d+", entries)) > len(segments)
     assert sanity.count("passed sanity check") == 2 * len(segments)
+
+
+def test_compacted_segments_in_every_codec_are_sound(node, probe, processes, topic):
+    probe.create_topic(topic, settings={"cleanup.policy": "compact", "max.compaction.lag.ms": "100"})
+    for codec in CODECS:
+        values = [("old", "a" * 500), ("kept", "b" * 500), ("old", None)]
+        records = [Record(value, key=f"{codec}-{key}") for key, value in values]
+        probe.produce(topic, records, {"compression.type": codec, "linger.ms": 1000})
+
+    def is_cleaned():
+        probe.produce(topic, [Record("now", key="clock")])
+        return [record.key for record in probe.read(topic)][: 2 * len(CODECS)] == keys
+
+    keys = [f"{codec}-{key}" for codec in CODECS for key in ("kept", "old")]
+    wait_until(is_cleaned, "the old values to go")
+    with node.stopped():
+        log = dump(processes, node.partition_files(topic, ".log"), "--print-data-log")
+        indexes = node.partition_files(topic, ".index") + node.partition_files(topic, ".timeindex")
+        sanity = dump(processes, indexes, "--index-sanity-check")
+
+    assert set(re.findall(r"isvalid: (\w+)", log)) == {"true"}
+    assert set(re.findall(r"compresscodec: (\w+)", log)) == set(CODECS)
+    assert re.findall(r"^\| offset: .* key: (\S+)", log, re.MULTILINE)[: len(keys)] == keys
+    assert len(re.findall(r"deleteHorizonMs: OptionalLong\[\d+", log)) == len(CODECS)
+    assert sanity.count("passed sanity check") == len(indexes)

@@ -17,6 +17,7 @@ mod bad_input;
 mod cli;
 mod cluster;
 mod committed_offsets;
+mod compaction;
 mod compression;
 mod consumer_groups;
 mod fetch;

@@ -1,9 +1,7 @@
 //! What is not served is refused so that a client gives up, rather than hangs or loses a guarantee.
 
-use kafka_protocol::ResponseError::InvalidConfig;
 use kafka_protocol::messages::{FindCoordinatorRequest, InitProducerIdRequest};
 
-use crate::client::Change::Append;
 use crate::client::*;
 use crate::fixture::{NODE_ID, Node, skip_on_kafka};
 
@@ -43,18 +41,6 @@ fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
 
     let names: Vec<_> = features.iter().map(|feature| feature.name.as_str()).collect();
     assert_eq!(names, ["eligible.leader.replicas.version", "group.version", "metadata.version"]);
-}
-
-#[test]
-fn compaction_cannot_be_asked_for() {
-    skip_on_kafka!("Kafka compacts");
-    let mut client = Node::shared().client();
-    let topic = Resource::topic(&client.new_topic(1, &[]));
-
-    let compacted = creatable(&unique_name("topic"), 1, &[("cleanup.policy", "compact")]);
-
-    assert_eq!(client.create_topic(compacted).err(), Some(InvalidConfig));
-    assert_eq!(client.alter(&topic, &[Append("cleanup.policy", "compact")]), Err(InvalidConfig));
 }
 
 #[test]

@@ -91,6 +91,9 @@ async fn advance<'a>(
     if topic.is_internal {
         return Err(ResponseError::InvalidTopicException);
     }
+    if !topic.settings.allows_delete_records {
+        return Err(ResponseError::PolicyViolation);
+    }
     let start = partition.advance_start((wanted.offset != ALL_COMMITTED).then_some(Offset(wanted.offset)))?;
     // A power cut must not leave the log's end before its start.
     partition.flush(FlushDepth::Records).await?;

@@ -17,6 +17,7 @@ use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Records, Replies};
 use crate::partition::{Consumer, Redirect, Watermarks};
 use crate::quota;
+use crate::replication::{cleaned_in, with_cleaned_by_all};
 use crate::world::clock;
 
 const FIRST_WITH_RACK: i16 = 11;
@@ -152,7 +153,11 @@ pub(super) fn amend(session: &mut Session, request: FetchRequest, call: &Call<'_
             };
             let (start, max_bytes) =
                 (Offset(wanted.log_start_offset), byte_count(wanted.partition_max_bytes));
-            session.follow(&key, wanted.partition, Wanted { position, start, max_bytes });
+            session.follow(
+                &key,
+                wanted.partition,
+                Wanted { position, start, cleaned: cleaned_in(&wanted), max_bytes },
+            );
         }
     }
 }
@@ -225,8 +230,13 @@ pub(super) fn respond(
 }
 
 fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
-    let unknown = Watermarks { start: Offset::NONE, stable: Offset::NONE, high: Offset::NONE };
-    let Watermarks { start, stable, high } = report.watermarks.unwrap_or(unknown);
+    let unknown = Watermarks {
+        start: Offset::NONE,
+        stable: Offset::NONE,
+        high: Offset::NONE,
+        cleaned_by_all: Offset(0),
+    };
+    let Watermarks { start, stable, high, cleaned_by_all } = report.watermarks.unwrap_or(unknown);
     let aborted = report.aborted.iter().map(|it| {
         AbortedTransaction::default()
             .with_producer_id(it.producer_id.0.into())
@@ -239,6 +249,7 @@ fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
         .with_last_stable_offset(stable.0)
         .with_log_start_offset(start.0)
         .with_aborted_transactions(read_committed.then(|| aborted.collect()));
+    let data = with_cleaned_by_all(data, cleaned_by_all);
     match report.redirect {
         None => data,
         Some(Redirect::Replica(id)) => data.with_preferred_read_replica(id.0.into()),

@@ -33,12 +33,12 @@ pub(super) fn load<C: Coordinator>(
     max_inflated_bytes: usize,
 ) -> Result<C, LoadError> {
     let mut next = Offset(0);
-    let mut directory = partition.directory().id;
+    let mut layout = partition.layout()?;
     while let Some(plan) = partition.plan_load(next, epoch)? {
         let chunk = match plan.resolve(CHUNK_BYTES, true) {
-            // A move to another log directory took the planned file away, but none of its records.
-            Ok(slice) if slice.len == 0 && partition.has_left(directory)? => {
-                directory = partition.directory().id;
+            // A move or a cleaning took the planned file away, and its records are in another.
+            Ok(slice) if slice.len == 0 && partition.layout()? != layout => {
+                layout = partition.layout()?;
                 continue;
             }
             Ok(slice) => partition.copy(&slice)?,

@@ -36,6 +36,8 @@ pub(crate) struct Wanted {
     pub position: Position,
     /// Where a follower's own log starts.
     pub start: Offset,
+    /// How far a follower has compacted.
+    pub cleaned: Offset,
     pub max_bytes: usize,
 }
 
@@ -217,12 +219,18 @@ impl Entry {
     }
 
     fn look_at(&self, partition: &Partition, view: &View, reader: Reader<'_>) -> Result<Look, ResponseError> {
-        let Wanted { position, start, .. } = self.wanted;
+        let Wanted { position, start, cleaned, .. } = self.wanted;
         match reader {
             Reader::Consumer(consumer, _) => partition.look(consumer, position, &self.interest),
             Reader::Follower { follower, replication, now } => {
                 let serves_consumers = view.settings.replication.reads_from_followers;
-                let look = partition.feed(follower, (position, start), &self.interest, serves_consumers, now);
+                let look = partition.feed(
+                    follower,
+                    (position, start, cleaned),
+                    &self.interest,
+                    serves_consumers,
+                    now,
+                );
                 let is_withheld = matches!(look, Err(ResponseError::OffsetNotAvailable));
                 if is_withheld || look.as_ref().is_ok_and(|look| look.wants_in_sync_change) {
                     replication.review_in_sync(partition.name.id);

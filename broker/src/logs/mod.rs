@@ -1,11 +1,13 @@
 //! The log directories, and the care that their logs need.
 
+mod cleaner;
 mod directory;
 mod mover;
 mod moves;
 mod open;
 mod upkeep;
 
+pub(crate) use cleaner::clean_logs;
 pub(crate) use directory::Directory;
 pub(crate) use mover::move_replicas;
 pub(crate) use moves::Moves;

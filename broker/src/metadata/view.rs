@@ -108,6 +108,11 @@ impl View {
         self.by_name.values().flat_map(|topic| topic.partitions.iter().flatten())
     }
 
+    pub(crate) fn compacted_partitions(&self) -> impl Iterator<Item = &Arc<Partition>> {
+        let topics = self.by_name.values().filter(|topic| topic.settings.log.compaction.is_some());
+        topics.flat_map(|topic| topic.partitions.iter().flatten())
+    }
+
     pub(crate) fn partitions_in<'a>(
         &'a self,
         directory: &'a Directory,

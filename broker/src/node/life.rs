@@ -122,6 +122,7 @@ impl Running {
         }
         self.tasks.spawn(replication::run(node.clone()));
         self.tasks.spawn(logs::move_replicas(node.clone()));
+        self.tasks.spawn(logs::clean_logs(node.clone()));
         for listener in listeners {
             let node = node.clone();
             self.client_listeners.spawn(async move { listener.serve(node.clone(), node.closing()).await });

@@ -16,6 +16,7 @@ pub(crate) struct Stance {
     pub position: Position,
     pub saved_start: Offset,
     pub has_unsaved_start: bool,
+    pub cleaned: Offset,
     /// The leader takes the position for a promise, so the log is to be flushed first.
     pub must_sync: bool,
     pub is_throttled: bool,
@@ -71,6 +72,7 @@ impl Partition {
                 position: replica.position(following),
                 saved_start: replica.saved_start,
                 has_unsaved_start: replica.saved_start < replica.log.start_offset(),
+                cleaned: replica.log.cleaned_offset(),
                 must_sync: replica.durable_end() < replica.log.end_offset(),
                 // The leader's watermark waits for a follower that keeps up, before any metadata shows it.
                 is_throttled: following.is_throttled && !following.is_in_sync && !replica.has_caught_up,
@@ -110,6 +112,11 @@ impl Partition {
         now: Timestamp,
     ) -> Result<Step<'a>, FollowError> {
         replica.check_position(source, asked)?;
+        if let Fetched::Agreed(leaders, _) = fetched
+            && replica.was_left_behind(leaders.cleaned_by_all)
+        {
+            return Ok(Step::Cut(Cut::Restart(leaders.start), &[]));
+        }
         let end_of = |epoch| replica.log.end_of_epoch(epoch).map(|(_, end)| end);
         Ok(match asked.react(fetched.as_reply(), end_of) {
             Reaction::Append(records) if asked.offset == replica.log.end_offset() => {
@@ -118,6 +125,10 @@ impl Partition {
             // The replica asked from its damage on, and cuts that out once the leader shows that it has better.
             Reaction::Append([]) => Step::Done { has_moved: false },
             Reaction::Append(_) => Step::Cut(Cut::Truncate(asked.offset), &[]),
+            // The records that would be cut have superseded earlier ones, which the leader may still have.
+            Reaction::Truncate(offset) if offset < replica.log.cleaned_offset() => {
+                Step::Cut(Cut::Restart(replica.log.rightful_start().min(offset)), &[])
+            }
             Reaction::Truncate(offset) => Step::Cut(Cut::Truncate(offset), &[]),
             Reaction::Restart(offset, records) => Step::Cut(Cut::Restart(offset), records),
         })
@@ -140,6 +151,7 @@ impl Partition {
         }
         if let Fetched::Agreed(leaders, _) = fetched {
             replica.high_watermark = replica.high_watermark.max(leaders.high.min(replica.log.end_offset()));
+            replica.learn_cleaned_by_all(leaders.cleaned_by_all);
             replica.has_caught_up = replica.log.end_offset() >= leaders.high;
             replica.log.advance_start(leaders.start.min(replica.high_watermark));
         }

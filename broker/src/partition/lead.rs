@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use kafka_protocol::ResponseError;
 use ottla_cluster::replica::{Fetch, Position, Proposal};
 use ottla_protocol::{LeaderEpoch, NodeId, Offset};
+use ottla_storage::Log;
 
 use super::{Interest, Look, Partition, Redirect, Replica, Role, Watermarks};
 
@@ -21,7 +22,7 @@ impl Partition {
     pub(crate) fn feed(
         &self,
         follower: Follower,
-        (position, start): (Position, Offset),
+        (position, start, cleaned): (Position, Offset, Offset),
         interest: &Arc<Interest>,
         serves_consumers: bool,
         now: Instant,
@@ -30,12 +31,15 @@ impl Partition {
             replica.role.lead(position.leader_epoch)?;
             replica.waiters.followers.add(interest);
             replica.waiters.followers_are_read = serves_consumers;
-            if let Some(diverged) = replica.divergence(position).or(Err(ResponseError::UnknownLeaderEpoch))? {
+            if let Some(diverged) = replica
+                .divergence(position, Log::sure_end_of_epoch)
+                .or(Err(ResponseError::UnknownLeaderEpoch))?
+            {
                 // What it has beyond that point is not what this log has, so the fetch is no progress.
                 return Ok(Look { redirect: Some(Redirect::Diverged(diverged)), ..replica.look_at(None) });
             }
             let Follower { id, broker_epoch } = follower;
-            replica.feed(Fetch { follower: id, broker_epoch, start, end: position.offset }, now)
+            replica.feed(Fetch { follower: id, broker_epoch, start, end: position.offset, cleaned }, now)
         })
     }
 
@@ -73,7 +77,8 @@ impl Replica {
         // A follower that is behind the log's start sees so from the watermarks, and begins anew there.
         let records = self.plan_read(fetch.end, end).unwrap_or(None);
         // Followers delete what lies before the start, and theirs may be the only copies of what this log lost.
-        let watermarks = Watermarks { start: self.log.rightful_start(), ..self.watermarks() };
+        let (start, cleaned_by_all) = (self.log.rightful_start(), self.log.cleaned_by_all());
+        let watermarks = Watermarks { start, cleaned_by_all, ..self.watermarks() };
         Ok(Look { watermarks, is_throttled, wants_in_sync_change, ..self.look_at(records) })
     }
 }

@@ -5,6 +5,7 @@
 //! Whoever waits for a change is woken after it is released.
 
 mod append;
+mod clean;
 mod flush;
 mod follow;
 mod guards;
@@ -26,6 +27,7 @@ use ottla_storage::{Log, LogName, StorageError};
 use parking_lot::Mutex;
 
 pub(crate) use self::append::{Acks, AppendFailure, Written};
+pub(crate) use self::clean::Course;
 use self::flush::Flushing;
 pub(crate) use self::flush::flush_together;
 pub(crate) use self::follow::{Fetched, FollowError, Stance};
@@ -68,7 +70,9 @@ impl Partition {
     pub(crate) fn new(name: LogName, directory: Arc<Directory>, log: Log, settings: &TopicSettings) -> Self {
         let checkpointed = directory.logs.high_watermark(name.id).unwrap_or_default();
         let replica = Replica {
-            high_watermark: checkpointed.clamp(log.start_offset(), log.end_offset()),
+            high_watermark: checkpointed
+                .max(log.cleaned_offset())
+                .clamp(log.start_offset(), log.end_offset()),
             saved_start: log.start_offset(),
             has_caught_up: false,
             log,
@@ -124,6 +128,7 @@ impl Partition {
             let before = replica.marks();
             let outcome = change(replica);
             replica.advance_high_watermark();
+            replica.advance_cleaned_by_all();
             replica.log.note_committed(replica.high_watermark);
             let after = replica.marks();
             Ok((outcome, (after != before).then(|| replica.waiters.take_due(&before, &after))))
@@ -148,7 +153,8 @@ impl Replica {
 
     fn watermarks(&self) -> Watermarks {
         let high = self.high_watermark;
-        Watermarks { start: self.log.start_offset(), stable: self.log.last_stable_offset(high), high }
+        let (start, stable) = (self.log.start_offset(), self.log.last_stable_offset(high));
+        Watermarks { start, stable, high, cleaned_by_all: Offset(0) }
     }
 
     fn marks(&self) -> Marks {
@@ -158,6 +164,7 @@ impl Replica {
             low_watermark: leadership.map(|leadership| leadership.low_watermark(watermarks.start)),
             durable_end: self.durable_end(),
             end: self.log.end_offset(),
+            cleaned_by_all: self.log.cleaned_by_all(),
             has_enough_in_sync: leadership.is_none_or(|leadership| leadership.has_enough_in_sync()),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use ottla_cluster::replica::{EpochEnd, Position};
 use ottla_protocol::{LeaderEpoch, NodeId, Offset, Timestamp};
-use ottla_storage::{FileSlice, ReadPlan, Search};
+use ottla_storage::{FileSlice, Log, ReadPlan, Search};
 
 use super::{Interest, Partition, Replica, Role};
 use crate::world::tasks;
@@ -17,6 +17,8 @@ pub(crate) struct Watermarks {
     /// The last stable offset, where reading ends under `read_committed`.
     pub stable: Offset,
     pub high: Offset,
+    /// How far every replica has compacted. Only followers are told: for others it is 0.
+    pub cleaned_by_all: Offset,
 }
 
 /// What decides where a consumer reads.
@@ -122,7 +124,23 @@ impl Partition {
         let Lookup::Record(search) = lookup else {
             return self.inspect(|replica| replica.find_end(lookup, reads_committed, expected));
         };
-        let searched = self.directory().id;
+        loop {
+            // A search passes over files that are gone, though their records may be in others.
+            let layout = self.layout()?;
+            let found = self.search(search, reads_committed, expected, max_inflated_bytes).await;
+            if self.layout()? == layout {
+                return found;
+            }
+        }
+    }
+
+    async fn search(
+        &self,
+        search: Search,
+        reads_committed: bool,
+        expected: LeaderEpoch,
+        max_inflated_bytes: usize,
+    ) -> Result<Option<Found>, ResponseError> {
         let (plan, has_settled) = self.inspect(|replica| {
             let has_settled = replica.role.lead(expected)?.has_settled(replica.high_watermark);
             Ok::<_, ResponseError>((
@@ -130,12 +148,7 @@ impl Partition {
                 has_settled,
             ))
         })?;
-        let outcome = tasks::blocking(move || plan.run(max_inflated_bytes)).await;
-        // A search passes over files that are gone, as all of them are after a move.
-        if self.has_left(searched)? {
-            return Err(ResponseError::OffsetNotAvailable);
-        }
-        match outcome {
+        match tasks::blocking(move || plan.run(max_inflated_bytes)).await {
             // The answer may lie among records that are committed, though this leader does not know it yet.
             Ok(found) if !has_settled && (found.is_none() || matches!(search, Search::MaxTimestamp)) => {
                 Err(ResponseError::OffsetNotAvailable)
@@ -166,7 +179,7 @@ impl Replica {
         nearer: Option<NodeId>,
     ) -> Result<Look, ResponseError> {
         let names_epoch = position.last_epoch != LeaderEpoch::NONE;
-        let diverged = if names_epoch { self.divergence(position)? } else { None };
+        let diverged = if names_epoch { self.divergence(position, Log::end_of_epoch)? } else { None };
         match diverged.map(Redirect::Diverged).or(nearer.map(Redirect::Replica)) {
             None => Ok(self.look_at(self.plan_for(consumer, position.offset)?)),
             redirect => Ok(Look { redirect, ..self.look_at(None) }),
@@ -190,11 +203,15 @@ impl Replica {
     }
 
     /// Fails if the position is in an epoch that this log has not reached.
-    pub(super) fn divergence(&self, position: Position) -> Result<Option<EpochEnd>, ResponseError> {
+    pub(super) fn divergence(
+        &self,
+        position: Position,
+        end_of: fn(&Log, LeaderEpoch) -> Option<(LeaderEpoch, Offset)>,
+    ) -> Result<Option<EpochEnd>, ResponseError> {
         if position.offset < self.log.start_offset() {
             return Ok(None);
         }
-        let closest = self.log.end_of_epoch(position.last_epoch).map(|(epoch, end)| EpochEnd { epoch, end });
+        let closest = end_of(&self.log, position.last_epoch).map(|(epoch, end)| EpochEnd { epoch, end });
         if closest.is_none() && position.last_epoch != LeaderEpoch::NONE {
             return Err(ResponseError::OffsetOutOfRange);
         }

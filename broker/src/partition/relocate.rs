@@ -14,9 +14,9 @@ use crate::world::tasks;
 const MAX_LAST_BYTES: u64 = 8 << 20;
 
 impl Partition {
-    /// Whether the replica has moved out of a directory, so that plans made there find their files gone.
-    pub(crate) fn has_left(&self, directory: DirectoryId) -> Result<bool, ResponseError> {
-        self.inspect(|_| Ok(self.directory().id != directory))
+    /// Changes when a move or a cleaning puts records into other files, so that earlier plans find theirs gone.
+    pub(crate) fn layout(&self) -> Result<(DirectoryId, u64), ResponseError> {
+        self.inspect(|replica| Ok((self.directory().id, replica.log.swap_count())))
     }
 
     /// Fails if the replica is deleted or offline. It may block.

@@ -127,6 +127,7 @@ impl Replica {
             *is_throttled = leading.is_throttled;
         }
         self.advance_high_watermark();
+        self.advance_cleaned_by_all();
         let after = self.marks();
         (dismissed, self.waiters.take_due(&before, &after))
     }
@@ -146,6 +147,8 @@ impl Replica {
                     return false;
                 }
                 self.log.begin_epoch(state.leader_epoch);
+                // After an unclean election, offsets that were cleaned are given out again.
+                self.log.set_cleaned_by_all(self.log.cleaned_by_all().min(self.log.end_offset()));
                 let leadership = Leadership::new(leader, state.leader_epoch, self.log.end_offset());
                 Role::Leader { leadership, is_throttled }
             }

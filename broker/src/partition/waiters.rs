@@ -20,6 +20,7 @@ pub(super) struct Marks {
     pub low_watermark: Option<Offset>,
     pub durable_end: Offset,
     pub end: Offset,
+    pub cleaned_by_all: Offset,
     pub has_enough_in_sync: bool,
 }
 
@@ -31,7 +32,7 @@ pub(super) struct Waiters {
     pub syncs: Queue,
     /// These hear when a watermark moves.
     pub consumers: Interests,
-    /// These hear when the log's start or end moves.
+    /// These hear when the log's start or end moves, or how far all have cleaned.
     pub followers: Interests,
     /// The followers serve consumers, and so hear of the high watermark too.
     pub followers_are_read: bool,
@@ -58,7 +59,10 @@ impl Waiters {
             wakeups.due.consumers = take(&mut self.consumers);
         }
         let has_other_ends = (before.watermarks.start, before.end) != (after.watermarks.start, after.end);
-        if has_other_ends || has_moved && self.followers_are_read {
+        if has_other_ends
+            || before.cleaned_by_all != after.cleaned_by_all
+            || has_moved && self.followers_are_read
+        {
             wakeups.due.followers = take(&mut self.followers);
         }
         wakeups

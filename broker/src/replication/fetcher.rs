@@ -14,6 +14,7 @@ use ottla_protocol::{LeaderEpoch, Offset, PartitionId, TopicId};
 use ottla_storage::FlushDepth;
 
 use super::Worklist;
+use super::cleaned::cleaned_by_all_in;
 use super::roster::{Asked, Backoff, Roster};
 use super::upstream::{Upstream, UpstreamError};
 use crate::node::Node;
@@ -227,6 +228,7 @@ fn fetched(data: PartitionData) -> Fetched {
         start: Offset(data.log_start_offset),
         stable: Offset(data.last_stable_offset),
         high: Offset(data.high_watermark),
+        cleaned_by_all: cleaned_by_all_in(&data),
     };
     Fetched::Agreed(watermarks, data.records.unwrap_or_default())
 }

@@ -3,6 +3,7 @@
 //! As a follower, the node has a `fetcher` for each leader. As a leader it answers their fetches over `feeds`, and
 //! has the controller change the `in_sync` sets. The rules are in `ottla_cluster::replica`.
 
+mod cleaned;
 mod feeds;
 mod fetcher;
 mod in_sync;
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
+pub(crate) use self::cleaned::{cleaned_in, with_cleaned_by_all};
 use self::feeds::Feeds;
 pub(crate) use self::feeds::{Credentials, Feed, OpenFeed, Verdict, WakeFeed};
 use self::fetcher::Fetcher;

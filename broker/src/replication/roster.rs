@@ -11,6 +11,7 @@ use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic, Forgot
 use ottla_cluster::replica::Position;
 use ottla_protocol::PartitionId;
 
+use super::cleaned::with_cleaned;
 use crate::partition::{Partition, Stance};
 
 /// Most failures last only until the leader has applied the same metadata, so pauses begin short and double.
@@ -88,6 +89,7 @@ impl Roster {
             .with_last_fetched_epoch(position.last_epoch.0)
             .with_log_start_offset(stance.saved_start.0)
             .with_partition_max_bytes(max_bytes);
+        let wanted = with_cleaned(wanted, stance.cleaned);
         let topics = &mut self.changes.topics;
         match topics.last_mut().filter(|topic| topic.topic_id == id.topic.0) {
             Some(topic) => topic.partitions.push(wanted),

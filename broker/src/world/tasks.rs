@@ -3,7 +3,7 @@
 use std::io;
 
 use tokio::runtime::Builder;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinError, JoinHandle};
 
 /// Runs work that waits for the disk or computes for long. It finishes even if the caller gives up.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -21,7 +21,11 @@ pub(crate) async fn uninterrupted<T: Send + 'static>(future: impl Future<Output 
 
 /// Waits for a task that nothing aborts.
 pub(crate) async fn joined<T>(task: JoinHandle<T>) -> T {
-    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+    outcome(task.await).await
+}
+
+pub(crate) async fn outcome<T>(ended: Result<T, JoinError>) -> T {
+    match ended.map_err(JoinError::try_into_panic) {
         Ok(output) => output,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The runtime is shutting down, and is about to drop the caller too.

@@ -150,7 +150,7 @@ fn own_settings(topic: &CreatableTopic) -> Result<Overrides, Refusal> {
     let changes = distinct(topic.configs.iter().rev(), |&config| config.name.as_str())
         .into_iter()
         .map(|(config, _)| (config.name.as_str(), Operation::Set, config.value.as_deref()));
-    let settings = settings::alter(Scope::Topic(&topic.name), &Overrides::new(), changes)?;
+    let settings = settings::alter(Scope::Topic, &Overrides::new(), changes)?;
     internal_topics::guard_settings(&topic.name, settings)
 }
 

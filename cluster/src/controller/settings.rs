@@ -132,8 +132,7 @@ impl Controller {
         check_topic_name(name)?;
         let topic = self.image.topic(name);
         // Kafka reports a bad setting before an unknown topic.
-        let settings =
-            alteration.apply(Scope::Topic(name), topic.map_or(&Overrides::new(), |t| &t.settings))?;
+        let settings = alteration.apply(Scope::Topic, topic.map_or(&Overrides::new(), |t| &t.settings))?;
         let topic = topic.ok_or_else(|| Refusal::unknown_topic(name))?;
         let settings = internal_topics::guard_settings(name, settings)?;
         if settings == topic.settings {
@@ -194,7 +193,7 @@ impl Controller {
 }
 
 impl Alteration<'_> {
-    fn apply(&self, scope: Scope<'_>, current: &Overrides) -> Result<Overrides, Refusal> {
+    fn apply(&self, scope: Scope, current: &Overrides) -> Result<Overrides, Refusal> {
         let changes = self.changes.iter().copied().map(check_change).collect::<Result<Vec<_>, _>>()?;
         let none = Overrides::new();
         Ok(settings::alter(scope, if self.replaces_all { &none } else { current }, changes)?)

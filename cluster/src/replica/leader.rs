@@ -30,6 +30,8 @@ pub struct Fetch {
     pub broker_epoch: i64,
     pub start: Offset,
     pub end: Offset,
+    /// How far it has compacted.
+    pub cleaned: Offset,
 }
 
 /// An in-sync set for the controller to commit, unless the partition has changed since these epochs.
@@ -139,6 +141,11 @@ impl Leadership {
         live.map(|follower| follower.progress.start).fold(own_start, Offset::min)
     }
 
+    /// How far every assigned replica has compacted, the dead ones too. One that has not said counts as 0.
+    pub fn cleaned_by_all(&self, own_cleaned: Offset) -> Offset {
+        self.followers.iter().map(|follower| follower.progress.cleaned).fold(own_cleaned, Offset::min)
+    }
+
     /// Notes a fetch, or tells why the follower gets no records.
     pub fn note_fetch(
         &mut self,
@@ -153,6 +160,7 @@ impl Leadership {
             return Err(ResponseError::StaleBrokerEpoch);
         }
         follower.progress.note_fetch(fetch.start, fetch.end, log_end, now);
+        follower.progress.cleaned = fetch.cleaned.min(fetch.end);
         // A last known replica is fed: it may lack records by its crash, and knows from its start not to cut.
         let is_trusted = follower.is_in_maximal_set() || self.eligible.contains(&follower.id);
         if is_trusted && fetch.end < high_watermark {

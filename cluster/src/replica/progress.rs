@@ -9,6 +9,8 @@ pub(super) struct Progress {
     /// `Offset::NONE`, like `end`, until the follower has fetched.
     pub start: Offset,
     pub end: Offset,
+    /// How far it has compacted, or 0 if that is unknown.
+    pub cleaned: Offset,
     pace: Pace,
     /// When it last fetched, and where the leader's log ended then.
     last_fetch: Option<(Instant, Offset)>,
@@ -27,7 +29,7 @@ impl Progress {
     /// A member of the in-sync set is taken to keep up until time shows otherwise. Any other has to prove it.
     pub(super) fn unknown(is_in_sync: bool) -> Self {
         let pace = if is_in_sync { Pace::Level } else { Pace::Lagging };
-        Self { start: Offset::NONE, end: Offset::NONE, pace, last_fetch: None }
+        Self { start: Offset::NONE, end: Offset::NONE, cleaned: Offset(0), pace, last_fetch: None }
     }
 
     pub(super) fn keeps_up(&self) -> bool {

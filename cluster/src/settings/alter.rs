@@ -7,14 +7,13 @@ use kafka_protocol::ResponseError;
 use super::error::{Excerpt, ValueError};
 use super::layers::{Overrides, View};
 use super::setting::{Kind, Setting, items};
-use super::table::topic::{CLEANUP_POLICY, MAX_COMPACTION_LAG_MS, MIN_COMPACTION_LAG_MS};
+use super::table::topic::{MAX_COMPACTION_LAG_MS, MIN_COMPACTION_LAG_MS};
 use super::{spelling, table};
-use crate::image::INTERNAL_TOPICS;
 
 /// Whose settings change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope<'a> {
-    Topic(&'a str),
+pub enum Scope {
+    Topic,
     Group,
     Broker,
     Cluster,
@@ -74,7 +73,7 @@ impl AlterError {
 /// The overrides after all of the changes, each value in its one spelling. To replace the overrides, as
 /// CreateTopics and AlterConfigs do, start from none.
 pub fn alter<'a>(
-    scope: Scope<'_>,
+    scope: Scope,
     current: &Overrides,
     changes: impl IntoIterator<Item = (&'a str, Operation, Option<&'a str>)>,
 ) -> Result<Overrides, AlterError> {
@@ -88,14 +87,14 @@ pub fn alter<'a>(
         }
         apply(scope, &mut overrides, key, operation, value).map_err(refuse)?;
     }
-    if let Scope::Topic(_) = scope {
+    if scope == Scope::Topic {
         check_compaction_lags(&overrides).map_err(refuse)?;
     }
     Ok(overrides)
 }
 
 fn apply(
-    scope: Scope<'_>,
+    scope: Scope,
     overrides: &mut Overrides,
     key: &str,
     operation: Operation,
@@ -111,14 +110,13 @@ fn apply(
         Operation::Append | Operation::Subtract => edit_list(setting, overrides, operation, operand)?,
         Operation::Set | Operation::Delete => operand.to_owned(),
     };
-    let may_compact = INTERNAL_TOPICS.map(Scope::Topic).contains(&scope) && key == CLEANUP_POLICY.name;
-    let value = if may_compact { setting.parse(&text) } else { setting.accept(&text) };
+    let value = setting.accept(&text);
     overrides.insert(key.to_owned(), value.map_err(|error| Refusal::Value(setting.name, error))?);
     Ok(())
 }
 
-fn alterable(scope: Scope<'_>, key: &str) -> Result<&'static Setting, Refusal> {
-    if let Scope::Topic(_) = scope {
+fn alterable(scope: Scope, key: &str) -> Result<&'static Setting, Refusal> {
+    if scope == Scope::Topic {
         return table::topic_setting(key).ok_or_else(|| Refusal::UnknownForTopic {
             key: Excerpt::of(key),
             suggestion: spelling::suggestion(spelling::nearest_topic_setting(key)),

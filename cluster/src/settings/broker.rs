@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::access::QuotaSettings;
+use super::cleaner::CleanerSettings;
 use super::internal_topics::InternalTopic;
 use super::layers::{Layers, Overrides, View};
 use super::membership::{ConsumerProtocolSettings, MembershipSettings};
@@ -53,6 +54,7 @@ pub struct BrokerSettings {
     pub snapshot_after_bytes: u64,
     internal_topics: Vec<InternalTopic>,
     pub quotas: QuotaSettings,
+    pub cleaner: CleanerSettings,
     pub replication: ReplicationSettings,
     pub groups: GroupSettings,
 }
@@ -112,6 +114,7 @@ impl Layers<'_> {
             snapshot_after_bytes: view.number(&METADATA_SNAPSHOT_BYTES),
             internal_topics: InternalTopic::read_all(view),
             quotas: QuotaSettings::read(view),
+            cleaner: CleanerSettings::read(view),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
         }

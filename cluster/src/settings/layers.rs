@@ -116,6 +116,11 @@ impl<'a> View<'a> {
         number.expect("the setting has a default that fits the type")
     }
 
+    pub(super) fn real(self, setting: &'static Setting) -> f64 {
+        let number = self.candidates(setting).find_map(|candidate| candidate.value.parse().ok());
+        number.expect("the setting has a default that is a number")
+    }
+
     pub(super) fn duration(self, setting: &'static Setting) -> Duration {
         Duration::from_millis(self.number(setting))
     }

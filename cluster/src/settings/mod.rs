@@ -7,6 +7,7 @@
 mod access;
 mod alter;
 mod broker;
+mod cleaner;
 mod describe;
 mod error;
 mod given;
@@ -29,6 +30,7 @@ mod topic;
 pub use access::QuotaSettings;
 pub use alter::{AlterError, Operation, Scope, alter};
 pub use broker::{BrokerSettings, GroupSettings};
+pub use cleaner::CleanerSettings;
 pub use describe::Described;
 pub use error::SettingsError;
 pub use internal_topics::InternalTopic;

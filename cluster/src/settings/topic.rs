@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ottla_protocol::batch::{Codec, Compression, ProduceRules};
-use ottla_storage::LogConfig;
+use ottla_storage::{CompactionConfig, LogConfig};
 
 use super::layers::{Layers, Overrides, View};
 use super::replication::Throttled;
@@ -16,6 +16,8 @@ use crate::image::INTERNAL_TOPICS;
 pub struct TopicSettings {
     pub log: LogConfig,
     pub produce: ProduceRules,
+    /// False if the policy is `compact` alone.
+    pub allows_delete_records: bool,
     pub throttled_as_leader: Throttled,
     pub throttled_as_follower: Throttled,
     pub flush_messages: u64,
@@ -41,6 +43,7 @@ impl Layers<'_> {
                 max_index_bytes: view.number(&SEGMENT_INDEX_BYTES),
                 retention_age: view.time_limit(&RETENTION_MS).filter(|_| expires),
                 retention_bytes: view.optional(&RETENTION_BYTES).filter(|_| expires),
+                compaction: has_policy("compact").then(|| compaction(view)),
                 max_producers: broker.number(&OTTLA_MAX_PRODUCERS_PER_PARTITION),
             },
             produce: ProduceRules {
@@ -52,6 +55,7 @@ impl Layers<'_> {
                 max_timestamp_after: view.time_limit(&TIMESTAMP_AFTER_MAX_MS),
                 require_keys: has_policy("compact"),
             },
+            allows_delete_records: has_policy("delete") || !has_policy("compact"),
             throttled_as_leader: Throttled::read(view.text(&LEADER_THROTTLED_REPLICAS), self.node.node_id),
             throttled_as_follower: Throttled::read(
                 view.text(&FOLLOWER_THROTTLED_REPLICAS),
@@ -61,6 +65,15 @@ impl Layers<'_> {
             flush_interval: view.time_limit(&FLUSH_MS),
             unclean_election: view.flag(&UNCLEAN_ELECTION),
         }
+    }
+}
+
+fn compaction(view: View<'_>) -> CompactionConfig {
+    CompactionConfig {
+        delete_retention: view.duration(&DELETE_RETENTION_MS),
+        min_lag: view.duration(&MIN_COMPACTION_LAG_MS),
+        max_lag: view.time_limit(&MAX_COMPACTION_LAG_MS),
+        min_dirty_ratio: view.real(&MIN_CLEANABLE_DIRTY_RATIO),
     }
 }
 

@@ -66,20 +66,9 @@ impl BatchBuilder {
         self.header.last_offset_delta += 1;
         self.header.record_count += 1;
 
-        let fixed = [
-            Field::Number(0), // The attributes, of which none is defined.
-            Field::Number(timestamp.0.wrapping_sub(self.header.base_timestamp.0)),
-            Field::Number(self.header.last_offset_delta.into()),
-            Field::bytes(key),
-            Field::bytes(value),
-            Field::Number(headers.len() as i64),
-        ];
-        let headers =
-            headers.iter().flat_map(|header| [Field::Bytes(header.key), Field::bytes(header.value)]);
-        let fields = fixed.into_iter().chain(headers);
-        let len: usize = fields.clone().map(Field::len).sum();
-        varint::put_signed(&mut self.records, len as i64);
-        fields.for_each(|field| field.put(&mut self.records));
+        let timestamp_delta = timestamp.0.wrapping_sub(self.header.base_timestamp.0);
+        let (offset_delta, headers) = (self.header.last_offset_delta.into(), headers.iter().copied());
+        Encoding { timestamp_delta, offset_delta, key, value, headers }.put(&mut self.records);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -104,6 +93,41 @@ impl BatchBuilder {
             }
         };
         CheckedBatch::seal(self.header, body.into())
+    }
+}
+
+/// A record on its way into a batch.
+pub(super) struct Encoding<'a, H> {
+    pub(super) timestamp_delta: i64,
+    pub(super) offset_delta: i64,
+    pub(super) key: Option<&'a [u8]>,
+    pub(super) value: Option<&'a [u8]>,
+    pub(super) headers: H,
+}
+
+impl<'a, H: Iterator<Item = Header<'a>> + Clone> Encoding<'a, H> {
+    /// How many bytes [`Self::put`] writes.
+    pub(super) fn len(&self) -> usize {
+        let len: usize = self.fields().map(Field::len).sum();
+        varint::signed_len(len as i64) + len
+    }
+
+    pub(super) fn put(&self, out: &mut Vec<u8>) {
+        varint::put_signed(out, self.fields().map(Field::len).sum::<usize>() as i64);
+        self.fields().for_each(|field| field.put(out));
+    }
+
+    fn fields(&self) -> impl Iterator<Item = Field<'a>> {
+        let fixed = [
+            Field::Number(0), // The attributes, of which none is defined.
+            Field::Number(self.timestamp_delta),
+            Field::Number(self.offset_delta),
+            Field::bytes(self.key),
+            Field::bytes(self.value),
+            Field::Number(self.headers.clone().count() as i64),
+        ];
+        let headers = self.headers.clone().flat_map(|it| [Field::Bytes(it.key), Field::bytes(it.value)]);
+        fixed.into_iter().chain(headers)
     }
 }
 

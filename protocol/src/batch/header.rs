@@ -22,6 +22,7 @@ const CODEC_BITS: u16 = 0b111;
 const LOG_APPEND_TIME: u16 = 1 << 3;
 pub(super) const TRANSACTIONAL: u16 = 1 << 4;
 pub(super) const CONTROL: u16 = 1 << 5;
+pub(super) const DELETE_HORIZON: u16 = 1 << 6;
 
 /// A batch's header, with its magic byte, length and codec known to be valid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +155,11 @@ impl BatchHeader {
     /// Whether `max_timestamp` is the broker's time, and stands for every record's.
     pub fn has_log_append_time(&self) -> bool {
         self.flags & LOG_APPEND_TIME != 0
+    }
+
+    /// When compaction may remove the batch's tombstones or its marker. It takes the base timestamp's place.
+    pub fn delete_horizon(&self) -> Option<Timestamp> {
+        (self.flags & DELETE_HORIZON != 0).then_some(self.base_timestamp)
     }
 
     /// Drops every flag that only a broker may set, then sets the timestamp type.

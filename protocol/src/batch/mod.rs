@@ -9,6 +9,7 @@ mod marker;
 mod reader;
 mod record;
 mod stored;
+mod thin;
 
 pub use builder::BatchBuilder;
 pub use check::{CheckedBatch, ProduceRules, check_produced, try_check_produced};

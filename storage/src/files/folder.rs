@@ -82,6 +82,11 @@ impl Folder {
         self.path().join(file)
     }
 
+    /// If the volume cannot be measured, a write will tell.
+    pub(crate) fn usable_bytes(&self) -> u64 {
+        self.directory.disk().space(&self.directory.path).map_or(u64::MAX, |space| space.usable_bytes)
+    }
+
     /// Fails if the log must not be written to any more.
     pub(crate) fn check(&self) -> Result<(), StorageError> {
         self.failure.get().cloned().map_or_else(|| self.directory.check(), Err)

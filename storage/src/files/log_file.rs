@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use ottla_protocol::Offset;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use super::unsynced::Unsynced;
 use super::{Changes, Evict, Folder, Lease, segment_name};
@@ -22,6 +22,9 @@ const MAX_KNOWN_DAMAGE: usize = 256;
 pub(crate) struct LogFile {
     folder: Arc<Folder>,
     base: Offset,
+    /// The name that a cleaned segment has until it takes its own. It is locked while either name is used.
+    staged_name: RwLock<Option<String>>,
+    is_staged: AtomicBool,
     open: Mutex<Option<Open>>,
     unsynced: Unsynced,
     /// The file is no longer part of the log, and its name may come to mean another.
@@ -53,6 +56,8 @@ impl LogFile {
         Arc::new(Self {
             folder: Arc::clone(folder),
             base,
+            staged_name: RwLock::default(),
+            is_staged: AtomicBool::new(false),
             open: Mutex::default(),
             unsynced: Unsynced::default(),
             is_retired: AtomicBool::new(false),
@@ -65,6 +70,31 @@ impl LogFile {
         folder.call("create", &file.name(), create_afresh)?;
         folder.note_new_name();
         Ok(file)
+    }
+
+    pub(crate) fn create_staged(
+        folder: &Arc<Folder>,
+        base: Offset,
+        name: String,
+    ) -> Result<Arc<Self>, StorageError> {
+        let file = Self::existing(folder, base);
+        folder.call("create", &name, create_afresh)?;
+        *file.staged_name.write() = Some(name);
+        file.is_staged.store(true, SeqCst);
+        Ok(file)
+    }
+
+    /// Never waits for the disk.
+    pub(crate) fn is_staged(&self) -> bool {
+        self.is_staged.load(SeqCst)
+    }
+
+    pub(crate) fn take_own_name(&self) -> Result<(), StorageError> {
+        let mut staged_name = self.staged_name.write();
+        staged_name.as_ref().map_or(Ok(()), |staged| self.folder.rename(staged, &self.name()))?;
+        *staged_name = None;
+        self.is_staged.store(false, SeqCst);
+        Ok(())
     }
 
     pub(crate) fn folder(&self) -> &Arc<Folder> {
@@ -94,7 +124,8 @@ impl LogFile {
 
     fn open_by_name(&self) -> Result<Arc<dyn DiskFile>, StorageError> {
         // A file is retired before its name changes hands, so the flag is read after the name is used.
-        match self.folder.open(&self.name()) {
+        let staged_name = self.staged_name.read();
+        match self.folder.open(staged_name.as_ref().unwrap_or(&self.name())) {
             _ if self.is_retired.load(SeqCst) => Err(Cause::Gone { path: self.path() }.into()),
             Err(error) if error.is_kind(ErrorKind::NotFound) => {
                 Err(Cause::Missing { path: self.path() }.into())

@@ -186,9 +186,9 @@ impl Log {
 
     fn note_written(&mut self, header: &BatchHeader, marker: Option<Marker>, now: Timestamp) {
         self.warmth.advance(self.end_offset(), now);
+        self.epochs.assign_after(self.end_offset(), header);
         let active = self.active_mut();
         active.add(active.extent.size, header, now);
-        self.epochs.assign(header.leader_epoch, header.base_offset);
         if let Some(aborted) = self.producers.apply(header, marker, self.config.max_producers, now) {
             self.active().add_aborted(&aborted);
         }
@@ -217,12 +217,14 @@ impl Log {
             first if first.0 >= 0 => timestamp.since(first),
             _ => now.since(extent.first_written),
         };
-        age > self.config.segment_age.saturating_sub(self.jitter())
+        let max_lag = self.config.compaction.and_then(|compaction| compaction.max_lag);
+        let max_age = max_lag.map_or(self.config.segment_age, |lag| lag.min(self.config.segment_age));
+        age > max_age.saturating_sub(self.jitter(max_age))
     }
 
     /// Drawn from the segment's identity, so it needs no seed and is the same after a restart.
-    fn jitter(&self) -> Duration {
-        let span = self.config.segment_jitter.min(self.config.segment_age);
+    fn jitter(&self, max_age: Duration) -> Duration {
+        let span = self.config.segment_jitter.min(max_age);
         if span.is_zero() {
             return span;
         }

@@ -72,7 +72,9 @@ impl Log {
         }
         let durable = &mut self.durable;
         durable.synced = durable.synced.max(done.end);
-        if done.saved.is_some() && done.bytes >= durable.recovered_bytes {
+        // A swap changes how the bytes are counted.
+        let is_current = done.saved.is_some_and(|mark| mark.compacted.swap == self.compacted.swap);
+        if is_current && done.bytes >= durable.recovered_bytes {
             (durable.recovered_bytes, durable.saved) = (done.bytes, done.saved);
         }
     }

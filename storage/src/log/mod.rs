@@ -5,6 +5,7 @@
 //! and the end of a move block.
 
 mod append;
+mod clean;
 mod flush;
 mod read;
 mod recover;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 
+use self::clean::Resumption;
 use self::read::Warmth;
 use self::save::{Mark, Saver};
 use crate::epochs::Epochs;
@@ -28,6 +30,8 @@ use crate::segment::Segment;
 use crate::{Checkpoint, LogConfig, StorageError};
 
 pub use append::{AppendError, Appended};
+pub use clean::{Cleaned, CleanedSegment, CleanerLimits, Cleaning, CleaningStep, Swap};
+pub(crate) use clean::{Compacted, Expiry, SwapNote};
 pub use flush::{Flush, FlushDepth, Flushed};
 pub use read::{FileSlice, OutOfRange, ReadPlan};
 pub(crate) use recover::{Evidence, Listing};
@@ -49,6 +53,8 @@ pub struct Log {
     lost_start: Option<Offset>,
     epochs: Epochs,
     producers: Producers,
+    compacted: Compacted,
+    resumption: Resumption,
     warmth: Warmth,
     truncations: i64,
     durable: Durable,
@@ -152,6 +158,11 @@ impl Log {
     /// As OffsetForLeaderEpoch answers: the latest epoch up to `epoch`, and the offset where it ends.
     pub fn end_of_epoch(&self, epoch: LeaderEpoch) -> Option<(LeaderEpoch, Offset)> {
         self.epochs.end_of(epoch, self.end_offset())
+    }
+
+    /// For a follower: as [`Self::end_of_epoch`], but where compaction has blurred the end, the earliest that it can be.
+    pub fn sure_end_of_epoch(&self, epoch: LeaderEpoch) -> Option<(LeaderEpoch, Offset)> {
+        self.end_of_epoch(epoch).map(|(closest, end)| (closest, self.epochs.earliest_start_of(end)))
     }
 
     /// Forgets the producers that have written nothing after `idle_since`, unless they have a transaction open.

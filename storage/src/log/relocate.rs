@@ -1,6 +1,6 @@
 //! Moving a log to another directory: its files are copied while it serves, and the last of them while it rests.
 //!
-//! Between two truncations a segment only grows, so what is copied of it stays true. After one, the copy begins again.
+//! A segment only grows, so what is copied of it stays true. After a truncation or a swap, the copy begins again.
 
 use std::collections::BTreeMap;
 use std::io::IoSlice;
@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use ottla_protocol::{Offset, Timestamp};
 
-use super::Log;
 use super::append::GAPS_FILE;
+use super::clean::Gap;
+use super::{Listing, Log, Swap};
 use crate::dir::{Arrival, partition_metadata};
 use crate::disk::create_afresh;
 use crate::error::{cannot, if_present};
@@ -17,9 +18,12 @@ use crate::files::{Folder, LogFile, Syncing, segment_name};
 use crate::segment::{INDEX_EXTENSIONS, Segment};
 use crate::{LogDir, LogName, StorageError, epochs, snapshot};
 
-/// All that a folder holds beside its segments.
+/// All that a folder holds beside its segments and their gaps.
 const STATE_FILES: [&str; 5] =
     [partition_metadata::FILE, epochs::FILE, GAPS_FILE, snapshot::PREVIOUS, snapshot::CURRENT];
+
+/// How often a log has been truncated, and how often cleaned segments were swapped in.
+type Layout = (i64, u64);
 
 /// Which directory failed a move, and where that leaves the log.
 #[derive(Debug, thiserror::Error)]
@@ -41,8 +45,8 @@ pub enum MoveError {
 /// A log's copy in the directory that it moves to. Its methods that can fail block.
 pub struct FutureLog {
     arrival: Arrival,
-    /// Those of the log that is being copied. `None` until the folder is made.
-    truncations: Option<i64>,
+    /// That of the log that is being copied. `None` until the folder is made.
+    layout: Option<Layout>,
     /// By base offset. All of it is synced.
     segments: BTreeMap<Offset, Copied>,
 }
@@ -55,13 +59,13 @@ struct Copied {
 
 /// A log's segments at one moment.
 pub struct CopyPlan {
-    truncations: i64,
+    layout: Layout,
     segments: Vec<Segment>,
 }
 
 impl Log {
     pub fn plan_copy(&self) -> CopyPlan {
-        CopyPlan { truncations: self.truncations, segments: self.segments.clone() }
+        CopyPlan { layout: (self.truncations, self.swap_count()), segments: self.segments.clone() }
     }
 
     /// Completes the copy, deletes the original, and goes on in `target` with everything synced. This blocks, for
@@ -73,6 +77,7 @@ impl Log {
         high_watermark: Offset,
         now: Timestamp,
     ) -> Result<(), MoveError> {
+        self.unfinished_swap().map(Swap::run).transpose().map_err(MoveError::Source)?;
         self.flush_now().map_err(MoveError::Source)?;
         future.complete(&self.plan_copy(), &self.folder)?;
         let name = self.folder.name.clone();
@@ -87,7 +92,7 @@ impl Log {
 
 impl FutureLog {
     pub fn new(target: &LogDir, name: &LogName) -> Self {
-        Self { arrival: Arrival::new(target, name.to_string()), truncations: None, segments: BTreeMap::new() }
+        Self { arrival: Arrival::new(target, name.to_string()), layout: None, segments: BTreeMap::new() }
     }
 
     pub fn size_bytes(&self) -> u64 {
@@ -108,7 +113,7 @@ impl FutureLog {
     }
 
     fn copied_of(&self, segment: &Segment, plan: &CopyPlan) -> u64 {
-        let copied = self.segments.get(&segment.base).filter(|_| self.truncations == Some(plan.truncations));
+        let copied = self.segments.get(&segment.base).filter(|_| self.layout == Some(plan.layout));
         copied.map_or(0, |copied| copied.bytes.min(segment.extent.size))
     }
 
@@ -139,14 +144,16 @@ impl FutureLog {
             self.advance_in(segment, u64::MAX)?;
             self.copy_indexes(segment)?;
         }
-        STATE_FILES.iter().try_for_each(|file| self.copy_file(folder, file))
+        let listing = Listing::read(folder).map_err(MoveError::Source)?;
+        let gaps = listing.names().filter(|file| Gap::parse(file).is_some());
+        gaps.chain(STATE_FILES).try_for_each(|file| self.copy_file(folder, file))
     }
 
     fn drop_outdated(&mut self, plan: &CopyPlan) -> Result<(), StorageError> {
-        if self.truncations != Some(plan.truncations) {
+        if self.layout != Some(plan.layout) {
             self.segments.clear();
             self.arrival.create()?;
-            self.truncations = Some(plan.truncations);
+            self.layout = Some(plan.layout);
         }
         let first = plan.segments.first().map(|segment| segment.base);
         while let Some(expired) = self.segments.first_entry().filter(|it| Some(*it.key()) < first) {

@@ -36,6 +36,10 @@ impl Log {
     ) -> Result<Option<Removal>, StorageError> {
         self.folder.check()?;
         self.rest_if_idle(now);
+        if self.is_swapping() {
+            // Until then the files are not those of the segments.
+            return Ok(None);
+        }
         let mut count = self.count_expired(high_watermark, now);
         if count == self.segments.len() {
             match self.roll(self.end_offset(), now) {
@@ -68,13 +72,12 @@ impl Log {
         let is_expired = |segment: &&Segment| {
             let extent = &segment.extent;
             let is_sealed = segment.base < active.base;
-            let newest = if extent.max_timestamp.0 >= 0 { extent.max_timestamp } else { extent.last_written };
             let bytes_after = active.bytes_to_end() - segment.bytes_to_end();
             (is_sealed || extent.size > 0)
                 && extent.end <= high_watermark
                 && (Some(segment.base) < holds_start
                     || self.config.retention_bytes.is_some_and(|limit| bytes_after >= limit)
-                    || self.config.retention_age.is_some_and(|limit| now.since(newest) > limit))
+                    || self.config.retention_age.is_some_and(|limit| now.since(extent.newest()) > limit))
         };
         let count = self.segments.iter().take_while(is_expired).count();
         // Where offsets are missing, the next segment may begin beyond the high watermark.

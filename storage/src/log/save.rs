@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ottla_protocol::Offset;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Log;
+use super::{Compacted, Log};
 use crate::StorageError;
 use crate::epochs::{self, Epochs};
 use crate::error::if_present;
@@ -24,6 +24,7 @@ pub(super) struct Mark {
     start: Offset,
     active_base: Offset,
     end: Offset,
+    pub compacted: Compacted,
 }
 
 /// Flushes, removals and truncations take turns at the snapshot through this lock.
@@ -51,6 +52,7 @@ pub(super) struct Capture {
     segments: Vec<Segment>,
     epochs: Epochs,
     producers: Producers,
+    compacted: Compacted,
 }
 
 /// A capture on its way to the disk.
@@ -64,7 +66,7 @@ pub(super) struct Save<'a> {
 impl Log {
     pub(super) fn mark(&self) -> Mark {
         let (first_base, active_base) = (self.segments[0].base, self.active().base);
-        Mark { first_base, start: self.start, active_base, end: self.end_offset() }
+        Mark { first_base, start: self.start, active_base, end: self.end_offset(), compacted: self.compacted }
     }
 
     pub(super) fn capture(&mut self) -> Capture {
@@ -78,11 +80,16 @@ impl Log {
             segments: self.segments.clone(),
             epochs: self.epochs.clone(),
             producers: self.producers.clone(),
+            compacted: self.compacted,
         }
     }
 }
 
 impl Capture {
+    pub(super) fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
     /// Waits for its turn. `None` if this state or a later one is saved already.
     pub(super) fn begin(&self) -> Option<Save<'_>> {
         self.begin_with(self.saver.lock())
@@ -126,6 +133,7 @@ impl Capture {
             segments: self.segments.iter().zip(indexes).map(summary).collect(),
             epochs: self.epochs.clone(),
             producers: self.producers.clone(),
+            compacted: self.compacted,
         }
     }
 }

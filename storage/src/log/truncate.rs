@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ottla_protocol::{LeaderEpoch, Offset};
 
 use super::save::replace_snapshot;
-use super::{Evidence, FlushDepth, Listing, Log};
+use super::{Compacted, Evidence, FlushDepth, Listing, Log};
 use crate::StorageError;
 use crate::epochs::Epochs;
 use crate::producers::Producers;
@@ -27,7 +27,12 @@ impl Log {
             return self.restart_at(offset);
         }
         let mut epochs = self.epochs.clone();
-        self.cut(offset, |log| log.snapshot_before(offset))?;
+        self.cut(offset, |log| {
+            // A swap that the earlier snapshot does not know is undone.
+            let earlier = log.snapshot_before(offset)?;
+            let compacted = Compacted { swap: earlier.compacted.swap, ..log.compacted.cut_at(offset) };
+            Ok(Snapshot { compacted, ..earlier })
+        })?;
         epochs.truncate(self.end_offset());
         self.epochs = epochs;
         self.flush_now()
@@ -100,6 +105,7 @@ impl Log {
             segments: vec![Summary::empty(base, self.active().extent.last_written)],
             epochs: Epochs::default(),
             producers: Producers::default(),
+            compacted: Compacted::default(),
         }
     }
 }

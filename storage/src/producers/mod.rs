@@ -62,6 +62,14 @@ impl Producers {
         })
     }
 
+    /// Whether this batch is what tells a replay of a live producer's sequence, or else of its epoch.
+    pub(crate) fn is_told_by(&self, header: &BatchHeader) -> bool {
+        self.by_id.get(&header.producer_id).is_some_and(|producer| match producer.batches().first() {
+            Some(last) => last.base_offset == header.base_offset,
+            None => header.is_control() && producer.last_offset == header.last_offset(),
+        })
+    }
+
     /// Decides on a batch for a leader: a retry gets its original, and a new batch `None`.
     /// An unknown producer may start at any sequence, since it may merely have been forgotten.
     pub(crate) fn check(

@@ -7,6 +7,7 @@ mod locate;
 mod recent;
 mod search;
 mod walk;
+mod whole;
 mod witness;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ pub(crate) use index::{Digest, Digests, Saved};
 pub(crate) use locate::Wanted;
 pub(crate) use search::Found;
 pub(crate) use walk::Step;
+pub(crate) use whole::WholeBatches;
 pub use witness::MAX_EPOCH_LEAP;
 pub(crate) use witness::Witness;
 
@@ -76,6 +78,15 @@ impl Extent {
             first_written: now,
             last_written: now,
         }
+    }
+
+    /// The time of the first batch. The broker's clock stands in where that has no timestamp.
+    pub(crate) fn oldest(&self) -> Timestamp {
+        if self.first_timestamp.0 >= 0 { self.first_timestamp } else { self.first_written }
+    }
+
+    pub(crate) fn newest(&self) -> Timestamp {
+        if self.max_timestamp.0 >= 0 { self.max_timestamp } else { self.last_written }
     }
 
     fn add(&mut self, position: u64, header: &BatchHeader, now: Timestamp) {
@@ -182,7 +193,12 @@ impl Segment {
     }
 
     fn index_anew(&self) -> Result<(Table, Extent), StorageError> {
-        tracing::warn!("Rebuilding the indexes of {:?}: they are lost or do not match it", self.file.path());
+        if !self.file.is_gone() {
+            tracing::warn!(
+                "Rebuilding the indexes of {:?}: they are lost or do not match it",
+                self.file.path()
+            );
+        }
         self.scan().map(|(table, extent, _)| (table, extent))
     }
 

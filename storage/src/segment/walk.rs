@@ -246,7 +246,7 @@ impl Walk {
         if !batch.header.is_control() {
             return Ok(None);
         }
-        let bytes = self.window.at(batch.position, batch.header.size())?;
+        let bytes = self.bytes_of(batch)?;
         Ok(Marker::read(&batch.header, &bytes[HEADER_LEN..]))
     }
 
@@ -256,7 +256,11 @@ impl Walk {
             self.skip_damage(bad_crc())?;
             return Ok(None);
         }
-        self.window.at(batch.position, batch.header.size()).map(Some)
+        self.bytes_of(batch).map(Some)
+    }
+
+    pub(super) fn bytes_of(&mut self, batch: &Located) -> Result<&[u8], StorageError> {
+        self.window.at(batch.position, batch.header.size())
     }
 }
 

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "the fixtures are test code too")]
 
 mod appends;
+mod compaction;
 mod cost;
 mod damage;
 mod directory;

@@ -38,6 +38,8 @@ pub(crate) struct Batch {
     pub(crate) producer: Producer,
     pub(crate) base_sequence: i32,
     pub(crate) record_count: i32,
+    /// How many more offsets than records it has, by compaction.
+    pub(crate) removed_count: i32,
     pub(crate) records: Vec<Record>,
 }
 
@@ -81,6 +83,7 @@ impl Batch {
             producer: Producer { id: -1, epoch: -1 },
             base_sequence: -1,
             record_count: records.len() as i32,
+            removed_count: 0,
             records,
         }
     }
@@ -110,7 +113,7 @@ impl Batch {
     pub(crate) fn encode_around(&self, payload: &[u8]) -> Vec<u8> {
         let checked = Body::new()
             .i16(self.flags | self.codec.id())
-            .i32(self.record_count - 1)
+            .i32(self.record_count + self.removed_count - 1)
             .i64(self.base_timestamp())
             .i64(self.max_timestamp)
             .i64(self.producer.id)
@@ -144,7 +147,8 @@ impl Batch {
         let (base_timestamp, max_timestamp) = (bytes.get_i64(), bytes.get_i64());
         let producer = Producer { id: bytes.get_i64(), epoch: bytes.get_i16() };
         let (base_sequence, record_count) = (bytes.get_i32(), bytes.get_i32());
-        assert_eq!(last_offset_delta, record_count - 1);
+        let removed_count = last_offset_delta + 1 - record_count;
+        assert!(removed_count >= 0);
 
         let codec = Codec::identify(attributes & CODEC_MASK, &bytes);
         let mut plain = Bytes::from(codec.inflate(&bytes));
@@ -161,8 +165,13 @@ impl Batch {
             producer,
             base_sequence,
             record_count,
+            removed_count,
             records,
         }
+    }
+
+    pub(crate) fn next_offset(&self) -> i64 {
+        self.base_offset + i64::from(self.record_count + self.removed_count)
     }
 
     fn base_timestamp(&self) -> i64 {

@@ -4,6 +4,7 @@ mod acls;
 mod batch;
 mod body;
 mod codec;
+mod compacted;
 mod connection;
 mod consumer;
 mod fetch;
@@ -26,6 +27,7 @@ pub(crate) use self::acls::{May, On, acls_of, allow, deny, describe_acls_request
 pub(crate) use self::batch::{Batch, Producer, Record, now_ms};
 pub(crate) use self::body::Body;
 pub(crate) use self::codec::Codec;
+pub(crate) use self::compacted::{EAGERLY_COMPACTED, table_of};
 pub(crate) use self::connection::{CLIENT_ID, Client, Pending, decode, framed};
 pub(crate) use self::consumer::{Consumer, ShareConsumer};
 pub(crate) use self::fetch::{FOREVER_MS, Fetched, fetch_request, long_poll};

@@ -1,5 +1,6 @@
 //! Several real processes that form one cluster.
 
+mod compaction;
 mod disks;
 mod leadership;
 mod moves;

@@ -55,7 +55,13 @@ impl Story {
     }
 
     pub(super) fn fetch_in_epoch(&mut self, follower: i32, broker_epoch: i64, offset: i64) {
-        let fetch = Fetch { follower: NodeId(follower), broker_epoch, start: Offset(0), end: Offset(offset) };
+        let fetch = Fetch {
+            follower: NodeId(follower),
+            broker_epoch,
+            start: Offset(0),
+            end: Offset(offset),
+            cleaned: Offset(0),
+        };
         let refusal = self.leadership.note_fetch(fetch, self.high_watermark, self.end, self.now).err();
         let refusal = refusal.map(|error| format!(" and gets {error:?}")).unwrap_or_default();
         self.tell(format!("{follower} fetches at {offset}{refusal}"));

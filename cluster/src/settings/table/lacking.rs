@@ -167,15 +167,4 @@ without_effect! {
         boolean("transaction.two.phase.commit.enable"),
         int("transactional.id.expiration.ms"),
     ];
-
-    /// No effect: logs are not compacted.
-    COMPACTION = [
-        long("log.cleaner.backoff.ms").dynamic(),
-        long("log.cleaner.dedupe.buffer.size").dynamic(),
-        boolean("log.cleaner.enable"),
-        double("log.cleaner.io.buffer.load.factor").dynamic(),
-        int("log.cleaner.io.buffer.size").dynamic(),
-        double("log.cleaner.io.max.bytes.per.second").dynamic(),
-        int("log.cleaner.threads").dynamic(),
-    ];
 }

@@ -7,9 +7,19 @@ const NEVER: &str = "9223372036854775807";
 
 settings! {
     LOG_DEFAULTS:
-    /// With `delete`, segments are removed by age and size. With no policy they are kept for ever.
-    LOG_CLEANUP_POLICY = list("log.cleanup.policy").one_of(&["compact", "delete"]).default("delete")
-        .only(&["delete"], "Ottla does not compact logs yet. Use delete").dynamic();
+    /// With `delete`, segments are removed by age and size. With `compact`, each key's latest record is kept.
+    /// With neither, everything is.
+    LOG_CLEANUP_POLICY = list("log.cleanup.policy").one_of(&["compact", "delete"]).default("delete").dynamic();
+    /// How long a tombstone or a marker is kept at least, from its first compaction.
+    LOG_CLEANER_DELETE_RETENTION_MS = long("log.cleaner.delete.retention.ms")
+        .at_least(0).default("86400000").dynamic();
+    /// How old all of a segment's records must be before it is compacted.
+    LOG_CLEANER_MIN_LAG_MS = long("log.cleaner.min.compaction.lag.ms").at_least(0).default("0").dynamic();
+    /// The age of a segment's first record at which it is sealed and compacted, however clean the log is.
+    LOG_CLEANER_MAX_LAG_MS = long("log.cleaner.max.compaction.lag.ms").at_least(1).default(NEVER).dynamic();
+    /// A log is compacted when more than this share of its sealed bytes has not been yet.
+    LOG_CLEANER_MIN_CLEANABLE_RATIO = double("log.cleaner.min.cleanable.ratio")
+        .within(Range::Fraction).default("0.5").dynamic();
     /// How long a segment is kept after its newest record. -1 means for ever.
     LOG_RETENTION_MS = long("log.retention.ms").non_zero().or_else(&LOG_RETENTION_MINUTES).dynamic();
     /// `log.retention.ms` in minutes.
@@ -71,18 +81,6 @@ settings! {
     /// No effect: a removed segment stays readable for as long as a fetch holds it.
     LOG_SEGMENT_DELETE_DELAY_MS = long("log.segment.delete.delay.ms")
         .at_least(0).default("60000").dynamic().without_effect();
-    /// No effect: logs are not compacted.
-    LOG_CLEANER_DELETE_RETENTION_MS = long("log.cleaner.delete.retention.ms")
-        .at_least(0).default("86400000").dynamic().without_effect();
-    /// No effect: logs are not compacted.
-    LOG_CLEANER_MIN_LAG_MS = long("log.cleaner.min.compaction.lag.ms")
-        .at_least(0).default("0").dynamic().without_effect();
-    /// No effect: logs are not compacted.
-    LOG_CLEANER_MAX_LAG_MS = long("log.cleaner.max.compaction.lag.ms")
-        .at_least(1).default(NEVER).dynamic().without_effect();
-    /// No effect: logs are not compacted.
-    LOG_CLEANER_MIN_CLEANABLE_RATIO = double("log.cleaner.min.cleanable.ratio")
-        .within(Range::Fraction).default("0.5").dynamic().without_effect();
     /// No effect: there is no remote storage.
     LOG_LOCAL_RETENTION_MS = long("log.local.retention.ms")
         .at_least(-2).default("-2").dynamic().without_effect();

@@ -2,6 +2,7 @@
 //! `docs/settings.md` all follow this table.
 
 pub(super) mod access;
+pub(super) mod cleaner;
 pub(super) mod group;
 mod lacking;
 pub(super) mod leadership;
@@ -30,6 +31,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Transactions", transactions::ALL),
     ("ACLs and quotas", access::ACCESS),
     ("Leadership", leadership::LEADERSHIP),
+    ("Compaction", cleaner::CLEANER),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];
 
@@ -42,7 +44,6 @@ pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
     tuning::QUOTAS,
     tuning::METRICS,
     access::EARLY_START,
-    lacking::COMPACTION,
     lacking::TRANSACTIONS,
     lacking::NEWER_GROUPS,
     lacking::REMOTE_STORAGE,

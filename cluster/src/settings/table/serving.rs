@@ -67,6 +67,7 @@ settings! {
     /// The replicas that `__consumer_offsets` is created with. Unless set, 1 in a cluster of one node and
     /// otherwise 3.
     OFFSETS_TOPIC_REPLICATION_FACTOR = short("offsets.topic.replication.factor").at_least(1);
-    /// The `segment.bytes` that `__consumer_offsets` is created with.
-    OFFSETS_TOPIC_SEGMENT_BYTES = int("offsets.topic.segment.bytes").at_least(1 << 20).default("104857600");
+    /// The `segment.bytes` that `__consumer_offsets` is created with. A coordinator loads the active segment
+    /// uncompacted.
+    OFFSETS_TOPIC_SEGMENT_BYTES = int("offsets.topic.segment.bytes").at_least(1 << 20).default("8388608");
 }

@@ -5,7 +5,7 @@ use crate::settings::Operation::{Append, Delete, Set, Subtract};
 use crate::settings::setting::Range;
 use crate::settings::{Layers, Operation, Overrides, Scope, alter, table};
 
-const ORDERS: Scope = Scope::Topic("orders");
+const ORDERS: Scope = Scope::Topic;
 
 fn change(scope: Scope, current: &Overrides, key: &str, operation: Operation, value: &str) -> Overrides {
     alter(scope, current, [(key, operation, Some(value))]).unwrap()
@@ -44,9 +44,8 @@ fn a_list_is_appended_to_without_repeats_and_subtracted_from() {
 }
 
 #[test]
-fn only_the_offsets_topic_may_be_compacted() {
-    let altered =
-        change(Scope::Topic("__consumer_offsets"), &Overrides::new(), "cleanup.policy", Append, "compact");
+fn a_list_that_is_not_overridden_starts_from_its_default() {
+    let altered = change(ORDERS, &Overrides::new(), "cleanup.policy", Append, "compact");
     assert_eq!(altered["cleanup.policy"], "delete,compact");
 }
 
@@ -63,8 +62,6 @@ fn a_refusal_has_kafkas_code_and_a_remedy() {
         (ORDERS, &[("retention.ms", Set, Some("1")), ("retention.ms", Delete, None)]),
         (ORDERS, &[("segment.bytes", Set, Some("1024"))]),
         (ORDERS, &[("compression.gzip.level", Set, Some("0"))]),
-        (ORDERS, &[("cleanup.policy", Set, Some("compact"))]),
-        (ORDERS, &[("cleanup.policy", Append, Some("compact"))]),
         (ORDERS, &[("remote.storage.enable", Set, Some("true"))]),
         (ORDERS, &[("leader.replication.throttled.replicas", Set, Some("0"))]),
         (ORDERS, &[("leader.replication.throttled.replicas", Append, Some(&too_long))]),
@@ -73,7 +70,6 @@ fn a_refusal_has_kafkas_code_and_a_remedy() {
         (Scope::Broker, &[("ssl.key.password", Set, Some("hunter2"))]),
         (Scope::Broker, &[("retention.ms", Set, Some("1"))]),
         (Scope::Cluster, &[("log.retention.ms", Set, Some("soon"))]),
-        (Scope::Cluster, &[("log.cleanup.policy", Set, Some("compact"))]),
     ];
     let lines = cases.iter().map(|&(scope, changes)| {
         let error = alter(scope, &Overrides::new(), changes.iter().copied()).unwrap_err();

@@ -200,7 +200,6 @@ fn a_promise_that_ottla_cannot_keep_stops_the_start() {
         "create.topic.policy.class.name=org.example.Policy",
         "listener.name.plaintext.plain.sasl.server.callback.handler.class=org.example.Logins",
         "remote.log.storage.system.enable=TRUE",
-        "log.cleanup.policy=delete,compact",
     ]));
 }
 

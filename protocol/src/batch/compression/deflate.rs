@@ -17,14 +17,24 @@ pub(in crate::batch) fn convert(
     target: Compression,
     max_batch_bytes: usize,
 ) -> Result<Vec<u8>, BatchError> {
-    let mut out =
-        Capped { bytes: Vec::new(), limit: max_batch_bytes.saturating_sub(HEADER_LEN).min(MAX_BODY_LEN) };
-    let written = compress(target, inflated_len, &mut out, |encoder| match codec {
+    compressed(target, inflated_len, max_batch_bytes, |encoder| match codec {
         Codec::None => encoder.write_all(body),
         _ => copy_inflated(codec, body, inflated_len, encoder),
-    });
-    // The body has been inflated once already, so only the cap is left to fail.
-    written.map_err(|_| BatchError::TooLargeRecompressed { limit: max_batch_bytes })?;
+    })
+}
+
+/// A body of the `len` bytes of records that `feed` writes, which have been read once already.
+pub(in crate::batch) fn compressed(
+    target: Compression,
+    len: usize,
+    max_batch_bytes: usize,
+    feed: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<Vec<u8>, BatchError> {
+    let mut out =
+        Capped { bytes: Vec::new(), limit: max_batch_bytes.saturating_sub(HEADER_LEN).min(MAX_BODY_LEN) };
+    // Only the cap is left to fail.
+    compress(target, len, &mut out, feed)
+        .or(Err(BatchError::TooLargeRecompressed { limit: max_batch_bytes }))?;
     Ok(out.bytes)
 }
 

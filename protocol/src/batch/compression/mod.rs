@@ -9,7 +9,7 @@ mod zstd;
 
 use std::fmt;
 
-pub(super) use deflate::convert;
+pub(super) use deflate::{compressed, convert};
 pub(super) use inflate::Inflater;
 
 use super::BatchError;

@@ -1,9 +1,12 @@
 //! What a partition's folder holds, from one look at its names.
 
+use std::ops::Range;
+
 use ottla_protocol::Offset;
 
 use crate::StorageError;
 use crate::files::{Folder, LogFile, segment_name};
+use crate::log::clean::Gap;
 use crate::segment::{ABORTED_INDEX, INDEX_EXTENSIONS, Segment};
 
 /// The default is an empty folder.
@@ -21,7 +24,16 @@ impl Listing {
         })
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
+    pub(in crate::log) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
+    /// Whether compaction has left these offsets out between two segments.
+    pub(super) fn has_gap(&self, offsets: Range<Offset>) -> bool {
+        self.has(&Gap(offsets).file_name())
+    }
+
+    pub(in crate::log) fn has(&self, name: &str) -> bool {
         self.names.binary_search_by(|listed| listed.as_str().cmp(name)).is_ok()
     }
 
@@ -40,7 +52,7 @@ impl Listing {
     }
 
     /// The base offsets that any segment file is named after, in order.
-    pub(super) fn bases(&self) -> Vec<Offset> {
+    pub(in crate::log) fn bases(&self) -> Vec<Offset> {
         let mut bases: Vec<_> = self.names.iter().filter_map(|name| base_of(name)).collect();
         bases.dedup();
         bases

@@ -11,6 +11,7 @@ use ottla_protocol::{Offset, Timestamp};
 use parking_lot::Mutex;
 
 use self::replay::Replay;
+use super::clean::{Resumption, SwapNote, remove_stale_gaps};
 use super::read::Warmth;
 use super::save::{OnDisk, replace_snapshot};
 use super::{Durable, Log};
@@ -69,6 +70,14 @@ impl Origin {
             && listing.has(epochs::FILE)
     }
 
+    fn settle_swap(&self, folder: &Folder, listing: &Listing) -> Result<Option<Listing>, StorageError> {
+        let Some(snapshot) = &self.snapshot else {
+            SwapNote::report_undecided(folder, listing);
+            return Ok(None);
+        };
+        snapshot.compacted.swap.settle(folder, listing, self.is_current)
+    }
+
     /// Adds what the snapshot knows to what the directory does.
     fn weigh(&self, mut evidence: Evidence) -> Evidence {
         evidence.was_clean &= !self.is_current;
@@ -97,11 +106,14 @@ impl Log {
             // If a kill left its name unsynced, a power cut could bring back the note to cut.
             folder.sync()?;
         }
+        let settled = origin.settle_swap(&folder, listing)?;
+        let listing = settled.as_ref().unwrap_or(listing);
         let evidence = origin.weigh(evidence);
         let mut replay = Replay::new(&folder, listing, origin.snapshot.as_ref(), &evidence, config, now);
         replay.read_folder(origin.snapshot.as_ref())?;
         replay.tidy_folder()?;
         replay.note_gaps();
+        remove_stale_gaps(&folder, listing, &replay.segments)?;
         let mut log = Self::assemble(replay, &origin, &evidence);
         log.durable.saved = origin.describes(&log, listing).then(|| log.mark());
         if let Some(snapshot) = origin.snapshot.filter(|snapshot| snapshot.cut.is_some()) {
@@ -137,6 +149,8 @@ impl Log {
             lost_start,
             epochs,
             producers,
+            compacted: origin.snapshot.as_ref().map(|it| it.compacted.cut_at(end)).unwrap_or_default(),
+            resumption: Resumption::default(),
             warmth: Warmth::cold(end, now),
             truncations,
             durable: Durable { synced: recovery_point, recovered_bytes, ..Durable::default() },
@@ -148,7 +162,8 @@ impl Log {
     fn finish_cut(&mut self, snapshot: Snapshot) -> Result<(), StorageError> {
         self.folder.sync()?;
         self.start = self.start.min(self.end_offset());
-        replace_snapshot(&self.folder, &Snapshot { cut: None, start: self.start, ..snapshot })?;
+        let (start, compacted) = (self.start, self.compacted);
+        replace_snapshot(&self.folder, &Snapshot { cut: None, start, compacted, ..snapshot })?;
         self.durable.synced = self.end_offset();
         Ok(())
     }

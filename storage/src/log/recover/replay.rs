@@ -132,7 +132,7 @@ impl<'a> Replay<'a> {
     }
 
     fn follows(&self, base: Offset, end: Offset) -> bool {
-        if base > end {
+        if base > end && !self.listing.has_gap(end..base) {
             let (path, last) = (self.folder.path(), base + -1);
             if base > self.recovery_point && !self.is_all_synced {
                 tracing::warn!(
@@ -205,8 +205,8 @@ impl<'a> Replay<'a> {
                 }
                 Step::Batch(batch) => {
                     let (header, marker) = (&batch.header, walk.marker(&batch)?);
+                    self.epochs.assign_after(self.last_batch_end(segment), header);
                     segment.add(batch.position, header, modified);
-                    self.epochs.assign(header.leader_epoch, header.base_offset);
                     let aborted = self.producers.apply(header, marker, self.config.max_producers, self.now);
                     aborted.inspect(|aborted| segment.add_aborted(aborted));
                 }
@@ -226,6 +226,11 @@ impl<'a> Replay<'a> {
                 }
             }
         }
+    }
+
+    fn last_batch_end(&self, reading: &Segment) -> Offset {
+        let last = self.segments.iter().chain([reading]).rfind(|segment| segment.extent.size > 0);
+        last.unwrap_or(self.segments.first().unwrap_or(reading)).extent.end
     }
 
     fn witness(&self, segment: &Segment, next_base: Option<Offset>) -> Witness {

@@ -12,6 +12,11 @@ impl Replay<'_> {
     pub(super) fn tidy_folder(&mut self) -> Result<(), StorageError> {
         let new_base = self.new_active_base();
         self.segments.pop_if(|last| Some(last.base) == new_base);
+        if let (Some(_), Some(last), []) = (self.cut, self.segments.last(), &self.overlong[..]) {
+            // A process that was killed may have cut the file without syncing it.
+            last.file.note_change();
+            last.file.sync()?;
+        }
         self.remove_leftovers()?;
         self.remove_emptied_indexes()?;
         if let Some(base) = new_base {
@@ -21,11 +26,11 @@ impl Replay<'_> {
         Ok(())
     }
 
-    /// Only a leap that no index could span leaves a gap between two segments on purpose.
+    /// Only compaction, and a leap that no index could span, leave a gap between two segments on purpose.
     pub(super) fn note_gaps(&self) {
         let gaps = self.segments.windows(2).map(|pair| pair[0].extent.end..pair[1].base);
         let lost = gaps.filter(|gap| (1..i64::from(MAX_RELATIVE)).contains(&(gap.end - gap.start)));
-        lost.for_each(|gap| self.folder.damage.note(gap));
+        lost.filter(|gap| !self.listing.has_gap(gap.clone())).for_each(|gap| self.folder.damage.note(gap));
     }
 
     fn remove_leftovers(&mut self) -> Result<(), StorageError> {

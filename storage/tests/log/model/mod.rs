@@ -1,5 +1,6 @@
 //! Random histories of one log, checked against a model. `PROPTEST_CASES` sets how many.
 
+mod compaction;
 mod expected;
 mod restart;
 mod run;

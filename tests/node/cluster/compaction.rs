@@ -1,0 +1,95 @@
+//! Compacted topics whose replicas come and go.
+
+use super::replicated::{once_leader, partition_on, stored, three_brokers, wait_for_in_sync};
+use crate::client::*;
+use crate::fixture::{Cluster, Node, wait_until};
+
+fn with_two_keys(replicas: &[i32]) -> (Cluster, Partition) {
+    let cluster = three_brokers(&[]);
+    let settings = [&EAGERLY_COMPACTED[..], &[("delete.retention.ms", "0")]].concat();
+    let partition = partition_on(&cluster, replicas, &settings);
+    once_leader(&cluster[1], &partition).put(&partition, Batch::keyed("gone=1 kept=1"));
+    (cluster, partition)
+}
+
+#[track_caller]
+fn wait_until_stored(node: &Node, partition: &Partition, table: &str) {
+    wait_until(&format!("broker {} to store {table}", node.id()), || {
+        table_of(&Batch::decode_all(stored(node, partition).into())) == table
+    });
+}
+
+fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
+    let response = cluster[1].client().call(&reassignment_request(&partition.topic.name, 0, Some(replicas)));
+    outcome(only(only(response.responses).partitions).error_code).unwrap();
+    wait_for_in_sync(&cluster[1], partition, replicas);
+}
+
+#[test]
+fn a_tombstone_waits_for_a_replica_that_is_away_for_longer_than_its_retention() {
+    let (mut cluster, partition) = with_two_keys(&[1, 2, 3]);
+    cluster[3].stop();
+    let mut client = cluster[1].client();
+    client.put(&partition, Batch::keyed("gone"));
+
+    // Each of these is cleaned after the tombstone's horizon has passed.
+    for end in 1..4 {
+        client.put(&partition, Batch::keyed("clock=0 clock=1"));
+        client.put(&partition, Batch::keyed("end=1"));
+        for id in [1, 2] {
+            wait_until("a cleaning", || {
+                let table = table_of(&Batch::decode_all(stored(&cluster[id], &partition).into()));
+                let is_cleaned =
+                    table.contains(&format!("{}:clock=1", 3 * end + 1)) && !table.contains("clock=0");
+                is_cleaned && table.starts_with("1:kept=1 2:gone ")
+            });
+        }
+    }
+    cluster[3].start();
+    wait_for_in_sync(&cluster[1], &partition, &[1, 2, 3]);
+    client.put(&partition, Batch::keyed("last=1"));
+
+    (1..=3)
+        .for_each(|id| wait_until_stored(&cluster[id], &partition, "1:kept=1 10:clock=1 11:end=1 12:last=1"));
+    cluster[1].stop();
+    cluster[2].stop();
+    once_leader(&cluster[3], &partition).wait_for_table(&partition, "1:kept=1 10:clock=1 11:end=1 12:last=1");
+}
+
+#[test]
+fn a_replica_that_returns_with_a_log_from_before_it_was_unassigned_brings_no_key_back() {
+    let (mut cluster, partition) = with_two_keys(&[1, 2]);
+    cluster[2].stop();
+    reassign(&cluster, &partition, &[1]);
+    let mut client = cluster[1].client();
+    for words in ["gone", "other=1", "end=1"] {
+        client.put(&partition, Batch::keyed(words));
+    }
+    client.wait_for_table(&partition, "1:kept=1 3:other=1 4:end=1");
+
+    client.call(&reassignment_request(&partition.topic.name, 0, Some(&[1, 2])));
+    cluster[2].start();
+
+    wait_for_in_sync(&cluster[1], &partition, &[1, 2]);
+    wait_until_stored(&cluster[2], &partition, "1:kept=1 3:other=1 4:end=1");
+}
+
+#[test]
+fn new_and_emptied_replicas_copy_a_log_with_gaps_and_later_tombstones_go_again() {
+    let (mut cluster, partition) = with_two_keys(&[1, 2]);
+    let mut client = cluster[1].client();
+    for words in ["gone", "other=1", "end=1"] {
+        client.put(&partition, Batch::keyed(words));
+    }
+    client.wait_for_table(&partition, "1:kept=1 3:other=1 4:end=1");
+
+    cluster[2].stop();
+    cluster.replace_disk(2);
+    cluster[2].start();
+    reassign(&cluster, &partition, &[1, 2, 3]);
+    for words in ["other", "end=2", "last=1"] {
+        client.put(&partition, Batch::keyed(words));
+    }
+
+    (1..=3).for_each(|id| wait_until_stored(&cluster[id], &partition, "1:kept=1 6:end=2 7:last=1"));
+}
