@@ -18,6 +18,7 @@ var workloads = []workload{
 	singleRecords,
 	flushedRecords,
 	endToEnd,
+	smallTransactions,
 	replicatedLarge,
 	replicatedRecords,
 	replicatedEndToEnd,

@@ -6,6 +6,7 @@ use crate::records::FeatureRange;
 
 pub const GROUP_VERSION: &str = "group.version";
 const METADATA_VERSION: &str = "metadata.version";
+pub const TRANSACTION_VERSION: &str = "transaction.version";
 
 /// Kafka's tools show this level as [`RELEASE`].
 const METADATA_LEVEL: i16 = 30;
@@ -18,15 +19,12 @@ pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] = &[
     ("eligible.leader.replicas.version", 1..=1),
     (GROUP_VERSION, 0..=1),
     (METADATA_VERSION, METADATA_LEVEL..=METADATA_LEVEL),
+    (TRANSACTION_VERSION, 0..=2),
 ];
 
 /// Kafka's other features, at the levels that describe Ottla as it is. Asking for one changes nothing.
-const IMPLIED: &[(&str, RangeInclusive<i16>)] = &[
-    ("kraft.version", 0..=1),
-    ("share.version", 0..=0),
-    ("streams.version", 0..=0),
-    ("transaction.version", 0..=0),
-];
+const IMPLIED: &[(&str, RangeInclusive<i16>)] =
+    &[("kraft.version", 0..=1), ("share.version", 0..=0), ("streams.version", 0..=0)];
 
 /// A new cluster was asked for something that this build does not have.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

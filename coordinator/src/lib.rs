@@ -1,6 +1,6 @@
-//! Consumer groups and their offsets, as a state machine for one partition of `__consumer_offsets`.
+//! The coordinators, each as a state machine for one partition of its internal topic.
 //!
-//! A [`GroupShard`] never waits. Each call is a [`Step`]: it takes a request or the time, and leaves
+//! A [`GroupShard`] or a [`TransactionShard`] never waits. Each call is a [`Step`]: it takes a request or the time, and leaves
 //! records to append and replies to send once those are committed.
 //!
 //! - `shard` finds a request's group, and keeps what concerns all groups: limits, timers and expiry.
@@ -8,6 +8,7 @@
 //! - `assigned` is that of a consumer group or a share group, whose partitions are assigned here.
 //! - `offsets` is one group's committed offsets, whatever its protocol.
 //! - `records` is how all these are stored, in Kafka's formats.
+//! - `transactions` is the transaction coordinator, with its own records.
 //!
 //! This crate is internal to Ottla. It knows no runtime, socket, file or clock.
 
@@ -23,9 +24,14 @@ mod step;
 mod tests;
 mod text;
 mod timers;
+mod transactions;
 
 pub use assigned::MayDescribe;
 pub use placement::shard_of;
 pub use records::RecordError;
 pub use shard::GroupShard;
 pub use step::{Caller, Parked, StateRecord, Step, Token};
+pub use transactions::{
+    Ending, Partitions, Producer, TransactionCall, TransactionProtocol, TransactionShard, TransactionStep,
+    is_transaction_state,
+};

@@ -8,6 +8,8 @@ use ottla_cluster::image::Image;
 use ottla_cluster::settings::GroupSettings;
 use ottla_protocol::Now;
 
+use crate::Producer;
+
 /// Names a request whose reply may come from a later step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Token(pub u64);
@@ -55,6 +57,8 @@ pub struct Step<'a, Settings = GroupSettings, Reply = Parked, Call = Infallible>
     pub max_batch_bytes: usize,
     /// Each is to become one record batch, with one timestamp for all its records. None is empty.
     pub batches: Vec<Vec<StateRecord>>,
+    /// Set by a step whose batches are part of this producer's transaction.
+    pub transaction: Option<Producer>,
     pub replies: Vec<(Token, Reply)>,
     /// What is to be done outside the shard. A later step brings the result.
     pub calls: Vec<Call>,
@@ -68,6 +72,7 @@ impl<'a, Settings, Reply, Call> Step<'a, Settings, Reply, Call> {
             settings,
             max_batch_bytes,
             batches: Vec::new(),
+            transaction: None,
             replies: Vec::new(),
             calls: Vec::new(),
         }

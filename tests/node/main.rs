@@ -40,4 +40,5 @@ mod retention;
 mod settings;
 mod share_groups;
 mod topics;
+mod transactions;
 mod versions;

@@ -1,34 +1,18 @@
 //! What is not served is refused so that a client gives up, rather than hangs or loses a guarantee.
 
-use kafka_protocol::messages::{FindCoordinatorRequest, InitProducerIdRequest};
-
 use crate::client::*;
-use crate::fixture::{NODE_ID, Node, skip_on_kafka};
-
-#[track_caller]
-fn assert_final(error_code: i16) {
-    let error = outcome(error_code).unwrap_err();
-    assert!(!error.is_retriable(), "a client would retry {error}");
-}
+use crate::fixture::{NODE_ID, Node, skip_on_kafka, wait_until};
 
 #[test]
-fn every_way_into_a_transaction_ends_in_an_error_that_is_not_retried() {
-    skip_on_kafka!("Kafka has transactions");
-    const TRANSACTION: i8 = 1;
+fn a_transactional_batch_of_no_known_transaction_gets_an_error_that_is_not_retried() {
     let mut client = Node::shared().client();
     let partition = client.new_partition(&[]);
     let batch = Batch { flags: Batch::TRANSACTIONAL, ..Batch::of(&["a"]).sent_by(client.new_producer(), 0) };
-    let find =
-        FindCoordinatorRequest::default().with_key_type(TRANSACTION).with_coordinator_keys(vec![text("t")]);
-    let init = InitProducerIdRequest::default()
-        .with_transactional_id(Some(text("t")))
-        .with_transaction_timeout_ms(1000);
-    let produce = produce_request(&partition, &batch);
 
-    assert_final(only(client.call(&find).coordinators).error_code);
-    assert_final(client.call(&init).error_code);
-    assert_final(client.call(&produce).partition().error_code);
-    assert_final(client.call(&produce.with_transactional_id(Some(text("t")))).partition().error_code);
+    for id in [None, Some(text("unheard of"))] {
+        let request = produce_request(&partition, &batch).with_transactional_id(id);
+        wait_until("a refusal for good", || !client.call(&request).base_offset().unwrap_err().is_retriable());
+    }
 
     assert_eq!(client.offsets(&partition), 0..0);
 }
@@ -40,7 +24,10 @@ fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
     let features = Node::shared().client().call(&api_versions_request()).finalized_features;
 
     let names: Vec<_> = features.iter().map(|feature| feature.name.as_str()).collect();
-    assert_eq!(names, ["eligible.leader.replicas.version", "group.version", "metadata.version"]);
+    assert_eq!(
+        names,
+        ["eligible.leader.replicas.version", "group.version", "metadata.version", "transaction.version"]
+    );
 }
 
 #[test]

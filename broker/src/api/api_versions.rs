@@ -9,6 +9,9 @@ use ottla_cluster::features;
 use super::{APIS, Answer, Call, Listed, ReplyTo};
 use crate::network::{Hangup, Replies};
 
+/// Older clients fail on a feature whose range begins at 0.
+const FIRST_WITH_LEVEL_0: i16 = 4;
+
 impl Answer for ApiVersionsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ApiVersionsResponse, Hangup> {
         let names_itself =
@@ -18,7 +21,10 @@ impl Answer for ApiVersionsRequest {
         }
         let image = &call.node.view().image;
         let apis = APIS.iter().filter(|api| api.audiences.contains(&call.peer.audience));
-        let supported = features::SUPPORTED.iter().map(|(name, levels)| {
+        let supported = features::SUPPORTED
+            .iter()
+            .filter(|(_, levels)| *levels.start() > 0 || call.version() >= FIRST_WITH_LEVEL_0);
+        let supported = supported.map(|(name, levels)| {
             SupportedFeatureKey::default()
                 .with_name(StrBytes::from_static_str(name))
                 .with_min_version(*levels.start())

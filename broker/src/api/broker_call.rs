@@ -7,18 +7,18 @@ use super::{AnswerPeer, Call};
 use crate::calls::{BrokerCall, Envelope, Receipt};
 use crate::network::Hangup;
 use crate::quorum::PATIENCE;
+use crate::transactions::{Admit, WriteMarkers};
 use crate::world::clock;
 
 /// `None` for a kind that this build does not know.
-#[allow(unused_variables, clippy::match_single_binding)]
 async fn dispatch(call: &Call<'_>, kind: u32, body: Bytes) -> Option<Vec<u8>> {
     match kind {
-        // For example: `Admit::KIND => answer::<Admit>(call, body).await,`
+        Admit::KIND => answer::<Admit>(call, body).await,
+        WriteMarkers::KIND => answer::<WriteMarkers>(call, body).await,
         _ => None,
     }
 }
 
-#[allow(dead_code)]
 async fn answer<C: BrokerCall>(call: &Call<'_>, body: Bytes) -> Option<Vec<u8>> {
     Some(C::decode(body).ok()?.answer(call.node).await.encode_to_vec())
 }

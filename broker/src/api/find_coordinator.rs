@@ -7,7 +7,7 @@ use kafka_protocol::messages::find_coordinator_response::Coordinator;
 use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 use kafka_protocol::protocol::StrBytes;
 use ottla_cluster::acl::{Operation, Resource};
-use ottla_cluster::image::OFFSETS_TOPIC;
+use ottla_cluster::image::{OFFSETS_TOPIC, TRANSACTIONS_TOPIC};
 
 use super::{Answer, Call};
 use crate::coordinators;
@@ -19,6 +19,7 @@ const FIRST_WITH_MANY_KEYS: i16 = 4;
 fn topic_of(key_type: i8) -> Option<&'static str> {
     match key_type {
         0 => Some(OFFSETS_TOPIC),
+        1 => Some(TRANSACTIONS_TOPIC),
         _ => None,
     }
 }
@@ -62,10 +63,6 @@ fn find(call: &Call<'_>, key_type: i8, key: StrBytes) -> Coordinator {
         Some(topic) => coordinator_of(call, topic, &key).ok_or((
             ResponseError::CoordinatorNotAvailable,
             "The key's partition of the coordinator's internal topic has no leader",
-        )),
-        None if key_type == 1 => Err((
-            ResponseError::UnsupportedVersion,
-            "This broker has no transactions yet; unset transactional.id",
         )),
         None => Err((ResponseError::InvalidRequest, "This broker has no coordinator of that type")),
     };

@@ -1,34 +1,46 @@
-//! InitProducerId: a fresh id for an idempotent producer.
+//! InitProducerId: a fresh id for an idempotent producer, or the next epoch of a transactional id.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{InitProducerIdRequest, InitProducerIdResponse};
 use ottla_cluster::acl::{Authorizer, Operation, Resource};
-use ottla_protocol::ProducerId;
+use ottla_coordinator::Producer;
 
-use super::{Answer, Call};
+use super::transactional::producer;
+use super::{Answer, Call, error_code};
 use crate::network::Hangup;
+use crate::transactions::coordinate;
+use crate::world::clock;
 
-const NO_EPOCH: i16 = -1;
+const FIRST_WITH_FENCED: i16 = 4;
 
 impl Answer for InitProducerIdRequest {
     async fn answer(self, call: &Call<'_>) -> Result<InitProducerIdResponse, Hangup> {
-        let response = InitProducerIdResponse::default();
-        Ok(match allocate(&self, call).await {
-            Ok(id) => response.with_producer_id(id.0.into()).with_producer_epoch(0),
-            Err(error) => response.with_error_code(error.code()).with_producer_epoch(NO_EPOCH),
-        })
+        let given =
+            allocate(&self, call).await.map_err(|error| call.in_known_terms(error, FIRST_WITH_FENCED));
+        let Producer { id, epoch } = given.unwrap_or(Producer::NONE);
+        Ok(InitProducerIdResponse::default()
+            .with_error_code(error_code(&given))
+            .with_producer_id(id.0.into())
+            .with_producer_epoch(epoch))
     }
 }
 
-async fn allocate(request: &InitProducerIdRequest, call: &Call<'_>) -> Result<ProducerId, ResponseError> {
+async fn allocate(request: &InitProducerIdRequest, call: &Call<'_>) -> Result<Producer, ResponseError> {
     authorize(request, call)?;
-    if (request.producer_id.0 == ProducerId::NONE.0) != (request.producer_epoch == NO_EPOCH) {
+    let claimed = producer(request.producer_id, request.producer_epoch);
+    if (claimed.id == Producer::NONE.id) != (claimed.epoch == Producer::NONE.epoch) {
         return Err(ResponseError::InvalidRequest);
     }
     match &request.transactional_id {
-        None => call.node.producer_ids.next(call.node).await.ok_or(ResponseError::CoordinatorLoadInProgress),
-        Some(id) if id.is_empty() => Err(ResponseError::InvalidRequest),
-        Some(_) => Err(ResponseError::UnsupportedVersion),
+        None => {
+            let id = call.node.producer_ids.next(call.node).await;
+            Ok(Producer { id: id.ok_or(ResponseError::CoordinatorLoadInProgress)?, epoch: 0 })
+        }
+        Some(id) => {
+            let claims = Some(claimed).filter(|&claimed| claimed != Producer::NONE);
+            let timeout = clock::millis(request.transaction_timeout_ms);
+            coordinate(call.node, id, |transactions, step| transactions.init(step, id, timeout, claims)).await
+        }
     }
 }
 

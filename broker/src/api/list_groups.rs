@@ -1,6 +1,5 @@
 //! ListGroups: the groups that this node coordinates.
 
-use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{ListGroupsRequest, ListGroupsResponse};
 use ottla_cluster::acl::{Operation, Resource};
 
@@ -10,15 +9,10 @@ use crate::network::Hangup;
 impl Answer for ListGroupsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ListGroupsResponse, Hangup> {
         let shards = call.node.view().groups.clone();
-        let mut response = ListGroupsResponse::default();
-        for shard in shards.iter() {
-            match shard.ask(call.node, |groups, _| groups.list(&self)).await {
-                Ok(groups) => response.groups.extend(groups),
-                // The shard has just moved, and its new node lists it.
-                Err(ResponseError::NotCoordinator) => {}
-                Err(error) => return Ok(ListGroupsResponse::default().with_error_code(error.code())),
-            }
-        }
+        let mut response = match shards.gather(call.node, |groups, _| groups.list(&self)).await {
+            Ok(groups) => ListGroupsResponse::default().with_groups(groups),
+            Err(error) => return Ok(ListGroupsResponse::default().with_error_code(error.code())),
+        };
         if !call.may(Operation::Describe, Resource::Cluster) {
             let access = call.access();
             response

@@ -2,6 +2,8 @@
 
 mod access;
 mod acls;
+mod add_offsets_to_txn;
+mod add_partitions_to_txn;
 mod alter_configs;
 mod alter_replica_log_dirs;
 mod api_versions;
@@ -20,6 +22,8 @@ mod describe_log_dirs;
 mod describe_producers;
 mod describe_quorum;
 mod describe_topic_partitions;
+mod describe_transactions;
+mod end_txn;
 mod feed;
 mod fetch;
 mod find_coordinator;
@@ -32,6 +36,7 @@ mod list_config_resources;
 mod list_groups;
 mod list_offsets;
 mod list_partition_reassignments;
+mod list_transactions;
 mod metadata;
 mod offset_commit;
 mod offset_delete;
@@ -44,7 +49,10 @@ mod share_group_describe;
 mod share_group_heartbeat;
 mod sync_group;
 mod topic_admin;
+mod transactional;
+mod txn_offset_commit;
 mod undecided;
+mod write_txn_markers;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -132,6 +140,11 @@ apis! {
         DeleteRecordsRequest => [Clients] needs [Delete Topic],
         InitProducerIdRequest => [Clients] needs [IdempotentWrite Cluster, Write Topic, Write TransactionalId],
         OffsetForLeaderEpochRequest => [Clients] needs [Describe Topic, ClusterAction Cluster],
+        AddPartitionsToTxnRequest => [Clients] needs [Write TransactionalId, Write Topic],
+        AddOffsetsToTxnRequest => [Clients] needs [Write TransactionalId, Read Group],
+        EndTxnRequest => [Clients] needs [Write TransactionalId],
+        WriteTxnMarkersRequest => [Clients] needs [Alter Cluster, ClusterAction Cluster],
+        TxnOffsetCommitRequest => [Clients] needs [Write TransactionalId, Read Group, Read Topic],
         DescribeAclsRequest => [Clients, Controllers] needs [Describe Cluster],
         CreateAclsRequest => [Clients, Controllers] needs [Alter Cluster],
         DeleteAclsRequest => [Clients, Controllers] needs [Alter Cluster],
@@ -156,6 +169,8 @@ apis! {
         DescribeClusterRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeProducersRequest => [Clients] needs [Read Topic],
         UnregisterBrokerRequest => [Clients, Controllers] needs [Alter Cluster],
+        DescribeTransactionsRequest => [Clients] needs [Describe TransactionalId, Describe Topic],
+        ListTransactionsRequest => [Clients] needs [Describe TransactionalId],
         ConsumerGroupHeartbeatRequest => [Clients] needs [Read Group, Describe Topic],
         ConsumerGroupDescribeRequest => [Clients] needs [Describe Group, Describe Topic],
         ListConfigResourcesRequest => [Clients] needs [DescribeConfigs Cluster],

@@ -20,15 +20,15 @@ const FIRST_WITH_MANY_GROUPS: i16 = 8;
 
 impl Answer for OffsetFetchRequest {
     async fn answer(self, call: &Call<'_>) -> Result<OffsetFetchResponse, Hangup> {
-        let mut response = OffsetFetchResponse::default();
+        let (mut response, stable) = (OffsetFetchResponse::default(), self.require_stable);
         if call.version() >= FIRST_WITH_MANY_GROUPS {
             for group in distinct(self.groups, |group| group.group_id.clone()) {
-                response.groups.push(fetch(call, without_repeats(group)).await);
+                response.groups.push(fetch(call, without_repeats(group), stable).await);
             }
             return Ok(response);
         }
         let wanted = without_repeats(as_group(self));
-        let fetched = fetch(call, wanted.clone()).await;
+        let fetched = fetch(call, wanted.clone(), stable).await;
         if fetched.error_code != 0 && call.version() < FIRST_WITH_GROUP_ERROR {
             let topics =
                 wanted.topics.into_iter().flatten().map(|topic| as_old(refuse(topic, fetched.error_code)));
@@ -40,14 +40,24 @@ impl Answer for OffsetFetchRequest {
     }
 }
 
-async fn fetch(call: &Call<'_>, mut group: OffsetFetchRequestGroup) -> OffsetFetchResponseGroup {
+async fn fetch(
+    call: &Call<'_>,
+    mut group: OffsetFetchRequestGroup,
+    stable: bool,
+) -> OffsetFetchResponseGroup {
     let fetched = async {
         call.authorize(Operation::Describe, Resource::Group(&group.group_id))?;
         let denied = group.topics.as_mut().map(|topics| {
             take_refused(topics, |topic| call.authorize(Operation::Describe, Resource::Topic(&topic.name)))
         });
-        let mut found =
-            call.ask_coordinator(&group.group_id, |groups, step| groups.fetch_offsets(step, &group)).await?;
+        let found = call.ask_coordinator(&group.group_id, |groups, step| {
+            let mut found = groups.fetch_offsets(step, &group);
+            if stable {
+                groups.withhold_unstable(&mut found);
+            }
+            found
+        });
+        let mut found = found.await?;
         match denied {
             Some(_) if found.error_code != 0 => {}
             Some(denied) => {

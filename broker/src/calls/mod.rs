@@ -3,8 +3,6 @@
 //! A call to this very node is a function call. Any other goes to the inter-broker listener, which may be the one that
 //! clients use, and so shows the token of the caller's registration.
 
-#![allow(dead_code)]
-
 mod connections;
 
 use std::sync::Arc;

@@ -6,6 +6,8 @@ use std::time::Instant;
 use ottla_cluster::image::OFFSETS_TOPIC;
 use ottla_cluster::settings::{BrokerSettings, GroupSettings};
 use ottla_coordinator::{GroupShard, Parked, RecordError, Step};
+use ottla_protocol::ProducerId;
+use ottla_protocol::batch::Marker;
 
 use super::Coordinator;
 
@@ -25,6 +27,19 @@ impl Coordinator for GroupShard {
 
     fn replay(&mut self, key: &[u8], value: Option<&[u8]>) -> Result<(), RecordError> {
         self.replay(key, value)
+    }
+
+    fn replay_pending(
+        &mut self,
+        by: ProducerId,
+        key: &[u8],
+        value: Option<&[u8]>,
+    ) -> Result<(), RecordError> {
+        self.replay_pending(by, key, value)
+    }
+
+    fn replay_marker(&mut self, marker: Marker) {
+        self.replay_marker(marker.producer_id, marker.outcome);
     }
 
     fn finish_loading(&mut self, step: &mut Step) {

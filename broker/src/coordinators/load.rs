@@ -73,8 +73,18 @@ fn replay(
     max_inflated_bytes: usize,
 ) -> Result<Option<LoadError>, BatchError> {
     batch.verify_crc()?;
+    let header = batch.header();
+    if header.is_control() {
+        batch.marker().into_iter().for_each(|marker| machine.replay_marker(marker));
+        return Ok(None);
+    }
     batch.for_each_record(max_inflated_bytes, |record| {
-        match machine.replay(record.key.unwrap_or_default(), record.value) {
+        let key = record.key.unwrap_or_default();
+        let replayed = match header.is_transactional() {
+            true => machine.replay_pending(header.producer_id, key, record.value),
+            false => machine.replay(key, record.value),
+        };
+        match replayed {
             Ok(()) => ControlFlow::Continue(()),
             Err(error) => ControlFlow::Break(LoadError::Record(record.offset, error)),
         }

@@ -4,6 +4,7 @@ mod groups;
 mod load;
 mod shard;
 mod shards;
+mod transactions;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,7 +14,8 @@ use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::Image;
 use ottla_cluster::settings::BrokerSettings;
 use ottla_coordinator::{RecordError, Step, shard_of};
-use ottla_protocol::NodeId;
+use ottla_protocol::batch::Marker;
+use ottla_protocol::{NodeId, ProducerId};
 
 pub(crate) use self::shard::Shard;
 pub(crate) use self::shards::Shards;
@@ -39,6 +41,18 @@ pub(crate) trait Coordinator: Sized + Send + 'static {
 
     fn replay(&mut self, key: &[u8], value: Option<&[u8]>) -> Result<(), RecordError>;
 
+    /// For a record that a producer's transaction wrote.
+    fn replay_pending(
+        &mut self,
+        _: ProducerId,
+        _key: &[u8],
+        _value: Option<&[u8]>,
+    ) -> Result<(), RecordError> {
+        Err(RecordError::Damaged("it is part of a transaction"))
+    }
+
+    fn replay_marker(&mut self, _: Marker) {}
+
     fn finish_loading(&mut self, step: &mut StepOf<Self>);
 
     fn next_deadline(&self) -> Option<Instant>;
@@ -58,9 +72,11 @@ pub(crate) trait Coordinator: Sized + Send + 'static {
 pub(crate) fn publish(node: &Arc<Node>, view: &mut View, topics_deleted: bool) {
     let earlier = node.view_owned();
     view.groups = earlier.groups.following(view);
+    view.transactions = earlier.transactions.following(view);
     node.publish(view.clone());
     // A shard judges by the published image, so it must not start or look before this point.
     view.groups.take_over(&earlier.groups, node, topics_deleted);
+    view.transactions.take_over(&earlier.transactions, node, topics_deleted);
 }
 
 /// Creates an internal topic, unless it exists. A failure is logged, and leaves its keys without a coordinator.
@@ -77,7 +93,6 @@ pub(crate) fn leader_for(image: &Image, topic: &str, key: &str) -> Option<NodeId
 }
 
 /// The same, once the topic is there.
-#[allow(dead_code)]
 pub(crate) async fn locate(node: &Node, topic: &'static str, key: &str) -> Result<NodeId, ResponseError> {
     create_topic(node, topic).await;
     leader_for(&node.view().image, topic, key).ok_or(ResponseError::CoordinatorNotAvailable)

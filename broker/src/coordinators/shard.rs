@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
-use ottla_coordinator::{StateRecord, Step, Token};
+use ottla_coordinator::{Producer, StateRecord, Step, Token};
 use ottla_protocol::batch::BatchBuilder;
 use ottla_protocol::{LeaderEpoch, Timestamp};
 use parking_lot::Mutex;
@@ -29,12 +29,14 @@ const RELOAD_PAUSE: Duration = Duration::from_secs(1);
 const REPLICAS_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Shard<C: Coordinator> {
-    partition: Arc<Partition>,
-    epoch: LeaderEpoch,
+    pub partition: Arc<Partition>,
+    pub epoch: LeaderEpoch,
     state: Mutex<State<C>>,
     topics_deleted: AtomicBool,
     /// Wakes the requests that came while it was loading.
     loading_ended: Notify,
+    /// Wakes the requests that wait for the result of a call.
+    told: Notify,
     /// Wakes the shard's task.
     disturbed: Notify,
 }
@@ -63,6 +65,7 @@ impl<C: Coordinator> Shard<C> {
             state: Mutex::new(State::Loading),
             topics_deleted: AtomicBool::new(false),
             loading_ended: Notify::new(),
+            told: Notify::new(),
             disturbed: Notify::new(),
         })
     }
@@ -80,6 +83,7 @@ impl<C: Coordinator> Shard<C> {
     pub(super) fn end(&self) {
         *self.state.lock() = State::Ended;
         self.loading_ended.notify_waiters();
+        self.told.notify_waiters();
         self.disturbed.notify_one();
     }
 
@@ -95,9 +99,18 @@ impl<C: Coordinator> Shard<C> {
         node: &Arc<Node>,
         decide: impl FnOnce(&mut C, &mut StepOf<C>) -> T,
     ) -> Result<T, ResponseError> {
-        self.loaded(node).await?;
-        let answer = self.step(node, |serving, step| decide(&mut serving.machine, step))?;
+        let answer = self.begin(node, decide).await?;
         self.committed(node).await.map(|()| answer)
+    }
+
+    /// Takes one step, for a caller who waits for the commit in its own way.
+    pub(crate) async fn begin<T>(
+        self: &Arc<Self>,
+        node: &Arc<Node>,
+        decide: impl FnOnce(&mut C, &mut StepOf<C>) -> T,
+    ) -> Result<T, ResponseError> {
+        self.loaded(node).await?;
+        self.step(node, |serving, step| decide(&mut serving.machine, step))
     }
 
     /// Like [`ask`](Self::ask), for a step that is there to write. It is refused while it could not be committed,
@@ -111,10 +124,30 @@ impl<C: Coordinator> Shard<C> {
         self.ask(node, decide).await
     }
 
+    /// Like [`write`](Self::write). While the step answers `busy`, it is taken again whenever a call has ended.
+    pub(crate) async fn write_after_calls<T>(
+        self: &Arc<Self>,
+        node: &Arc<Node>,
+        busy: ResponseError,
+        decide: impl Fn(&mut C, &mut StepOf<C>) -> Result<T, ResponseError>,
+    ) -> Result<T, ResponseError> {
+        let deadline = deadline(node);
+        loop {
+            let told = self.told.notified();
+            self.check_replicas()?;
+            match self.begin(node, &decide).await? {
+                Err(error) if error == busy && clock::instant() < deadline => {
+                    clock::before(deadline, told).await.ok_or(busy)?;
+                }
+                answer => return self.committed(node).await.and(answer),
+            }
+        }
+    }
+
     /// Takes a step that answers nobody, such as the one with a call's result.
-    #[allow(dead_code)]
     pub(crate) fn tell(self: &Arc<Self>, node: &Arc<Node>, decide: impl FnOnce(&mut C, &mut StepOf<C>)) {
         _ = self.step(node, |serving, step| decide(&mut serving.machine, step));
+        self.told.notify_waiters();
     }
 
     fn check_replicas(&self) -> Result<(), ResponseError> {
@@ -180,7 +213,7 @@ impl<C: Coordinator> Shard<C> {
         let mut step =
             Step::new(now, &view.image, C::settings(&view.settings), topic.settings.produce.max_batch_bytes);
         let answer = decide(serving, &mut step);
-        if !step.batches.iter().all(|records| self.append(records, now.wall)) {
+        if !step.batches.iter().all(|records| self.append(records, step.transaction, now.wall)) {
             *state = State::Loading;
             self.disturbed.notify_one();
             return Err(ResponseError::NotCoordinator);
@@ -209,8 +242,11 @@ impl<C: Coordinator> Shard<C> {
         C::perform(call, self, node).await;
     }
 
-    fn append(&self, records: &[StateRecord], now: Timestamp) -> bool {
-        let mut batch = BatchBuilder::new();
+    fn append(&self, records: &[StateRecord], transaction: Option<Producer>, now: Timestamp) -> bool {
+        let mut batch = match transaction {
+            Some(Producer { id, epoch }) => BatchBuilder::new().producer(id, epoch, -1).transactional(),
+            None => BatchBuilder::new(),
+        };
         for record in records {
             batch.push(now, Some(&record.key), record.value.as_deref());
         }
@@ -268,7 +304,9 @@ impl<C: Coordinator> Shard<C> {
 
     fn tend(&self, serving: &mut Serving<C>, step: &mut StepOf<C>) -> Option<Instant> {
         // A record that cannot be committed would hold up every later answer, so what is due has to wait.
-        if self.check_replicas().is_err() {
+        let is_due = self.topics_deleted.load(Ordering::Acquire)
+            || serving.machine.next_deadline().is_some_and(|due| due <= step.now.instant);
+        if is_due && self.check_replicas().is_err() {
             serving.alarm = Some(step.now.instant);
             return Some(step.now.instant + REPLICAS_PAUSE);
         }

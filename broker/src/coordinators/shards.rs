@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use ottla_coordinator::shard_of;
 
-use super::{Coordinator, Shard};
+use super::{Coordinator, Shard, StepOf};
 use crate::metadata::View;
 use crate::node::Node;
 
@@ -26,7 +26,29 @@ impl<C: Coordinator> Clone for Shards<C> {
 
 impl<C: Coordinator> Shards<C> {
     pub(crate) fn of(&self, key: &str) -> Result<Arc<Shard<C>>, ResponseError> {
-        self.get(shard_of(key, self.0.len()) as usize).cloned().ok_or(ResponseError::NotCoordinator)
+        self.at(shard_of(key, self.0.len()))
+    }
+
+    pub(crate) fn at(&self, partition: i32) -> Result<Arc<Shard<C>>, ResponseError> {
+        let shard = usize::try_from(partition).ok().and_then(|index| self.get(index));
+        shard.cloned().ok_or(ResponseError::NotCoordinator)
+    }
+
+    /// Asks every shard on this node for its part of a list.
+    pub(crate) async fn gather<T>(
+        &self,
+        node: &Arc<Node>,
+        list: impl Fn(&mut C, &mut StepOf<C>) -> Vec<T>,
+    ) -> Result<Vec<T>, ResponseError> {
+        let mut all = Vec::new();
+        for shard in self.iter() {
+            match shard.ask(node, &list).await {
+                // The shard has just moved, and its new node lists it.
+                Err(ResponseError::NotCoordinator) => {}
+                listed => all.extend(listed?),
+            }
+        }
+        Ok(all)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<Shard<C>>> {

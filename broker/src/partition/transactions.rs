@@ -29,7 +29,6 @@ impl Partition {
     }
 
     /// Fails if a marker has come since the guard was taken. It is for a caller through whom all markers pass.
-    #[allow(dead_code)]
     pub(crate) fn check_guard(&self, guard: &TransactionGuard) -> Result<(), AppendFailure> {
         self.inspect(|replica| {
             replica.role.lead(LeaderEpoch::NONE)?;
@@ -52,7 +51,6 @@ impl Partition {
     }
 
     /// Ends a producer's transaction, if it has one here. A marker that is repeated changes nothing.
-    #[allow(dead_code)]
     pub(crate) fn append_marker(
         self: &Arc<Self>,
         marker: Marker,
@@ -72,6 +70,13 @@ impl Partition {
             // The marker's own epoch is the next transaction's, whose first batch may be waiting for it.
             replica.guards.release(marker.producer_id, ..marker.producer_epoch);
             Ok(appended)
+        })
+    }
+
+    pub(crate) fn producer(&self, id: ProducerId) -> Result<Option<ProducerState>, ResponseError> {
+        self.inspect(|replica| {
+            replica.role.lead(LeaderEpoch::NONE)?;
+            Ok(replica.log.producer(id))
         })
     }
 

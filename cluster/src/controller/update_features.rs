@@ -40,7 +40,7 @@ impl Controller {
             if repeated {
                 return Err(Refusal::invalid_request(format!("The request names {name} more than once.")));
             }
-            if level != self.finalized_level(name) {
+            if level != self.image.feature_level(name) {
                 self.check_level(name, level).map_err(|reason| {
                     let message = format!("Cannot set {name} to level {level}: {reason}.");
                     Refusal::new(ResponseError::InvalidUpdateVersion, message)
@@ -52,12 +52,8 @@ impl Controller {
         Ok(())
     }
 
-    fn finalized_level(&self, name: &str) -> i16 {
-        self.image.features().find(|(finalized, _)| *finalized == name).map_or(0, |(_, level)| level)
-    }
-
     fn check_level(&self, name: &str, level: i16) -> Result<(), String> {
-        let current = self.finalized_level(name);
+        let current = self.image.feature_level(name);
         if level < current {
             return Err(format!("it is at level {current}, and Ottla does not downgrade features"));
         }

@@ -4,7 +4,7 @@ use ottla_protocol::TopicId;
 use uuid::Uuid;
 
 use super::{Delta, Image};
-use crate::records::{NewPartitions, NewTopic, PartitionState, Record};
+use crate::records::{FeatureLevel, NewPartitions, NewTopic, PartitionState, Record};
 
 impl Image {
     /// This image with one more topic, all of whose partitions are on broker 1. Each call gives a new id.
@@ -40,6 +40,11 @@ impl Image {
     pub fn without_topic(self, name: &str) -> Self {
         let id = self.topic(name).expect("the topic exists").id;
         self.followed_by(Record::RemovedTopic(id.0.into()))
+    }
+
+    #[must_use]
+    pub fn with_feature(self, name: &str, level: i16) -> Self {
+        self.followed_by(Record::FeatureLevel(FeatureLevel { name: name.to_owned(), level: level.into() }))
     }
 
     fn followed_by(mut self, record: Record) -> Self {

@@ -15,6 +15,7 @@ use super::table::log::MIN_INSYNC_REPLICAS;
 use super::table::membership::OTTLA_MAX_GROUPS_WITH_SETTINGS;
 use super::table::node::*;
 use super::table::serving::*;
+use super::transactions::TransactionSettings;
 
 /// The budget for requests when `queued.max.request.bytes` sets none, where Kafka has no bound.
 const DEFAULT_REQUEST_MEMORY_BYTES: usize = 256 << 20;
@@ -57,6 +58,7 @@ pub struct BrokerSettings {
     pub cleaner: CleanerSettings,
     pub replication: ReplicationSettings,
     pub groups: GroupSettings,
+    pub transactions: TransactionSettings,
 }
 
 /// The group coordinator's part of [`BrokerSettings`].
@@ -117,6 +119,7 @@ impl Layers<'_> {
             cleaner: CleanerSettings::read(view),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
+            transactions: TransactionSettings::read(view),
         }
     }
 }

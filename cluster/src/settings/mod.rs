@@ -26,6 +26,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod topic;
+mod transactions;
 
 pub use access::QuotaSettings;
 pub use alter::{AlterError, Operation, Scope, alter};
@@ -42,3 +43,4 @@ pub use quorum::Address;
 pub use replication::{MAX_FETCHERS, ReplicationSettings, Throttled};
 pub use setting::Kind;
 pub use topic::TopicSettings;
+pub use transactions::TransactionSettings;

@@ -22,7 +22,20 @@ impl ClassicGroup {
         if generation < 0 && self.is_empty() {
             return Ok(());
         }
+        let is_transactional = step.transaction.is_some();
+        // Older producers cannot say whose offsets they commit.
+        if is_transactional
+            && generation < 0
+            && request.member_id.is_empty()
+            && request.group_instance_id.is_none()
+        {
+            return Ok(());
+        }
         let id = self.current_member(&request.member_id, request.group_instance_id.as_ref(), generation)?;
+        // A producer that commits says nothing of its consumer's health, and can do nothing about a rebalance.
+        if is_transactional {
+            return Ok(());
+        }
         // The member knows its generation, but not yet which partitions are its own.
         if matches!(self.state, State::CompletingRebalance { .. }) {
             return Err(ResponseError::RebalanceInProgress);

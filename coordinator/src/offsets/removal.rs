@@ -58,7 +58,7 @@ impl Offsets {
                     partition.error_code = ResponseError::UnknownTopicOrPartition.code();
                 } else if subscription.includes(&topic.name) {
                     partition.error_code = ResponseError::GroupSubscribedToTopic.code();
-                } else if self.get(&topic.name, index).is_some() {
+                } else if self.candidates(&topic.name, index).next().is_some() {
                     deleted.insert((topic.name.as_str(), index));
                 }
                 answer.partitions.push(partition);
@@ -72,11 +72,11 @@ impl Offsets {
     }
 
     pub(crate) fn delete_all(&self, group: &str) -> impl Iterator<Item = StateRecord> {
-        self.delete_where(group, |_, _| true)
+        self.delete_where(group, |_, _, _| true)
     }
 
     pub(crate) fn delete_orphans(&self, group: &str, image: &Image) -> impl Iterator<Item = StateRecord> {
-        self.delete_where(group, |_, committed| image.topic_by_id(committed.topic_id).is_none())
+        self.delete_where(group, |_, _, committed| image.topic_by_id(committed.topic_id).is_none())
     }
 
     pub(crate) fn delete_expired(
@@ -86,23 +86,24 @@ impl Offsets {
         max_age: Duration,
         now: Timestamp,
     ) -> impl ExactSizeIterator<Item = StateRecord> {
-        self.delete_where(group, move |topic, committed| {
+        self.delete_where(group, move |topic, index, committed| {
             let ages_from = retention.unused_since.unwrap_or(committed.committed_at);
             now >= committed.expires_at.unwrap_or(ages_from + max_age)
                 && !retention.subscription.includes(topic)
+                && !self.is_pending(topic, index)
         })
     }
 
-    /// A tombstone is made only when it is drawn.
+    /// A key goes only if every offset that it has does, pending ones too. A tombstone is made only when it is drawn.
     fn delete_where(
         &self,
         group: &str,
-        goes: impl Fn(&str, &Committed) -> bool,
+        goes: impl Fn(&str, i32, &Committed) -> bool,
     ) -> impl ExactSizeIterator<Item = StateRecord> {
-        let mut keys = Vec::new();
-        for (topic, partitions) in &self.topics {
-            let going = partitions.iter().filter(|(_, committed)| goes(topic, committed));
-            keys.extend(going.map(|(&index, _)| (topic, index)));
+        let mut keys = BTreeSet::new();
+        for (topic, partitions) in self.all().flatten() {
+            let all_go = |&index: &i32| self.candidates(topic, index).all(|it| goes(topic, index, it));
+            keys.extend(partitions.keys().copied().filter(all_go).map(|index| (topic, index)));
         }
         keys.into_iter().map(move |(topic, index)| tombstone(group, topic, index))
     }

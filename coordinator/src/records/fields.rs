@@ -104,12 +104,12 @@ impl Writer {
         self.0
     }
 
-    pub(super) fn raw(mut self, bytes: &[u8]) -> Self {
+    pub(crate) fn raw(mut self, bytes: &[u8]) -> Self {
         self.0.extend_from_slice(bytes);
         self
     }
 
-    fn i16(self, value: i16) -> Self {
+    pub(crate) fn i16(self, value: i16) -> Self {
         self.raw(&value.to_be_bytes())
     }
 

@@ -8,12 +8,14 @@ mod membership;
 mod migration;
 mod offsets;
 mod protocols;
+mod transactions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
 use fastrand::Rng;
+use ottla_protocol::ProducerId;
 
 use self::limits::Refusals;
 use self::protocols::Membership;
@@ -29,6 +31,8 @@ use crate::{StateRecord, Step, batching};
 #[derive(Debug)]
 pub struct GroupShard {
     groups: BTreeMap<Arc<str>, Group>,
+    /// The groups in which each producer has pending offsets.
+    groups_in_transaction: BTreeMap<ProducerId, BTreeSet<Box<str>>>,
     /// The earliest deadline of each group that has one.
     timers: Timers<Arc<str>>,
     /// None while there is no group.
@@ -50,6 +54,7 @@ impl GroupShard {
     pub fn new(seed: u64) -> Self {
         Self {
             groups: BTreeMap::new(),
+            groups_in_transaction: BTreeMap::new(),
             timers: Timers::default(),
             next_expiry: None,
             next_orphan_removal: None,
@@ -162,8 +167,12 @@ impl GroupShard {
     /// Replays the very bytes that go to the log, so that a load cannot arrive at another state.
     fn write(&mut self, step: &mut Step, batch: Vec<StateRecord>) {
         for record in &batch {
-            self.replay(&record.key, record.value.as_deref())
-                .expect("a record that was just encoded decodes");
+            let (key, value) = (&record.key, record.value.as_deref());
+            let replayed = match step.transaction {
+                Some(producer) => self.replay_pending(producer.id, key, value),
+                None => self.replay(key, value),
+            };
+            replayed.expect("a record that was just encoded decodes");
         }
         step.batches.push(batch);
         self.schedule_expiry(step);

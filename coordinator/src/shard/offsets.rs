@@ -54,7 +54,11 @@ impl GroupShard {
                 });
                 group.admit_commit(
                     step,
-                    Committer { member_id, epoch, version: Some(caller.version) },
+                    Committer {
+                        member_id,
+                        epoch,
+                        version: step.transaction.is_none().then_some(caller.version),
+                    },
                     partitions,
                 )
             }

@@ -14,3 +14,4 @@ mod restarts;
 mod stage;
 mod static_members;
 mod timeouts;
+mod transactions;

@@ -84,6 +84,11 @@ apis! {
     DeleteRecords(DeleteRecordsRequest): 0..=2;
     InitProducerId(InitProducerIdRequest): 0..=5;
     OffsetForLeaderEpoch(OffsetForLeaderEpochRequest): 2..=4;
+    AddPartitionsToTxn(AddPartitionsToTxnRequest): 0..=3;
+    AddOffsetsToTxn(AddOffsetsToTxnRequest): 0..=4;
+    EndTxn(EndTxnRequest): 0..=5;
+    WriteTxnMarkers(WriteTxnMarkersRequest): 1..=1;
+    TxnOffsetCommit(TxnOffsetCommitRequest): 0..=5;
     DescribeAcls(DescribeAclsRequest): 0..=3, with old_versions;
     CreateAcls(CreateAclsRequest): 0..=3, with old_versions;
     DeleteAcls(DeleteAclsRequest): 0..=3, with old_versions;
@@ -105,6 +110,8 @@ apis! {
     DescribeCluster(DescribeClusterRequest): 0..=2;
     DescribeProducers(DescribeProducersRequest): 0..=0;
     UnregisterBroker(UnregisterBrokerRequest): 0..=0;
+    DescribeTransactions(DescribeTransactionsRequest): 0..=0;
+    ListTransactions(ListTransactionsRequest): 0..=2;
     ConsumerGroupHeartbeat(ConsumerGroupHeartbeatRequest): 0..=1;
     ConsumerGroupDescribe(ConsumerGroupDescribeRequest): 0..=1;
     ListConfigResources(ListConfigResourcesRequest): 0..=1;

@@ -274,6 +274,72 @@ impl Shaped for OffsetForLeaderEpochRequest {
     ] };
 }
 
+impl Shaped for AddPartitionsToTxnRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(3), fields: &[
+        field("V3AndBelowTransactionalId", 0..=3, Text),
+        field("V3AndBelowProducerId", 0..=3, Fixed(8)),
+        field("V3AndBelowProducerEpoch", 0..=3, Fixed(2)),
+        field("V3AndBelowTopics", 0..=3, Array(&structs::<add_partitions_to_txn_request::AddPartitionsToTxnTopic>(&[
+            field("Name", 0..=3, Text),
+            field("Partitions", 0..=3, Array(&Fixed(4))),
+        ]))),
+    ] };
+}
+
+impl Shaped for AddOffsetsToTxnRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(3), fields: &[
+        field("TransactionalId", 0..=4, Text),
+        field("ProducerId", 0..=4, Fixed(8)),
+        field("ProducerEpoch", 0..=4, Fixed(2)),
+        field("GroupId", 0..=4, Text),
+    ] };
+}
+
+impl Shaped for EndTxnRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(3), fields: &[
+        field("TransactionalId", 0..=5, Text),
+        field("ProducerId", 0..=5, Fixed(8)),
+        field("ProducerEpoch", 0..=5, Fixed(2)),
+        field("Committed", 0..=5, Fixed(1)),
+    ] };
+}
+
+impl Shaped for WriteTxnMarkersRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(1), fields: &[
+        field("Markers", 1..=1, Array(&structs::<write_txn_markers_request::WritableTxnMarker>(&[
+            field("ProducerId", 1..=1, Fixed(8)),
+            field("ProducerEpoch", 1..=1, Fixed(2)),
+            field("TransactionResult", 1..=1, Fixed(1)),
+            field("Topics", 1..=1, Array(&structs::<write_txn_markers_request::WritableTxnMarkerTopic>(&[
+                field("Name", 1..=1, Text),
+                field("PartitionIndexes", 1..=1, Array(&Fixed(4))),
+            ]))),
+            field("CoordinatorEpoch", 1..=1, Fixed(4)),
+        ]))),
+    ] };
+}
+
+impl Shaped for TxnOffsetCommitRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(3), fields: &[
+        field("TransactionalId", 0..=5, Text),
+        field("GroupId", 0..=5, Text),
+        field("ProducerId", 0..=5, Fixed(8)),
+        field("ProducerEpoch", 0..=5, Fixed(2)),
+        field("GenerationId", 3..=5, Fixed(4)),
+        field("MemberId", 3..=5, Text),
+        field("GroupInstanceId", 3..=5, Text),
+        field("Topics", 0..=5, Array(&structs::<txn_offset_commit_request::TxnOffsetCommitRequestTopic>(&[
+            field("Name", 0..=5, Text),
+            field("Partitions", 0..=5, Array(&structs::<txn_offset_commit_request::TxnOffsetCommitRequestPartition>(&[
+                field("PartitionIndex", 0..=5, Fixed(4)),
+                field("CommittedOffset", 0..=5, Fixed(8)),
+                field("CommittedLeaderEpoch", 2..=5, Fixed(4)),
+                field("CommittedMetadata", 0..=5, Text),
+            ]))),
+        ]))),
+    ] };
+}
+
 impl Shaped for DescribeAclsRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
         field("ResourceTypeFilter", 0..=3, Fixed(1)),
@@ -515,6 +581,21 @@ impl Shaped for DescribeProducersRequest {
 impl Shaped for UnregisterBrokerRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
         field("BrokerId", 0..=0, Fixed(4)),
+    ] };
+}
+
+impl Shaped for DescribeTransactionsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("TransactionalIds", 0..=0, Array(&Text)),
+    ] };
+}
+
+impl Shaped for ListTransactionsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("StateFilters", 0..=2, Array(&Text)),
+        field("ProducerIdFilters", 0..=2, Array(&Fixed(8))),
+        field("DurationFilter", 1..=2, Fixed(8)),
+        field("TransactionalIdPattern", 2..=2, Text),
     ] };
 }
 

@@ -16,6 +16,7 @@ mod quorum;
 mod quotas;
 mod settings;
 mod topics;
+mod transactions;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -41,6 +42,7 @@ pub(crate) use self::quorum::describe_quorum_request;
 pub(crate) use self::quotas::{describe_quotas_request, quota_request};
 pub(crate) use self::settings::{Change, Resource, source};
 pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, reassignment_request};
+pub(crate) use self::transactions::{ABORT, COMMIT, Protocol, READ_COMMITTED, Transactor, patiently};
 
 /// The time-out of requests that carry one.
 pub(crate) const TIMEOUT_MS: i32 = 60_000;

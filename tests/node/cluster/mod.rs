@@ -7,3 +7,4 @@ mod moves;
 mod quorum;
 mod replicated;
 mod replication;
+mod transactions;

@@ -4,7 +4,9 @@ use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::alter_partition_reassignments_request::{
     ReassignablePartition, ReassignableTopic,
 };
-use kafka_protocol::messages::{AlterPartitionReassignmentsRequest, FindCoordinatorRequest};
+use kafka_protocol::messages::{
+    AlterPartitionReassignmentsRequest, FindCoordinatorRequest, JoinGroupRequest,
+};
 
 use super::replicated::*;
 use crate::client::*;
@@ -213,7 +215,7 @@ fn a_throttle_lets_go_of_a_follower_that_has_caught_up_before_it_is_in_sync() {
 }
 
 #[test]
-fn below_the_minimum_an_offset_commit_is_refused_and_the_coordinator_goes_on() {
+fn below_the_minimum_a_commit_or_a_rebalance_is_refused_and_the_coordinator_goes_on() {
     skip_on_kafka!("Kafka's minimum for the offsets is set otherwise");
     let mut cluster =
         three_brokers(&[("offsets.topic.replication.factor", "3"), ("min.insync.replicas", "3")]);
@@ -227,6 +229,8 @@ fn below_the_minimum_an_offset_commit_is_refused_and_the_coordinator_goes_on() {
     cluster[coordinator % 3 + 1].stop();
 
     assert_eq!(client.commit(&group, &partition, 8), Err(CoordinatorNotAvailable));
+    let joined = client.call(&JoinGroupRequest::default().with_group_id(group.clone()));
+    assert_eq!(outcome(joined.error_code), Err(CoordinatorNotAvailable));
     assert_eq!(client.all_committed(&group), Ok(vec![(partition.to_string(), 7)]));
 }
 

@@ -155,16 +155,8 @@ without_effect! {
         int("share.fetch.purgatory.purge.interval.requests"),
     ];
 
-    /// No effect: there are no transactions.
+    /// No effect: there is no two-phase commit.
     TRANSACTIONS = [
-        int("add.partitions.to.txn.retry.backoff.max.ms"),
-        int("add.partitions.to.txn.retry.backoff.ms"),
-        int("transaction.abort.timed.out.transaction.cleanup.interval.ms"),
-        int("transaction.max.timeout.ms"),
-        boolean("transaction.partition.verification.enable"),
-        int("transaction.remove.expired.transaction.cleanup.interval.ms"),
-        int("transaction.state.log.load.buffer.size"),
         boolean("transaction.two.phase.commit.enable"),
-        int("transactional.id.expiration.ms"),
     ];
 }

@@ -43,6 +43,7 @@ pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
     tuning::PLACEMENT,
     tuning::QUOTAS,
     tuning::METRICS,
+    transactions::NEEDLESS,
     access::EARLY_START,
     lacking::TRANSACTIONS,
     lacking::NEWER_GROUPS,

@@ -7,6 +7,7 @@ mod client;
 mod consumers;
 mod narration;
 mod requests;
+mod transactions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -17,9 +18,9 @@ use bytes::BytesMut;
 use kafka_protocol::messages::{JoinGroupRequest, SyncGroupRequest};
 use ottla_cluster::image::Image;
 use ottla_cluster::settings::GroupSettings;
-use ottla_protocol::batch::BatchBuilder;
+use ottla_protocol::batch::{BatchBuilder, Outcome};
 use ottla_protocol::wire::{self, Api};
-use ottla_protocol::{Now, Timestamp};
+use ottla_protocol::{Now, ProducerId, Timestamp};
 
 pub(super) use self::client::{Client, Name};
 use self::narration::Narrator;
@@ -36,6 +37,10 @@ pub(super) struct Stage {
     pub settings: GroupSettings,
     pub max_batch_bytes: usize,
     pub log: Vec<Vec<StateRecord>>,
+    /// The producers of the transactional batches, by their place in the log.
+    transactional: BTreeMap<usize, ProducerId>,
+    /// Each with the number of batches before it.
+    markers: Vec<(usize, ProducerId, Outcome)>,
     now: Now,
     clients: BTreeMap<Name, Client>,
     /// Each with its request's version.
@@ -59,6 +64,8 @@ impl Stage {
             settings: GroupSettings::default(),
             max_batch_bytes: 1 << 20,
             log: Vec::new(),
+            transactional: BTreeMap::new(),
+            markers: Vec::new(),
             now: Now { instant, wall: START },
             clients: BTreeMap::new(),
             parked: BTreeMap::new(),
@@ -135,8 +142,16 @@ impl Stage {
     /// A shard that has read the log, and done nothing else.
     pub(super) fn replayed(&mut self) -> GroupShard {
         let mut shard = GroupShard::new(self.count());
-        for record in self.log.iter().flatten() {
-            shard.replay(&record.key, record.value.as_deref()).unwrap();
+        for (place, batch) in self.log.iter().enumerate() {
+            for StateRecord { key, value } in batch {
+                match self.transactional.get(&place) {
+                    Some(&producer) => shard.replay_pending(producer, key, value.as_deref()).unwrap(),
+                    None => shard.replay(key, value.as_deref()).unwrap(),
+                }
+            }
+            for &(_, producer, outcome) in self.markers.iter().filter(|(before, ..)| *before == place + 1) {
+                shard.replay_marker(producer, outcome);
+            }
         }
         shard
     }
@@ -168,8 +183,9 @@ impl Stage {
     pub(super) fn step<T>(&mut self, act: impl FnOnce(&mut GroupShard, &mut Step) -> T) -> T {
         let mut step = Step::new(self.now, &self.image, &self.settings, self.max_batch_bytes);
         let result = act(&mut self.shard, &mut step);
-        let Step { batches, replies, .. } = step;
+        let Step { batches, transaction, replies, .. } = step;
         for batch in batches {
+            self.transactional.extend(transaction.map(|producer| (self.log.len(), producer.id)));
             self.append(batch);
         }
         for (token, reply) in replies {

@@ -6,6 +6,7 @@ mod assigned_groups;
 mod groups;
 mod quorum;
 mod records;
+mod transactions;
 
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Message, Request};
@@ -50,6 +51,13 @@ sweep! {
     ConsumerGroupDescribeRequest => assigned_groups::consumer_group_describe_shows_the_members,
     ShareGroupHeartbeatRequest => assigned_groups::share_group_heartbeat_assigns,
     ShareGroupDescribeRequest => assigned_groups::share_group_describe_shows_the_members,
+    AddPartitionsToTxnRequest => transactions::add_partitions_to_txn_lets_the_producer_write,
+    AddOffsetsToTxnRequest => transactions::add_offsets_to_txn_adds_the_groups_partition,
+    EndTxnRequest => transactions::end_txn_commits,
+    TxnOffsetCommitRequest => transactions::txn_offset_commit_commits_with_the_transaction,
+    WriteTxnMarkersRequest => transactions::write_txn_markers_aborts,
+    DescribeTransactionsRequest => transactions::describe_transactions_shows_the_partitions,
+    ListTransactionsRequest => transactions::list_transactions_filters,
     DescribeQuorumRequest => quorum::describe_quorum_names_the_leader,
     AddRaftVoterRequest => quorum::add_raft_voter_knows_the_voters,
     RemoveRaftVoterRequest => quorum::remove_raft_voter_knows_the_voters,
@@ -82,7 +90,11 @@ sweep! {
 fn in_every_version<R: Request>(exercise: fn(&mut Client, i16)) {
     let mut client = Node::shared().client();
     let api = ApiKey::try_from(R::KEY).unwrap();
-    let (advertised, known) = (advertised(&mut client, api), <R as Message>::VERSIONS);
+    let (advertised, mut known) = (advertised(&mut client, api), <R as Message>::VERSIONS);
+    // Its later versions are only for Kafka's brokers.
+    if api == ApiKey::AddPartitionsToTxn {
+        known.max = 3;
+    }
     assert!(advertised.contains(&known.min) && advertised.contains(&known.max), "{advertised:?}");
     if !is_kafka() {
         assert_eq!(
