@@ -53,7 +53,7 @@ struct Serving<C: Coordinator> {
     next_token: Token,
     /// They end with the state that made them. A new load makes them again.
     calls: JoinSet<()>,
-    /// When the shard's task wakes next.
+    /// The earliest deadline that the shard's task knows of.
     alarm: Option<Instant>,
 }
 
@@ -307,7 +307,8 @@ impl<C: Coordinator> Shard<C> {
         let is_due = self.topics_deleted.load(Ordering::Acquire)
             || serving.machine.next_deadline().is_some_and(|due| due <= step.now.instant);
         if is_due && self.check_replicas().is_err() {
-            serving.alarm = Some(step.now.instant);
+            // With a later alarm, this very step would find a deadline before it, and wake the task again.
+            serving.alarm = serving.machine.next_deadline();
             return Some(step.now.instant + REPLICAS_PAUSE);
         }
         if self.topics_deleted.swap(false, Ordering::AcqRel) {
