@@ -25,6 +25,7 @@ mod fetch_sessions;
 mod flush;
 mod groups;
 mod idempotence;
+mod isolation;
 mod kill_under_load;
 mod leader_epochs;
 mod lifecycle;

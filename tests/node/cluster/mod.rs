@@ -2,6 +2,7 @@
 
 mod compaction;
 mod disks;
+mod isolation;
 mod leadership;
 mod moves;
 mod quorum;
