@@ -30,6 +30,7 @@ func (c *cluster) newClient(options ...kgo.Opt) (*kgo.Client, error) {
 	}
 	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(seeds...),
+		kgo.DialTLSConfig(c.tls),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.StopProducerOnDataLossDetected(),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),

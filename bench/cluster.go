@@ -5,10 +5,12 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +22,7 @@ type clusterSpec struct {
 	nodes int
 	// settings are lines for every node's properties file. All else is each broker's default.
 	settings []string
+	hasTLS   bool
 }
 
 var (
@@ -37,6 +40,11 @@ func (s clusterSpec) deleting() clusterSpec {
 	return s
 }
 
+func (s clusterSpec) overTLS() clusterSpec {
+	s.hasTLS = true
+	return s
+}
+
 type cluster struct {
 	trial   trial
 	id      string
@@ -46,6 +54,8 @@ type cluster struct {
 	// admin serves the requests that are not under measurement. Each start makes a new one.
 	admin *kgo.Client
 	abort context.CancelCauseFunc
+	// tls is nil for plaintext.
+	tls *tls.Config
 }
 
 // withCluster formats a cluster for use, whose context ends if a node dies, and leaves nothing of it behind.
@@ -92,8 +102,16 @@ func (c *cluster) format(ctx context.Context) error {
 		c.nodes = append(c.nodes, n)
 	}
 	setting, flags := c.quorum()
+	listener, settings := "PLAINTEXT", append([]string{setting}, spec.settings...)
+	if spec.hasTLS {
+		store := filepath.Join(c.trial.space.data, "store.pem")
+		if c.tls, err = writeStore(store); err != nil {
+			return err
+		}
+		listener, settings = "SSL", append(settings, tlsSettings(store)...)
+	}
 	for _, n := range c.nodes {
-		if err := n.format(ctx, c.id, append([]string{setting}, spec.settings...), flags); err != nil {
+		if err := n.format(ctx, c.id, n.properties(listener, settings), flags); err != nil {
 			return err
 		}
 	}

@@ -56,8 +56,8 @@ func (n *node) propertiesPath() string { return filepath.Join(n.folder, "server.
 
 func (n *node) logDir() string { return filepath.Join(n.folder, "logs") }
 
-func (n *node) properties(settings []string) string {
-	listeners := fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", n.address, n.controllerAddress)
+func (n *node) properties(listener string, settings []string) string {
+	listeners := fmt.Sprintf("%s://%s,CONTROLLER://%s", listener, n.address, n.controllerAddress)
 	lines := append([]string{
 		"process.roles=broker,controller",
 		fmt.Sprintf("node.id=%d", n.id),
@@ -69,8 +69,8 @@ func (n *node) properties(settings []string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (n *node) format(ctx context.Context, clusterID string, settings, flags []string) error {
-	if err := os.WriteFile(n.propertiesPath(), []byte(n.properties(settings)), 0o644); err != nil {
+func (n *node) format(ctx context.Context, clusterID, properties string, flags []string) error {
+	if err := os.WriteFile(n.propertiesPath(), []byte(properties), 0o644); err != nil {
 		return err
 	}
 	arguments := []string{"format", "-t", clusterID, "-c", n.propertiesPath()}

@@ -30,6 +30,22 @@ var consumeLarge = workload{
 	method:  warm(prepareConsuming),
 }
 
+var produceOverTLS = workload{
+	name:    "produce-tls",
+	title:   "Produce 1 KB records in 1 MB batches over TLS",
+	cluster: oneNode.deleting().overTLS(),
+	rows:    []row{{cpuPerGB, 2}},
+	method:  produceSteadily(largeBatches, gigabyte),
+}
+
+var consumeOverTLS = workload{
+	name:    "consume-tls",
+	title:   "Consume 1 KB records in 1 MB batches over TLS",
+	cluster: oneNode.overTLS(),
+	rows:    []row{{cpuPerGB, 2}},
+	method:  warm(prepareConsuming),
+}
+
 var produceSmall = workload{
 	name:    "produce-small",
 	title:   "Produce 200 B records in 16 KB batches",

@@ -13,6 +13,8 @@ import (
 var workloads = []workload{
 	produceLarge,
 	consumeLarge,
+	produceOverTLS,
+	consumeOverTLS,
 	produceSmall,
 	produceZstd,
 	singleRecords,

@@ -25,7 +25,6 @@ pub(crate) struct Audit {
 
 impl Audit {
     /// `user` is the name that was claimed, if the login got that far.
-    #[expect(dead_code, reason = "no listener has logins yet")]
     pub(crate) fn refused_login(
         &self,
         peer: &Peer,

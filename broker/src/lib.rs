@@ -17,12 +17,14 @@ mod process;
 mod quorum;
 mod quota;
 mod replication;
+mod security;
 mod throttle;
 mod transactions;
 mod world;
 
 pub use node::NodeError;
 pub use process::{run, stop_signal};
+pub use security::first_user;
 pub use world::os::{random_bits, random_seed};
 #[cfg(feature = "simulation")]
 pub use world::simulation;

@@ -103,7 +103,7 @@ pub(crate) struct Format {
     /// One feature's first level (repeatable)
     #[arg(short, long = "feature", value_name = "NAME=LEVEL", value_parser = feature_level)]
     pub(crate) features: Vec<(String, i16)>,
-    /// Add a SCRAM user. Not supported yet
+    /// A first user, as in 'SCRAM-SHA-256=[name=admin,password=secret]' (repeatable)
     #[arg(short = 'S', long, value_name = "CREDENTIAL")]
     pub(crate) add_scram: Vec<String>,
 }

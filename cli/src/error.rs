@@ -27,8 +27,8 @@ pub(crate) enum Error {
     DataDirInUse { dir: PathBuf, entry: String },
     #[error("cannot write the log to {path}: {cause}. Give --log-file a path that this user may write")]
     LogFile { path: PathBuf, cause: io::Error },
-    #[error("Ottla has no SASL yet, so a SCRAM user would protect nothing. Leave out --add-scram")]
-    Scram,
+    #[error("--add-scram number {position} is not valid: {remedy}")]
+    Scram { position: usize, remedy: &'static str },
     #[error(transparent)]
     Folder(#[from] FolderError),
     #[error(transparent)]

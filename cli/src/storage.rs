@@ -30,9 +30,10 @@ pub(crate) fn random_uuid() -> String {
 }
 
 fn format(arguments: Format) -> Result<(), Error> {
-    if !arguments.add_scram.is_empty() {
-        return Err(Error::Scram);
-    }
+    let user = |(position, text): (usize, &String)| {
+        ottla_broker::first_user(text).map_err(|remedy| Error::Scram { position, remedy })
+    };
+    let users = (1..).zip(&arguments.add_scram).map(user).collect::<Result<_, _>>()?;
     let settings = settings::load(Some(&arguments.config), &[])?;
     let quorum = match arguments.initial_controllers {
         Some(voters) => Some(InitialQuorum::Listed(voters)),
@@ -45,6 +46,7 @@ fn format(arguments: Format) -> Result<(), Error> {
         quorum,
         release_version: arguments.release_version,
         features: arguments.features,
+        users,
     };
     let formatted = folders::format(&OsDisk, &settings, &options, ottla_broker::random_seed())?;
     if formatted.is_empty() {

@@ -1,9 +1,10 @@
-//! What a broker asks of the controller on its own behalf, and the answers. Each may be repeated harmlessly.
+//! What a broker asks of the controller on its own behalf, and the answers. Those defined here may be repeated harmlessly.
 
 use kafka_protocol::ResponseError;
 use ottla_protocol::{PartitionId, TopicId};
 use prost::Message;
 
+pub use crate::controller::{AlterUsers, AlteredUsers, UserOutcome};
 pub use crate::records::{Endpoint, FeatureRange, Id, Token};
 
 /// Begins one life of a broker's process.

@@ -12,6 +12,7 @@ use prost::Message;
 use uuid::Uuid;
 
 use crate::acl::AclFields;
+use crate::image::{ScramCredential, ScramUser};
 use crate::quota::QuotaChange;
 
 /// One change to the cluster's metadata.
@@ -51,6 +52,10 @@ pub(crate) enum Record {
     RemovedAcl(AclFields),
     #[prost(message, tag = "16")]
     Quota(QuotaChange),
+    #[prost(message, tag = "20")]
+    ScramCredential(ScramCredential),
+    #[prost(message, tag = "21")]
+    RemovedScramCredential(ScramUser),
     #[prost(message, tag = "23")]
     GroupSettings(GroupSettings),
 }
@@ -65,7 +70,7 @@ struct Batch {
 #[derive(Message)]
 struct Slot {
     /// A type that this build does not know decodes as `None`. List each new tag here.
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 23")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 20, 21, 23")]
     record: Option<Record>,
 }
 

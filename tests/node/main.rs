@@ -38,6 +38,7 @@ mod races;
 mod recovery;
 mod refusals;
 mod retention;
+mod security;
 mod settings;
 mod share_groups;
 mod topics;

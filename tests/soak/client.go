@@ -31,7 +31,7 @@ func (c *cluster) newClient(name string, options ...kgo.Opt) *kgo.Client {
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return time.Duration(min(tries, 5)) * 50 * time.Millisecond }),
 		kgo.MetadataMinAge(250 * time.Millisecond),
 		kgo.FetchMaxWait(500 * time.Millisecond),
-	}, options)...)
+	}, c.security.clientOptions, options)...)
 	if err != nil {
 		panic(fmt.Errorf("the options of %s: %w", name, err))
 	}
@@ -50,9 +50,9 @@ func (c *cluster) dialer(discardOnClose bool) func(context.Context, string, stri
 			return nil, err
 		}
 		if discardOnClose {
-			return connection, connection.SetLinger(0)
+			err = connection.SetLinger(0)
 		}
-		return connection, nil
+		return c.security.wrap(connection, address), err
 	}
 }
 

@@ -62,21 +62,27 @@ type cluster struct {
 	network   *network
 	nodes     []*node
 	clientLog *os.File
+	security  security
 }
 
-func newCluster(ctx context.Context, binary, folder string, died func(error)) (c *cluster, err error) {
-	c = &cluster{}
+func newCluster(ctx context.Context, opts options, folder string, died func(error)) (c *cluster, err error) {
+	c = &cluster{security: plaintext}
 	if c.network, err = newNetwork(nodeCount); err != nil {
 		return nil, err
 	}
 	var voters []string
 	for i, h := range c.network.nodes {
-		c.nodes = append(c.nodes, newNode(i+1, h, binary, folder, died))
+		c.nodes = append(c.nodes, newNode(i+1, h, opts.binary, folder, died))
 		voters = append(voters, fmt.Sprintf("%d@%s", i+1, h.controller))
+	}
+	if opts.secure {
+		if c.security, err = lockDown(c.network.nodes); err != nil {
+			return nil, err
+		}
 	}
 	quorum := []string{"controller.quorum.voters=" + strings.Join(voters, ",")}
 	for _, n := range c.nodes {
-		if err := n.format(ctx, slices.Concat(quorum, settings)); err != nil {
+		if err := n.format(ctx, c.security, slices.Concat(quorum, settings)); err != nil {
 			return nil, err
 		}
 	}

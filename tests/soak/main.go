@@ -28,6 +28,7 @@ type options struct {
 	binary string
 	length time.Duration
 	seed   uint64
+	secure bool
 }
 
 func main() {
@@ -48,10 +49,11 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("scripts/soak", flag.ExitOnError)
 	minutes := flags.Float64("minutes", 1, "begin new faults for `N` minutes, and until each kind has had a turn")
 	seed := flags.Uint64("seed", uint64(rand.Uint32()), "choose the faults by `S`; the default is random")
+	secure := flags.Bool("secure", false, "put TLS and SCRAM on every listener")
 	if err := flags.Parse(args); err != nil {
 		return options{}, err
 	}
-	opts := options{os.Getenv("OTTLA_BIN"), time.Duration(*minutes * float64(time.Minute)), *seed}
+	opts := options{os.Getenv("OTTLA_BIN"), time.Duration(*minutes * float64(time.Minute)), *seed, *secure}
 	switch {
 	case flags.NArg() > 0:
 		return opts, fmt.Errorf("unexpected argument %q; --help lists the options", flags.Arg(0))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -39,19 +40,20 @@ func (n *node) String() string { return fmt.Sprint("node ", n.id) }
 
 func (n *node) logDir() string { return n.stem }
 
-func (n *node) format(ctx context.Context, settings []string) error {
-	lines := append([]string{
+func (n *node) format(ctx context.Context, s security, settings []string) error {
+	lines := slices.Concat([]string{
 		"process.roles=broker,controller",
 		fmt.Sprint("node.id=", n.id),
 		"broker.rack=" + rackOf(n.id),
-		fmt.Sprintf("listeners=PLAINTEXT://%s,CONTROLLER://%s", n.host.broker, n.host.controller),
+		fmt.Sprintf("listeners=%s://%s,CONTROLLER://%s", s.protocol, n.host.broker, n.host.controller),
 		"controller.listener.names=CONTROLLER",
 		"log.dirs=" + n.logDir(),
-	}, settings...)
+	}, s.settings, settings)
 	if err := os.WriteFile(n.stem+".properties", []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, n.binary, "storage", "format", "-t", clusterID, "-c", n.stem+".properties")
+	cmd.Args = append(cmd.Args, s.formatFlags...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("formatting %v: %w: %s", n, err, output)
 	}

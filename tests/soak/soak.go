@@ -43,7 +43,7 @@ func soak(ctx context.Context, opts options, folder string) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	t := &trial{folder: folder, checker: checker.New(), summary: newSummary()}
-	if t.cluster, err = newCluster(ctx, opts.binary, folder, fail); err != nil {
+	if t.cluster, err = newCluster(ctx, opts, folder, fail); err != nil {
 		return err
 	}
 	defer t.cluster.close()

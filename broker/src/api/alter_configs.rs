@@ -4,10 +4,14 @@ use kafka_protocol::messages::*;
 use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::wire::Api;
 
-use super::describe_configs::{GROUP, TOPIC};
+use super::describe_configs::{BROKER, GROUP, TOPIC};
 use super::undecided::{Cause, failed};
 use super::{Answer, Call, controller, take_refused};
 use crate::network::Hangup;
+use crate::security;
+
+/// The operation of IncrementalAlterConfigs that takes a setting away.
+const DELETE: i8 = 1;
 
 /// What a caller needs a permission on, to see or alter the settings of a resource.
 pub(super) fn config_resource(resource_type: i8, name: &str) -> Resource<'_> {
@@ -18,17 +22,31 @@ pub(super) fn config_resource(resource_type: i8, name: &str) -> Resource<'_> {
     }
 }
 
+/// Each request comes with whether it drops the settings that it does not list, and whether an entry sets its value.
 macro_rules! altering {
-    ($($request:ty => $result:ty),+) => {$(
+    ($($request:ty => $result:ty, $replaces_all:literal, |$entry:pat_param| $sets:expr;)+) => {$(
         impl Answer for $request {
             async fn answer(mut self, call: &Call<'_>) -> Result<<Self as Api>::Response, Hangup> {
                 let refused = take_refused(&mut self.resources, |it| {
                     call.authorize(Operation::AlterConfigs, config_resource(it.resource_type, &it.resource_name))
                 });
+                let mut refused: Vec<_> = refused.into_iter().map(|(it, error)| (it, Cause::denied(error))).collect();
+                let own = self.resources.iter().position(|it| {
+                    it.resource_type == BROKER && it.resource_name.parse() == Ok(call.node.id().0)
+                });
+                if let Some(own) = own {
+                    let changes = self.resources[own].configs.iter().map(|entry| {
+                        let $entry = entry;
+                        (entry.name.as_str(), entry.value.as_deref().filter(|_| $sets))
+                    });
+                    if let Err(fault) = security::try_stores(call.node, $replaces_all, changes.collect()).await {
+                        refused.push((self.resources.remove(own), Cause::invalid(&fault)));
+                    }
+                }
                 let mut response =
                     if self.resources.is_empty() { Default::default() } else { controller::decide(self, call).await };
-                response.responses.extend(refused.into_iter().map(|(resource, error)| {
-                    failed!($result, Cause::denied(error))
+                response.responses.extend(refused.into_iter().map(|(resource, cause)| {
+                    failed!($result, cause)
                         .with_resource_type(resource.resource_type)
                         .with_resource_name(resource.resource_name)
                 }));
@@ -39,6 +57,7 @@ macro_rules! altering {
 }
 
 altering!(
-    AlterConfigsRequest => alter_configs_response::AlterConfigsResourceResponse,
-    IncrementalAlterConfigsRequest => incremental_alter_configs_response::AlterConfigsResourceResponse
+    AlterConfigsRequest => alter_configs_response::AlterConfigsResourceResponse, true, |_| true;
+    IncrementalAlterConfigsRequest => incremental_alter_configs_response::AlterConfigsResourceResponse,
+        false, |it| it.config_operation != DELETE;
 );

@@ -104,7 +104,7 @@ fn entry(request: &DescribeConfigsRequest, setting: Described) -> DescribeConfig
                 .with_source(source as i8)
         });
     DescribeConfigsResourceResult::default()
-        .with_name(setting.name.into())
+        .with_name(setting.name.into_owned().into())
         .with_value(setting.value.map(StrBytes::from))
         .with_read_only(setting.read_only)
         .with_config_source(setting.source as i8)

@@ -6,6 +6,7 @@ mod add_offsets_to_txn;
 mod add_partitions_to_txn;
 mod alter_configs;
 mod alter_replica_log_dirs;
+mod alter_user_scram_credentials;
 mod api_versions;
 mod broker_call;
 mod changes;
@@ -23,6 +24,7 @@ mod describe_producers;
 mod describe_quorum;
 mod describe_topic_partitions;
 mod describe_transactions;
+mod describe_user_scram_credentials;
 mod end_txn;
 mod feed;
 mod fetch;
@@ -45,6 +47,7 @@ mod offset_for_leader_epoch;
 mod produce;
 mod produce_admission;
 mod quorum;
+mod sasl;
 mod share_group_describe;
 mod share_group_heartbeat;
 mod sync_group;
@@ -133,6 +136,7 @@ apis! {
         SyncGroupRequest => [Clients] needs [Read Group],
         DescribeGroupsRequest => [Clients] needs [Describe Group],
         ListGroupsRequest => [Clients] needs [Describe Group, Describe Cluster],
+        SaslHandshakeRequest => [Clients, Controllers] needs [],
         ApiVersionsRequest => [Clients, Controllers] needs [],
         CreateTopicsRequest => [Clients, Controllers]
             needs [Create Topic, Create Cluster, DescribeConfigs Topic, Describe Topic],
@@ -154,6 +158,7 @@ apis! {
             needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster],
         AlterReplicaLogDirsRequest => [Clients] needs [Alter Cluster],
         DescribeLogDirsRequest => [Clients] needs [Describe Cluster],
+        SaslAuthenticateRequest => [Clients, Controllers] needs [],
         CreatePartitionsRequest => [Clients, Controllers] needs [Alter Topic],
         DeleteGroupsRequest => [Clients] needs [Delete Group],
         ElectLeadersRequest => [Clients, Controllers] needs [Alter Cluster],
@@ -164,6 +169,8 @@ apis! {
         OffsetDeleteRequest => [Clients] needs [Delete Group, Read Topic],
         DescribeClientQuotasRequest => [Clients] needs [DescribeConfigs Cluster],
         AlterClientQuotasRequest => [Clients, Controllers] needs [AlterConfigs Cluster],
+        DescribeUserScramCredentialsRequest => [Clients, Controllers] needs [Describe Cluster],
+        AlterUserScramCredentialsRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeQuorumRequest => [Clients, Controllers] needs [Describe Cluster],
         UpdateFeaturesRequest => [Clients, Controllers] needs [Alter Cluster],
         DescribeClusterRequest => [Clients, Controllers] needs [Alter Cluster],

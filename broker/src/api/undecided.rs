@@ -34,7 +34,10 @@ impl Cause {
     }
 
     pub(super) fn invalid(problem: &dyn ToString) -> Self {
-        Self { error: ResponseError::InvalidRequest, message: problem.to_string().into() }
+        // It may quote a client's text, and older versions cannot carry more than 32,767 bytes.
+        let mut message = problem.to_string();
+        message.truncate(message.floor_char_boundary(1024));
+        Self { error: ResponseError::InvalidRequest, message: message.into() }
     }
 
     pub(super) fn too_large() -> Self {

@@ -36,7 +36,7 @@ impl Connections {
         let exchange = async {
             let mut connection = match lane.take_idle(broker.epoch) {
                 Some(connection) => connection,
-                None => Outbound::open(&endpoint.host, endpoint.port).await?,
+                None => Outbound::open(&node.security.to_brokers, &endpoint.host, endpoint.port).await?,
             };
             let receipt = connection.call(envelope).await;
             receipt.inspect(|_| lane.idle.lock().push((broker.epoch, connection)))

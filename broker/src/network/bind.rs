@@ -30,6 +30,10 @@ impl Listener {
             };
             let acceptor = Acceptor::bind(&listener.host, listener.port, limits).await.map_err(failed)?;
             let bound = settings::Listener { port: acceptor.port().map_err(failed)?, ..listener.clone() };
+            let whom = match settings.protocols.get(&listener.name).map(|protocol| protocol.name()) {
+                None | Some("PLAINTEXT") => whom.to_owned(),
+                Some(protocol) => format!("{whom} that use {protocol}"),
+            };
             match advertised.iter().find(|advertised| advertised.name == listener.name) {
                 Some(advertised) => {
                     let host =

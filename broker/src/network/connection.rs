@@ -10,11 +10,14 @@ use kafka_protocol::messages::ApiKey;
 use ottla_cluster::acl::{Asker, Principal};
 use ottla_cluster::quorum;
 use ottla_protocol::{NodeId, wire};
+use ottla_security::tls::TlsServer;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::admission::admit_client;
 use super::frames::Frames;
+use super::login::{Entry, Session};
+use super::stream::{self, Receiver};
 use super::{Audience, Hangup, Link, Replies};
 use crate::api::{self, Call, ReplyTo};
 use crate::node::Node;
@@ -59,7 +62,6 @@ impl Peer {
     }
 
     /// False if the connection has another principal already, since that never changes.
-    #[expect(dead_code, reason = "no listener has logins yet")]
     pub(crate) fn log_in(&self, principal: Principal) -> bool {
         *self.principal.get_or_init(|| principal.clone()) == principal
     }
@@ -90,9 +92,14 @@ pub(super) async fn serve(
     outgoing: Outgoing,
     dismissed: oneshot::Receiver<Infallible>,
 ) {
+    let tls = node.security.gate(&peer.listener).and_then(|gate| Some(gate.tls.as_ref()?.current()));
+    let (receiver, sender) = match tls.as_deref().map(TlsServer::accept).transpose() {
+        Ok(session) => stream::pair(incoming, outgoing, session),
+        Err(error) => return node.audit.refused_login(&peer, "SSL", None, &error),
+    };
     // The socket stays open until the cause is in the log.
-    let link = Link::new(outgoing);
-    let Err(hangup) = link.run(dismissed, admit_and_serve(&node, &mut peer, incoming, &link)).await;
+    let link = Link::new(sender);
+    let Err(hangup) = link.run(dismissed, admit_and_serve(&node, &mut peer, receiver, &link, tls)).await;
     if !matches!(hangup, Hangup::Stopping | Hangup::Idle) {
         link.establish();
     }
@@ -109,8 +116,9 @@ pub(super) async fn serve(
 async fn admit_and_serve(
     node: &Arc<Node>,
     peer: &mut Peer,
-    incoming: Incoming,
+    incoming: Receiver,
     link: &Link,
+    tls: Option<Arc<TlsServer>>,
 ) -> Result<Infallible, Hangup> {
     let settings = node.view().settings.clone();
     let (_admitted, memory) = match peer.audience {
@@ -120,7 +128,7 @@ async fn admit_and_serve(
     let mut frames = Frames::new(incoming, memory.clone());
     let mut replies = Replies::new(link);
     let serving = async {
-        let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies).await;
+        let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies, tls).await;
         drop(frames);
         if !matches!(hangup, Hangup::Socket(_)) {
             // A bad request does not cost the good ones before it their answers.
@@ -141,13 +149,26 @@ async fn serve_requests(
     link: &Link,
     frames: &mut Frames,
     replies: &mut Replies<'_>,
+    tls: Option<Arc<TlsServer>>,
 ) -> Result<Infallible, Hangup> {
+    // Logins are boxed, so that a plaintext connection's task has no room for them.
+    let mut session = match node.security.gate(&peer.listener) {
+        Some(gate) => {
+            Box::pin(Entry { node, gate, peer, link, frames, replies, stage: "" }.log_in(tls)).await?
+        }
+        None => None,
+    };
     // A limit that is meant for clients must not keep an entry from being replicated.
     let least_limit = if peer.audience == Audience::Controllers { 2 * quorum::MAX_REQUEST_BYTES } else { 0 };
     loop {
         while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes.max(least_limit))? {
             let header = wire::read_header(&mut frame)?;
             header.client_id.as_str().clone_into(&mut peer.client_id);
+            if let Some(current @ Session { gate, .. }) = session.filter(|it| it.is_due(header.api_key)) {
+                let entry = Entry { node, gate, peer, link, frames, replies, stage: "" };
+                session = Box::pin(entry.log_in_again(current, header, frame)).await?;
+                continue;
+            }
             if header.api_key != ApiKey::ApiVersions as i16 {
                 link.note_request();
             }

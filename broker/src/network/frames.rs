@@ -7,8 +7,8 @@ use bytes::{Buf, Bytes, BytesMut};
 
 use super::Hangup;
 use super::memory::{LargeFrame, RequestMemory};
+use super::stream::Receiver;
 use crate::world::clock;
-use crate::world::net::Incoming;
 
 const LENGTH_BYTES: usize = 4;
 /// Frames up to this size stay in the connection's own buffer, outside the budget, so that heartbeats and fetches
@@ -21,7 +21,7 @@ const PACE_PERIOD: Duration = Duration::from_secs(3);
 const MIN_PROGRESS_BYTES: usize = 32 << 10;
 
 pub(super) struct Frames {
-    incoming: Incoming,
+    incoming: Receiver,
     memory: Arc<RequestMemory>,
     buffer: BytesMut,
     /// Grows with the frames, so that one read takes several.
@@ -32,7 +32,7 @@ pub(super) struct Frames {
 }
 
 impl Frames {
-    pub(super) fn new(incoming: Incoming, memory: Arc<RequestMemory>) -> Self {
+    pub(super) fn new(incoming: Receiver, memory: Arc<RequestMemory>) -> Self {
         Self {
             incoming,
             memory,
@@ -41,6 +41,11 @@ impl Frames {
             large: None,
             milestone: None,
         }
+    }
+
+    /// For the TLS handshake, which comes before the first frame.
+    pub(super) fn receiver(&mut self) -> &mut Receiver {
+        &mut self.incoming
     }
 
     /// The next frame, without its length, if all of it has been read.

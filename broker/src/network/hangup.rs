@@ -25,9 +25,20 @@ pub(crate) enum Hangup {
     #[error("it speaks HTTP, and this port speaks Kafka's protocol")]
     Http,
     #[error(
-        "it began a TLS handshake on a plaintext listener; set the client's security.protocol to PLAINTEXT"
+        "it began a TLS handshake on a plaintext listener; set the client's security.protocol to the listener's"
     )]
     Tls,
+    /// The audit trail says why.
+    #[error("its login was refused")]
+    Refused,
+    #[error("it did not log in within ottla.login.timeout.ms")]
+    SlowLogin,
+    #[error("it sent {0} in place of a login; set the client's security.protocol to the listener's")]
+    NotLoggedIn(String),
+    #[error(
+        "it announced {claimed} bytes before its login, and sasl.server.max.receive.size allows 0 to {limit}"
+    )]
+    LoginSize { claimed: i32, limit: usize },
     #[error("it announced a request of {claimed} bytes, and socket.request.max.bytes allows 0 to {limit}")]
     FrameSize { claimed: i32, limit: usize },
     #[error(
@@ -65,6 +76,6 @@ pub(crate) enum Hangup {
 impl Hangup {
     /// Whether connections end like this all day, so that an operator need not hear of it.
     pub(super) fn is_routine(&self) -> bool {
-        matches!(self, Self::Socket(_) | Self::Idle | Self::FeedReplaced | Self::Stopping)
+        matches!(self, Self::Socket(_) | Self::Refused | Self::Idle | Self::FeedReplaced | Self::Stopping)
     }
 }

@@ -11,14 +11,14 @@ use ottla_storage::FileSlice;
 use tokio::sync::oneshot;
 
 use super::Hangup;
+use super::stream::Sender;
 use crate::world::clock;
-use crate::world::net::Outgoing;
 
 /// Idleness is sampled this many times in its limit, so that no request has to set a timer.
 const IDLE_SAMPLES: u32 = 4;
 
 pub(crate) struct Link {
-    outgoing: Outgoing,
+    outgoing: Sender,
     moved: AtomicBool,
     is_dismissed: AtomicBool,
     has_request: AtomicBool,
@@ -26,12 +26,17 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(super) fn new(outgoing: Outgoing) -> Self {
+    pub(super) fn new(outgoing: Sender) -> Self {
         // Clients take an orderly end before their first answer for a lack of TLS or SASL, and give up. After a reset
         // they try again, so that is what a stop or a crash must look like until then.
         outgoing.reset_on_close(true);
         let [moved, is_dismissed, has_request, is_established] = Default::default();
         Self { outgoing, moved, is_dismissed, has_request, is_established }
+    }
+
+    /// For the TLS handshake, which comes before the first reply.
+    pub(super) fn sender(&self) -> &Sender {
+        &self.outgoing
     }
 
     /// The client has got beyond asking for versions, so the next reply is its first answer.
@@ -121,5 +126,13 @@ impl Link {
             self.note_progress();
         }
         Ok(())
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if *self.is_established.get_mut() {
+            self.outgoing.say_goodbye();
+        }
     }
 }

@@ -7,9 +7,12 @@ mod frames;
 mod hangup;
 mod link;
 mod listener;
+mod login;
 mod memory;
 mod outbound;
 mod replies;
+mod stream;
+mod tls;
 
 pub(crate) use admission::Admission;
 pub(crate) use connection::Peer;

@@ -67,6 +67,13 @@ impl<'a> Replies<'a> {
         response.encode(&mut self.encoded).map_err(|_| Hangup::HugeReply)
     }
 
+    /// Queues a frame without a header, as SASL had them before it had requests.
+    pub(super) fn push_bare(&mut self, content: &[u8]) -> Result<(), Hangup> {
+        self.encoded.put_i32(content.len().try_into().map_err(|_| Hangup::HugeReply)?);
+        self.encoded.put_slice(content);
+        Ok(())
+    }
+
     /// As `push`, with the records of each of the response's partitions.
     pub(crate) fn push_fetch(
         &mut self,

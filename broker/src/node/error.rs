@@ -6,12 +6,18 @@ use std::path::PathBuf;
 use kafka_protocol::ResponseError;
 use ottla_cluster::folders::FolderError;
 use ottla_cluster::quorum::QuorumError;
+use ottla_cluster::settings::SettingsError;
+use ottla_security::SettingError;
 use ottla_storage::StorageError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NodeError {
     #[error("{origin}: listeners: cannot listen on {listener}: {cause}. {}", listen_remedy(.cause))]
     Listen { origin: String, listener: String, cause: io::Error },
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Security(#[from] SettingError),
     #[error(transparent)]
     Folder(#[from] FolderError),
     #[error(transparent)]

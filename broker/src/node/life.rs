@@ -21,6 +21,7 @@ use crate::metadata::{Applier, View, membership};
 use crate::network::{Admission, Audience, Listener, RequestMemory};
 use crate::quorum::{Controller, Driver, QuorumThread, Updates};
 use crate::replication;
+use crate::security::{self, Security};
 
 /// Half of what Linux allows a process by default.
 const MAX_MAPPINGS: usize = 32 << 10;
@@ -84,6 +85,7 @@ impl Running {
     ) -> Result<(Self, Vec<Listener>, Arc<Updates>), NodeError> {
         let settings = Arc::new(settings);
         let view = View::empty(&settings);
+        let security = Security::open(&settings)?;
         let claim = folders::claim(&*machine.disk, &settings)?;
         // A taken port is found before anything is changed, and early clients wait in the backlog.
         let (limits, host_name) = (&view.settings, &machine.host_name);
@@ -91,10 +93,12 @@ impl Running {
             Listener::bind_all(Audience::Clients, &settings, limits, host_name).await?;
         let thread = QuorumThread::start(settings.clone(), limits.clone(), host_name.clone()).await?;
         let (failure_sender, failures) = mpsc::channel(1);
-        let (node, driver) = open(settings, view, &claim, &machine, thread.address.clone(), failure_sender)?;
+        let (node, driver) =
+            open(settings, view, security, &claim, &machine, thread.address.clone(), failure_sender)?;
 
         let mut tasks = JoinSet::new();
         let updates = driver.updates();
+        tasks.spawn(security::renew(node.clone()));
         tasks.spawn(thread.join_cluster(node.clone(), driver, claim.cluster_id.clone(), endpoints));
         Ok((
             Self { node, tasks, client_listeners: JoinSet::new(), failures, _claim: claim },
@@ -186,6 +190,7 @@ fn restore_clean_stop(node: &Node) -> Result<(), NodeError> {
 fn open(
     settings: Arc<NodeSettings>,
     view: View,
+    security: Security,
     claim: &Claim,
     machine: &Machine,
     address: Option<Address>,
@@ -193,7 +198,7 @@ fn open(
 ) -> Result<(Arc<Node>, Driver), NodeError> {
     let mut random = fastrand::Rng::with_seed(machine.seed);
     let quorum = Quorum::open(machine.disk.clone(), settings.clone(), claim, address, random.u64(..))?;
-    let (controller, driver) = Controller::new(settings.node_id, quorum);
+    let (controller, driver) = Controller::new(settings.node_id, quorum, security.to_controllers.clone());
     let files = FileCache::new(machine.disk.clone(), machine.descriptor_tenths(4), MAX_MAPPINGS);
     let (directories, unopened_directories) =
         if settings.is_broker() { logs::open(claim, &files)? } else { Default::default() };
@@ -210,6 +215,7 @@ fn open(
         moves: Default::default(),
         fetch_sessions: Default::default(),
         replication: Default::default(),
+        security,
         admission: Admission::new(machine.descriptor_tenths(4)),
         request_memory: RequestMemory::new(view.settings.request_memory_bytes),
         quorum_admission: Admission::new(machine.descriptor_tenths(1)),

@@ -31,6 +31,7 @@ use crate::network::{Admission, RequestMemory};
 use crate::quorum::{Controller, PATIENCE};
 use crate::quota::Buckets;
 use crate::replication::Replication;
+use crate::security::Security;
 use crate::throttle::LogThrottle;
 use crate::world::{Watch, clock, tasks};
 
@@ -50,6 +51,7 @@ pub(crate) struct Node {
     pub moves: Moves,
     pub fetch_sessions: SessionCache,
     pub replication: Replication,
+    pub security: Security,
     pub admission: Arc<Admission>,
     pub request_memory: Arc<RequestMemory>,
     /// The controller listener has its own, so that clients cannot crowd out the quorum.

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
+use ottla_cluster::image::Image;
 use ottla_cluster::quorum::{Command, CommandKind, Leader, NotActive, Outcome, Quorum, Sender, Ticket};
 use ottla_protocol::{NodeId, Now};
 use tokio::sync::oneshot;
 
 use super::driver::{Driver, Held, Job, Queues};
 use super::forward::Forwarder;
+use crate::security::Route;
 use crate::world::{Watch, clock};
 
 /// How long a command waits for a controller, unless its sender says. Several elections fit in it.
@@ -56,13 +59,19 @@ pub(crate) struct Controller {
     pub(super) bearings: Watch<Bearings>,
     /// This node's commit index.
     pub commit: Watch<u64>,
+    pub(super) committed: ArcSwap<Image>,
 }
 
 impl Controller {
-    pub(crate) fn new(id: NodeId, quorum: Quorum) -> (Self, Driver) {
+    pub(crate) fn new(id: NodeId, quorum: Quorum, route: Arc<Route>) -> (Self, Driver) {
         let (driver, queues) = Driver::new(quorum);
-        let (forwarder, bearings, commit) = Default::default();
-        (Self { id, queues, forwarder, bearings, commit }, driver)
+        let (bearings, commit, committed) = Default::default();
+        (Self { id, queues, forwarder: Forwarder::new(route), bearings, commit, committed }, driver)
+    }
+
+    /// The latest image that this node knows of. Unlike the view, it is there before the node has caught up.
+    pub(crate) fn committed(&self) -> Arc<Image> {
+        self.committed.load_full()
     }
 
     /// `None` if no controller decided it in time. It may take effect all the same.

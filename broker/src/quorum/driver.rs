@@ -91,6 +91,7 @@ impl Driver {
         self.links.send(&mut self.quorum, node);
         node.controller.set_bearings(Bearings::of(&self.quorum));
         if let Some(update) = update {
+            node.controller.committed.store(update.image.clone());
             node.controller.commit.set(update.image.index());
             self.updates.publish(update);
         }

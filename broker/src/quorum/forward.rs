@@ -1,20 +1,23 @@
 //! Sends commands to a controller on another node.
 
+use std::sync::Arc;
+
 use ottla_cluster::quorum::{Command, CommandKind, Sender, Verdict};
 use ottla_cluster::settings::Address;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::{Attempt, Decided};
-use crate::network::Outbound;
+use crate::network::{Outbound, PeerError};
+use crate::security::Route;
 use crate::throttle::LogThrottle;
 
 /// Each command in flight has a connection to itself. More wait their turn.
 const MAX_IN_FLIGHT: usize = 16;
 const MAX_IDLE: usize = 4;
 
-#[derive(Default)]
 pub(super) struct Forwarder {
+    route: Arc<Route>,
     /// Heartbeats neither wait for other commands, nor use sockets that the busy threads look after.
     vital: Lane,
     ordinary: Lane,
@@ -27,6 +30,10 @@ struct Lane {
 }
 
 impl Forwarder {
+    pub(super) fn new(route: Arc<Route>) -> Self {
+        Self { route, vital: Lane::default(), ordinary: Lane::default(), warnings: LogThrottle::default() }
+    }
+
     pub(super) async fn forward<C: Command>(
         &self,
         command: &C,
@@ -41,7 +48,15 @@ impl Forwarder {
         };
         let lane = if C::KIND == CommandKind::Vital { &self.vital } else { &self.ordinary };
         let _turn = lane.turns.acquire().await;
-        let Some(mut connection) = lane.connection_to(to).await else { return Attempt::NotTaken };
+        let mut connection = match lane.connection_to(&self.route, to).await {
+            Ok(connection) => connection,
+            Err(cause) => {
+                if cause.is_distrust() {
+                    self.warnings.warn(format_args!("Cannot reach the controller at {to}: {cause}"));
+                }
+                return Attempt::NotTaken;
+            }
+        };
         let Ok(answer) = connection.call(&request).await else { return Attempt::Unknown };
         lane.keep(to, connection);
         match answer.verdict() {
@@ -70,15 +85,15 @@ impl Default for Lane {
 
 impl Lane {
     /// On a connection that has closed meanwhile, a command would be in doubt for no reason.
-    async fn connection_to(&self, to: &Address) -> Option<Outbound> {
+    async fn connection_to(&self, route: &Arc<Route>, to: &Address) -> Result<Outbound, PeerError> {
         let kept = {
             let mut idle = self.idle.lock();
             idle.retain(|(address, connection)| address == to && !connection.is_closed());
             idle.pop()
         };
         match kept {
-            Some((_, connection)) => Some(connection),
-            None => Outbound::open(&to.host, to.port).await.ok(),
+            Some((_, connection)) => Ok(connection),
+            None => Outbound::open(route, &to.host, to.port).await,
         }
     }
 

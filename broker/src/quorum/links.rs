@@ -1,6 +1,6 @@
 //! The connections on which Raft's messages leave, one to each other member.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use tracing::{info, warn};
 
 use crate::network::{Outbound, PeerError};
 use crate::node::Node;
+use crate::security::Route;
 use crate::world::clock;
 
 /// Twice what Raft keeps in flight. Batches beyond it are dropped.
@@ -47,7 +48,7 @@ impl Links {
 }
 
 async fn deliver(node: Arc<Node>, to: NodeId, address: Address, mut batches: mpsc::Receiver<RaftBatch>) {
-    let mut line = Line::default();
+    let mut line = Line::new(&node.security.to_controllers);
     let (mut has_worked, mut is_reported) = (false, false);
     while let Some(batch) = batches.recv().await {
         let transfer = Duration::from_secs((batch.encoded_len() / MIN_BYTES_PER_SECOND) as u64);
@@ -70,10 +71,18 @@ async fn deliver(node: Arc<Node>, to: NodeId, address: Address, mut batches: mps
 }
 
 /// A connection that is opened again whenever it is needed.
-#[derive(Default)]
-pub(super) struct Line(Option<(Address, Outbound)>);
+pub(super) struct Line {
+    route: Arc<Route>,
+    kept: Option<(Address, Outbound)>,
+    /// The controllers that the log has named for distrust, since they last answered.
+    distrusted: BTreeSet<Address>,
+}
 
 impl Line {
+    pub(super) fn new(route: &Arc<Route>) -> Self {
+        Self { route: route.clone(), kept: None, distrusted: BTreeSet::new() }
+    }
+
     /// `patience` is for each silence, so a large answer on a slow network takes as long as it needs.
     pub(super) async fn call<P: PeerApi>(
         &mut self,
@@ -81,18 +90,29 @@ impl Line {
         request: &P,
         patience: Duration,
     ) -> Result<P::Response, String> {
-        let kept = self.0.take().filter(|(address, connection)| address == to && !connection.is_closed());
+        let kept = self.kept.take().filter(|(address, connection)| address == to && !connection.is_closed());
         let exchange = async {
             let mut connection = match kept {
                 Some((_, connection)) => connection,
-                None => clock::before(clock::instant() + patience, Outbound::open(&to.host, to.port))
-                    .await
-                    .ok_or(PeerError::Silent(patience))??,
+                None => {
+                    clock::before(clock::instant() + patience, Outbound::open(&self.route, &to.host, to.port))
+                        .await
+                        .ok_or(PeerError::Silent(patience))??
+                }
             };
             connection.limit_silence(patience);
-            connection.call(request).await.inspect(|_| self.0 = Some((to.clone(), connection)))
+            connection.call(request).await.inspect(|_| self.kept = Some((to.clone(), connection)))
         };
-        exchange.await.map_err(|error| error.to_string())
+        let outcome = exchange.await;
+        match &outcome {
+            Ok(_) => _ = self.distrusted.remove(to),
+            // Unlike a controller that is still starting, this does not pass by itself.
+            Err(cause) if cause.is_distrust() && self.distrusted.insert(to.clone()) => {
+                warn!("Cannot reach the controller at {to}: {cause}");
+            }
+            Err(_) => {}
+        }
+        outcome.map_err(|error| error.to_string())
     }
 }
 
@@ -118,7 +138,7 @@ mod tests {
             }
             socket
         });
-        let (mut line, request) = (Line::default(), RaftBatch::default());
+        let (mut line, request) = (Line::new(&Arc::default()), RaftBatch::default());
 
         line.call(&address, &request, Duration::from_secs(1)).await.unwrap();
 

@@ -15,10 +15,10 @@ const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Ends only when the quorum has.
 pub(super) async fn pull(node: &Node) -> Option<()> {
-    let (controller, mut line) = (&node.controller, Line::default());
+    let (controller, mut line) = (&node.controller, Line::new(&node.security.to_controllers));
     loop {
         if !controller.bearings.get().needs_pull {
-            line = Line::default();
+            line = Line::new(&node.security.to_controllers);
             controller.bearings.until(|bearings| bearings.needs_pull).await;
         }
         let mut goes_on = false;

@@ -1,6 +1,7 @@
 //! A fetcher's connection to its leader, which is also its fetch session.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
@@ -13,6 +14,7 @@ use super::{Credentials, OpenFeed, WakeFeed};
 use crate::network::{Outbound, PeerError};
 use crate::node::Node;
 use crate::partition::Source;
+use crate::security::Route;
 use crate::world::clock;
 
 /// The first version that names the follower's broker epoch.
@@ -45,6 +47,7 @@ pub(super) struct Upstream {
 
 /// Ends a fetch's wait at the leader, over a second connection that is opened when it is first needed.
 struct Waker {
+    route: Arc<Route>,
     endpoint: Endpoint,
     request: WakeFeed,
     connection: Option<Outbound>,
@@ -58,14 +61,15 @@ impl Upstream {
         let endpoint = endpoints.find(|endpoint| endpoint.listener == *listener);
         let endpoint = endpoint.ok_or_else(|| UpstreamError::NoListener(listener.clone()))?.clone();
         let from = Credentials::new(own, source.lane);
+        let route = node.security.to_brokers.clone();
         let greeting = async {
-            let mut feed = Outbound::open(&endpoint.host, endpoint.port).await?;
+            let mut feed = Outbound::open(&route, &endpoint.host, endpoint.port).await?;
             let verdict = feed.call(&OpenFeed { from: from.clone() }).await?;
             verdict.is_accepted.then_some(feed).ok_or(UpstreamError::NotAccepted)
         };
         Ok(Self {
             feed: within(clock::instant() + GREETING_TIMEOUT, greeting).await?,
-            waker: Waker { endpoint, request: WakeFeed { from }, connection: None },
+            waker: Waker { route, endpoint, request: WakeFeed { from }, connection: None },
             own: ReplicaState::default().with_replica_id(own.id.0.into()).with_replica_epoch(own.epoch),
             session_epoch: 0,
         })
@@ -115,7 +119,7 @@ impl Waker {
     async fn send(&mut self) -> Result<(), UpstreamError> {
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
-            None => Outbound::open(&self.endpoint.host, self.endpoint.port).await?,
+            None => Outbound::open(&self.route, &self.endpoint.host, self.endpoint.port).await?,
         };
         let verdict = connection.call(&self.request).await?;
         self.connection = Some(connection);

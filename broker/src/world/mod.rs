@@ -6,6 +6,7 @@
 #![allow(clippy::disallowed_methods, reason = "this is the real side of the seams")]
 
 pub(crate) mod clock;
+pub(crate) mod http;
 pub(crate) mod os;
 #[cfg(feature = "simulation")]
 pub mod simulation;

@@ -26,6 +26,11 @@ pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
+/// What Kafka's scripts would give to Java. It may name a JAAS file.
+pub(crate) fn java_options() -> Option<String> {
+    std::env::var("KAFKA_OPTS").ok()
+}
+
 /// Raises the soft limit on open descriptors as far as is allowed, and returns it.
 pub(crate) fn raise_descriptor_limit() -> usize {
     let before = getrlimit(Resource::Nofile);

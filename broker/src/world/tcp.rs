@@ -1,6 +1,6 @@
 //! TCP.
 
-use std::io::{self, ErrorKind, IoSlice};
+use std::io::{self, ErrorKind, IoSlice, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::AsFd;
 use std::time::Duration;
@@ -116,16 +116,18 @@ impl Outgoing {
 
     /// Sends some of the parts, and tells how many bytes. `more_follows` holds back a packet that is not full.
     pub(crate) async fn send(&self, parts: &[IoSlice<'_>], more_follows: bool) -> io::Result<usize> {
-        let flags = if more_follows { MORE_FOLLOWS } else { SendFlags::empty() };
-        let stream = self.stream();
-        let send = || match parts {
-            [only] => rustix::net::send(stream, only, flags),
-            _ => {
-                let parts = &parts[..parts.len().min(MAX_PARTS)];
-                rustix::net::sendmsg(stream, parts, &mut SendAncillaryBuffer::default(), flags)
-            }
-        };
-        stream.async_io(Interest::WRITABLE, || Ok(send()?)).await
+        let mut writer = Writer::new(self.stream(), more_follows);
+        self.stream().async_io(Interest::WRITABLE, || writer.write_vectored(parts)).await
+    }
+
+    /// As `send`, for a source that keeps its bytes to itself. It is to write once, and pass on any error.
+    pub(crate) async fn send_from(
+        &self,
+        mut source: impl FnMut(&mut dyn Write) -> io::Result<usize>,
+        more_follows: bool,
+    ) -> io::Result<usize> {
+        let mut writer = Writer::new(self.stream(), more_follows);
+        self.stream().async_io(Interest::WRITABLE, || source(&mut writer)).await
     }
 
     /// Sends a slice from `skip` bytes on, or some of that, and tells how many bytes.
@@ -152,7 +154,47 @@ impl Outgoing {
         }
     }
 
+    /// Ends when the peer has closed its side, whatever it left to be read. Only Linux tells that.
+    pub(crate) async fn ended(&self) {
+        // Urgent data is never watched for, so of this interest only the peer's close is left.
+        #[cfg(target_os = "linux")]
+        if self.stream().ready(Interest::PRIORITY).await.is_ok() {
+            return;
+        }
+        std::future::pending().await
+    }
+
     fn stream(&self) -> &TcpStream {
         self.0.as_ref().expect("only a drop takes the half").as_ref()
+    }
+}
+
+/// Makes one system call for each write, and never waits.
+struct Writer<'a> {
+    stream: &'a TcpStream,
+    flags: SendFlags,
+}
+
+impl<'a> Writer<'a> {
+    fn new(stream: &'a TcpStream, more_follows: bool) -> Self {
+        Self { stream, flags: if more_follows { MORE_FOLLOWS } else { SendFlags::empty() } }
+    }
+}
+
+impl Write for Writer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(rustix::net::send(self.stream, bytes, self.flags)?)
+    }
+
+    fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+        if let [only] = parts {
+            return self.write(only);
+        }
+        let parts = &parts[..parts.len().min(MAX_PARTS)];
+        Ok(rustix::net::sendmsg(self.stream, parts, &mut SendAncillaryBuffer::default(), self.flags)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -131,7 +131,7 @@ impl Controller {
     fn created(&self, id: TopicId, partitions: &[PartitionState], own: &Overrides) -> CreatableTopicResult {
         let factor = partitions.first().map_or(0, |partition| partition.replicas.len());
         let mut settings = self.image.layers(&self.node).describe_topic(own);
-        settings.sort_by_key(|setting| setting.name);
+        settings.sort_by(|a, b| a.name.cmp(&b.name));
         CreatableTopicResult::default()
             .with_topic_id(id.0)
             .with_error_message(None)
@@ -161,7 +161,7 @@ fn positive_or(asked: i32, default: i32) -> Option<usize> {
 
 fn to_config(setting: Described) -> CreatableTopicConfigs {
     CreatableTopicConfigs::default()
-        .with_name(StrBytes::from_static_str(setting.name))
+        .with_name(setting.name.into_owned().into())
         .with_value(setting.value.filter(|_| !setting.sensitive).map(StrBytes::from_string))
         .with_read_only(setting.read_only)
         .with_config_source(setting.source as i8)

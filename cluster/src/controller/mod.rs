@@ -29,6 +29,7 @@ mod settings;
 mod tests;
 mod unregister_broker;
 mod update_features;
+mod users;
 
 use std::mem;
 use std::sync::Arc;
@@ -41,6 +42,7 @@ pub(crate) use self::command::{Answered, Decide};
 use self::recovery::LogEnds;
 use self::refusal::Refusal;
 use self::sessions::Sessions;
+pub use self::users::{AlterUsers, AlteredUsers, UserOutcome};
 use crate::image::{Delta, Image};
 use crate::records::Record;
 use crate::settings::{BrokerSettings, NodeSettings};

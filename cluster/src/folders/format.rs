@@ -9,6 +9,7 @@ use ottla_storage::disk::Disk;
 
 use super::voters::{FirstVoters, InitialQuorum};
 use super::{FolderError, Identity, Lock, Survey, exists, lock};
+use crate::image::ScramCredential;
 use crate::quorum::Replica;
 use crate::records::{FeatureLevel, Record};
 use crate::settings::NodeSettings;
@@ -25,6 +26,7 @@ pub struct FormatOptions {
     pub quorum: Option<InitialQuorum>,
     pub release_version: Option<String>,
     pub features: Vec<(String, i16)>,
+    pub users: Vec<ScramCredential>,
 }
 
 /// Formats the folders that are not formatted yet, and returns them.
@@ -73,7 +75,8 @@ fn first_records(options: &FormatOptions) -> Result<Vec<Record>, FolderError> {
     let levels = features::initial_levels(options.release_version.as_deref(), &options.features)?
         .into_iter()
         .map(|(name, level)| Record::FeatureLevel(FeatureLevel { name: name.into(), level: level.into() }));
-    Ok([Record::ClusterId(id.clone())].into_iter().chain(levels).collect())
+    let users = options.users.iter().cloned().map(Record::ScramCredential);
+    Ok([Record::ClusterId(id.clone())].into_iter().chain(levels).chain(users).collect())
 }
 
 /// Finds the folders to format, and every reason not to.

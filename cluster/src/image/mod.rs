@@ -8,6 +8,7 @@ mod partition;
 mod replay;
 mod sample;
 mod topic;
+mod users;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub(crate) use self::topic::INTERNAL_TOPICS;
 pub use self::topic::{
     OFFSETS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError, check_topic_name,
 };
+pub use self::users::{ScramCredential, ScramUser};
 use crate::acl::Acls;
 use crate::quota::Quotas;
 use crate::settings::{Layers, NodeSettings, Overrides};
@@ -43,6 +45,7 @@ pub struct Image {
     topic_names: OrdMap<Arc<str>, TopicId>,
     /// The topics with a period in their names, by their names in metrics.
     dotted_names: OrdMap<Arc<str>, TopicId>,
+    scram_credentials: OrdMap<ScramUser, Arc<ScramCredential>>,
     partition_count: usize,
     /// The sum of all topics' ids.
     topics_fingerprint: u128,

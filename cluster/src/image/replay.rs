@@ -63,6 +63,7 @@ impl Image {
             let (group, settings) = (group.to_string(), settings.as_ref().clone());
             records.push(Record::GroupSettings(GroupSettings { group, settings }));
         }
+        records.extend(self.scram_records());
         records.extend(self.topics.values().map(|topic| Record::NewTopic(topic.as_ref().into())));
         records.extend(self.quotas.to_changes().map(Record::Quota));
         records.extend(self.acls.iter().map(|acl| Record::NewAcl(acl.as_ref().into())));
@@ -84,6 +85,8 @@ impl Image {
             }
             Record::RemovedTopic(id) => self.remove_topic(TopicId((*id).into()), delta)?,
             Record::PartitionChange(change) => self.change_partitions(change, delta)?,
+            Record::ScramCredential(credential) => self.set_scram_credential(credential),
+            Record::RemovedScramCredential(user) => _ = self.scram_credentials.remove(user),
             Record::NextProducerId(next) => self.next_producer_id = *next,
             Record::RemovedBroker(id) => self.remove_broker(NodeId(*id))?,
             Record::Quota(change) => self.quotas.apply(change).ok_or(ReplayError::OutOfRange("quota"))?,

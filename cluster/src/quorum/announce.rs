@@ -43,6 +43,8 @@ pub(super) fn describe(record: &Record, image: &Image) -> Option<String> {
         | Record::Fencing(_)
         | Record::PartitionChange(_)
         | Record::RemovedBroker(_)
+        | Record::ScramCredential(_)
+        | Record::RemovedScramCredential(_)
         | Record::DefaultMinInSync(_)
         | Record::NewAcl(_)
         | Record::RemovedAcl(_)

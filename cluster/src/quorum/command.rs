@@ -121,6 +121,7 @@ commands! {
         4: ReportLogEnds => Noted: Repeatable;
         5: ReportOfflineReplicas => Noted: Repeatable;
         6: ReportDamagedReplicas => Noted: Repeatable;
+        20: AlterUsers => AlteredUsers: Once;
     }
 }
 

@@ -8,7 +8,7 @@ use super::error::{Excerpt, ValueError};
 use super::layers::{Overrides, View};
 use super::setting::{Kind, Setting, items};
 use super::table::topic::{MAX_COMPACTION_LAG_MS, MIN_COMPACTION_LAG_MS};
-use super::{spelling, table};
+use super::{given, security, spelling, table};
 
 /// Whose settings change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,10 @@ enum Refusal {
     Repeated(Excerpt),
     #[error("{0} cannot be updated dynamically. Set it in the node's properties file and restart the node")]
     ReadOnly(&'static str),
+    #[error(
+        "{0} is updated for one listener of one broker. Name the broker, and listener.name.<listener>.{0}"
+    )]
+    PerListener(&'static str),
     #[error("{0} has a null value. Give it one, or delete it")]
     Null(&'static str),
     #[error("{0} is not a list, so nothing can be appended or subtracted. Set it instead")]
@@ -63,7 +67,9 @@ impl AlterError {
 
     pub fn code(&self) -> ResponseError {
         match self.refusal {
-            Refusal::Repeated(_) | Refusal::ReadOnly(_) => ResponseError::InvalidRequest,
+            Refusal::Repeated(_) | Refusal::ReadOnly(_) | Refusal::PerListener(_) => {
+                ResponseError::InvalidRequest
+            }
             Refusal::Null(_) | Refusal::Value(..) if self.is_for_broker => ResponseError::InvalidRequest,
             _ => ResponseError::InvalidConfig,
         }
@@ -104,6 +110,10 @@ fn apply(
         overrides.remove(key);
         return Ok(());
     }
+    if let Some(setting) = security::store_of_one_listener(key).filter(|_| scope == Scope::Broker) {
+        overrides.insert(key.to_owned(), store_value(setting, operation, operand)?);
+        return Ok(());
+    }
     let setting = alterable(scope, key)?;
     let operand = operand.ok_or(Refusal::Null(setting.name))?;
     let text = match operation {
@@ -113,6 +123,15 @@ fn apply(
     let value = setting.accept(&text);
     overrides.insert(key.to_owned(), value.map_err(|error| Refusal::Value(setting.name, error))?);
     Ok(())
+}
+
+/// It is kept as it was given, since only the broker can tell whether it opens a store.
+fn store_value(setting: &Setting, operation: Operation, operand: Option<&str>) -> Result<String, Refusal> {
+    let operand = operand.ok_or(Refusal::Null(setting.name))?;
+    if operation != Operation::Set {
+        return Err(Refusal::NotAList(setting.name));
+    }
+    setting.accept(operand).map(|_| operand.to_owned()).map_err(|error| Refusal::Value(setting.name, error))
 }
 
 fn alterable(scope: Scope, key: &str) -> Result<&'static Setting, Refusal> {
@@ -128,6 +147,13 @@ fn alterable(scope: Scope, key: &str) -> Result<&'static Setting, Refusal> {
             key: Excerpt::of(key),
             suggestion: spelling::suggestion(spelling::nearest_group_setting(key)),
         });
+    }
+    match table::broker_setting(key).or_else(|| given::for_one_listener(key)) {
+        Some(setting) if table::security::is_of_a_store(setting) => {
+            return Err(Refusal::PerListener(setting.name));
+        }
+        Some(setting) if setting.name != key => return Err(Refusal::ReadOnly(setting.name)),
+        _ => {}
     }
     let setting = table::broker_setting(key).ok_or_else(|| Refusal::UnknownForBroker {
         key: Excerpt::of(key),

@@ -1,12 +1,15 @@
 //! Settings as DescribeConfigs and CreateTopics report them.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use super::layers::{Candidate, Layers, Overrides, Source, View};
 use super::setting::{Kind, Setting};
-use super::table;
+use super::{given, table};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Described {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     /// `None` if it is not set or is a secret.
     pub value: Option<String>,
     pub source: Source,
@@ -31,11 +34,29 @@ impl Layers<'_> {
 
     /// Every broker setting that has an effect or a value, by name.
     pub fn describe_broker(&self) -> Vec<Described> {
-        by_name(table::broker_settings().filter_map(|setting| {
+        let of_the_node = table::broker_settings().filter_map(|setting| {
             let candidates = starting_at(setting, self.of_broker().candidates(setting));
             let described = describe(setting, candidates);
             (setting.has_effect || !described.synonyms.is_empty()).then_some(described)
-        }))
+        });
+        by_name(of_the_node.chain(self.describe_listeners()))
+    }
+
+    /// The security settings that one listener has of its own, under their whole keys.
+    fn describe_listeners(&self) -> impl Iterator<Item = Described> {
+        let dynamic = self.broker.iter().map(|(key, value)| (key.as_str(), value.as_str(), Source::Broker));
+        let written = self.node.given.security.entries().map(|(key, value)| (key, value, Source::Static));
+        let mut by_key = BTreeMap::<_, Vec<_>>::new();
+        for (key, value, source) in dynamic.chain(written) {
+            if let Some(setting) = given::for_one_listener(key) {
+                by_key.entry(key).or_default().push(Candidate { setting, value, source });
+            }
+        }
+        by_key.into_iter().map(|(key, candidates)| {
+            let setting = candidates[0].setting;
+            let read_only = !table::security::is_of_a_store(setting);
+            Described { name: key.to_owned().into(), read_only, ..describe(setting, candidates.into_iter()) }
+        })
     }
 
     /// The settings that were altered for all brokers, by name.
@@ -79,7 +100,7 @@ fn describe<'a>(setting: &Setting, candidates: impl Iterator<Item = Candidate<'a
     let (value, source) =
         synonyms.first().map_or((None, Source::Default), |(_, value, source)| (value.clone(), *source));
     Described {
-        name: setting.name,
+        name: setting.name.into(),
         value,
         source,
         kind: setting.kind,
@@ -92,6 +113,6 @@ fn describe<'a>(setting: &Setting, candidates: impl Iterator<Item = Candidate<'a
 
 fn by_name(described: impl Iterator<Item = Described>) -> Vec<Described> {
     let mut described: Vec<_> = described.collect();
-    described.sort_unstable_by_key(|setting| setting.name);
+    described.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     described
 }

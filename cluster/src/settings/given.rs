@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::error::{Excerpt, Mistake, Origin, SettingsError, ValueError};
 use super::properties::{self, SyntaxError};
-use super::setting::Setting;
+use super::providers::Providers;
+use super::security::{LISTENER_PREFIX, Written};
+use super::setting::{Kind, Setting};
 use super::{spelling, table};
 
 /// More warnings than this mean the wrong file, and would bury the error that says so.
@@ -30,6 +32,7 @@ struct Entry {
 pub(super) struct Given {
     file: Option<Arc<Path>>,
     values: BTreeMap<&'static str, (String, Origin)>,
+    pub(super) security: Written,
 }
 
 impl Given {
@@ -44,9 +47,11 @@ impl Given {
         };
         entries.extend(overrides.iter().map(|(key, value)| Entry::new(key, value, Origin::Override)));
 
-        let mut given = Self { file: file.map(|(path, _)| path.into()), values: BTreeMap::new() };
+        let file = file.map(|(path, _)| path.into());
+        let mut given = Self { file, values: BTreeMap::new(), security: Written::default() };
         let mut notices = Notices::default();
         let last: BTreeMap<&str, &Entry> = entries.iter().map(|entry| (&*entry.key, entry)).collect();
+        given.security.providers = providers(&last)?;
         for entry in &entries {
             let winner = last[&*entry.key];
             if std::ptr::eq(entry, winner) {
@@ -60,14 +65,20 @@ impl Given {
 
     fn admit(&mut self, entry: &Entry, notices: &mut Notices) -> Result<(), SettingsError> {
         if let Some(setting) = table::broker_setting(&entry.key) {
-            self.values.insert(setting.name, (entry.value_for(setting)?, entry.origin.clone()));
+            self.values.insert(
+                setting.name,
+                (entry.value_for(setting, &self.security.providers)?, entry.origin.clone()),
+            );
+            self.security.keep(setting, &entry.key, &entry.value, &entry.origin);
             if !setting.has_effect {
                 notices.without_effect.push(entry.key.clone());
             }
         } else if let Some(setting) = for_one_listener(&entry.key) {
-            entry.value_for(setting)?;
-            notices.without_effect.push(entry.key.escape_debug().to_string());
-        } else {
+            entry.value_for(setting, &self.security.providers)?;
+            if !self.security.keep(setting, &entry.key, &entry.value, &entry.origin) {
+                notices.without_effect.push(entry.key.escape_debug().to_string());
+            }
+        } else if !Providers::owns(&entry.key) {
             notices.note_unknown(entry);
         }
         Ok(())
@@ -132,9 +143,18 @@ fn read_file(path: Arc<Path>, bytes: &[u8]) -> Result<Vec<Entry>, SettingsError>
     Ok(properties.iter().map(|p| Entry::new(&p.key, &p.value, Origin::Line(path.clone(), p.line))).collect())
 }
 
+fn providers(entries: &BTreeMap<&str, &Entry>) -> Result<Providers, SettingsError> {
+    Providers::read(|key| entries.get(key).map(|entry| entry.value.as_str())).map_err(|(key, problem)| {
+        let blamed = entries.get(key.as_str()).or(entries.get(table::security::CONFIG_PROVIDERS.name));
+        let mistake =
+            Mistake::Value { key: key.escape_debug().to_string(), error: ValueError::Unusable(problem) };
+        SettingsError { origin: blamed.map_or(Origin::Default, |entry| entry.origin.clone()), mistake }
+    })
+}
+
 /// The setting in `listener.name.<listener>.<setting>`, where a SASL mechanism may follow the listener.
-fn for_one_listener(key: &str) -> Option<&'static Setting> {
-    let (_listener, rest) = key.strip_prefix("listener.name.")?.split_once('.')?;
+pub(super) fn for_one_listener(key: &str) -> Option<&'static Setting> {
+    let (_listener, rest) = key.strip_prefix(LISTENER_PREFIX)?.split_once('.')?;
     table::broker_setting(rest).or_else(|| table::broker_setting(rest.split_once('.')?.1))
 }
 
@@ -143,8 +163,10 @@ impl Entry {
         Self { key: key.trim().to_owned(), value: value.to_owned(), origin }
     }
 
-    fn value_for(&self, setting: &Setting) -> Result<String, SettingsError> {
-        setting.accept(&self.value).map_err(|error| SettingsError {
+    fn value_for(&self, setting: &Setting, providers: &Providers) -> Result<String, SettingsError> {
+        let text =
+            providers.expand(&self.value, setting.kind == Kind::Password).map_err(ValueError::Unusable);
+        text.and_then(|text| setting.accept(&text)).map_err(|error| SettingsError {
             origin: self.origin.clone(),
             mistake: Mistake::Value { key: self.key.escape_debug().to_string(), error },
         })

@@ -7,13 +7,11 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::error::{Excerpt, SettingsError, foreign_syntax};
 use super::given::Given;
 use super::quorum::Roles;
+use super::security::Protocol;
 use super::setting::{Setting, items};
 use super::table::node::{
     ADVERTISED_LISTENERS, CONTROLLER_LISTENER_NAMES, LISTENER_SECURITY_PROTOCOL_MAP, LISTENERS,
 };
-
-const PLAINTEXT: &str = "PLAINTEXT";
-const PROTOCOLS: [&str; 4] = [PLAINTEXT, "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listener {
@@ -77,6 +75,7 @@ pub(super) struct Listeners {
     pub(super) advertised: Vec<Listener>,
     pub(super) controller_name: String,
     pub(super) controller_advertised: Option<Listener>,
+    pub(super) protocols: BTreeMap<String, Protocol>,
 }
 
 impl Listeners {
@@ -97,7 +96,7 @@ impl Listeners {
         if roles.controller {
             check_controllers(given, &all, &controller_names)?;
         }
-        check_protocols(given, &all, &controller_names)?;
+        let protocols = protocols(given, &all, &controller_names)?;
         let explicit = parse_list(given, &ADVERTISED_LISTENERS)?;
         let (controllers, clients): (Vec<_>, Vec<_>) =
             all.iter().cloned().partition(|listener| controller_names.contains(&listener.name));
@@ -107,7 +106,7 @@ impl Listeners {
         let controller_name = controller_names.into_iter().next().unwrap_or_default();
         let own = controllers.iter().find(|listener| listener.name == controller_name);
         let controller_advertised = own.map(|listener| advertise(listener, &explicit));
-        Ok(Self { clients, controllers, advertised, controller_name, controller_advertised })
+        Ok(Self { clients, controllers, advertised, controller_name, controller_advertised, protocols })
     }
 }
 
@@ -181,36 +180,33 @@ fn check_controllers(given: &Given, listeners: &[Listener], names: &[String]) ->
     Err(given.unusable(&CONTROLLER_LISTENER_NAMES, problem))
 }
 
-fn check_protocols(
+/// Those of this node's listeners, and of the controllers' even where it has none.
+fn protocols(
     given: &Given,
     listeners: &[Listener],
     controllers: &[String],
-) -> Result<(), SettingsError> {
-    let protocols = protocol_map(given)?;
-    let map_is_default = given.get(&LISTENER_SECURITY_PROTOCOL_MAP).is_none() || !given.has_file();
-    for Listener { name, .. } in listeners {
-        let problem = match protocols.get(name).copied() {
-            Some(PLAINTEXT) => continue,
-            None if map_is_default && controllers.contains(name) => continue,
-            Some(protocol) => format!(
-                "the listener {name} uses {protocol}, and Ottla has neither TLS nor SASL yet. Use a \
-                 PLAINTEXT listener, on a network that you trust"
-            ),
-            None => format!(
-                "the listener {name} has no security protocol. Add {name}:PLAINTEXT to {}",
-                LISTENER_SECURITY_PROTOCOL_MAP.name
-            ),
-        };
-        return Err(given.unusable(&LISTENERS, problem));
-    }
-    Ok(())
+) -> Result<BTreeMap<String, Protocol>, SettingsError> {
+    let map = protocol_map(given)?;
+    let map_is_default = given.get(&LISTENER_SECURITY_PROTOCOL_MAP).is_none();
+    // Where clients must use TLS or SASL, leaving the controllers open has to be said in so many words.
+    let is_secured = |it: &Listener| map.get(&it.name).is_some_and(|&it| it != Protocol::default());
+    let has_fallback = !given.has_file() || map_is_default && !listeners.iter().any(is_secured);
+    let with_protocol = |name: &String| {
+        let fallback = (has_fallback && controllers.contains(name)).then(Protocol::default);
+        let protocol = map.get(name).copied().or(fallback).ok_or_else(|| {
+            let remedy =
+                format!("Add {name}:PLAINTEXT, or another, to {}", LISTENER_SECURITY_PROTOCOL_MAP.name);
+            given.unusable(&LISTENERS, format!("the listener {name} has no security protocol. {remedy}"))
+        })?;
+        Ok((name.clone(), protocol))
+    };
+    listeners.iter().map(|listener| &listener.name).chain(controllers).map(with_protocol).collect()
 }
 
-fn protocol_map(given: &Given) -> Result<BTreeMap<String, &'static str>, SettingsError> {
+fn protocol_map(given: &Given) -> Result<BTreeMap<String, Protocol>, SettingsError> {
     let parse = |item: &str| {
         let (name, protocol) = item.split_once(':').filter(|(name, _)| is_name(name.trim()))?;
-        let protocol = PROTOCOLS.into_iter().find(|known| known.eq_ignore_ascii_case(protocol.trim()))?;
-        Some((name.trim().to_ascii_uppercase(), protocol))
+        Some((name.trim().to_ascii_uppercase(), Protocol::named(protocol.trim())?))
     };
     let setting = &LISTENER_SECURITY_PROTOCOL_MAP;
     let mut map = BTreeMap::new();

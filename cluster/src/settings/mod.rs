@@ -18,8 +18,10 @@ mod listeners;
 mod membership;
 mod node;
 pub mod properties;
+mod providers;
 mod quorum;
 mod replication;
+mod security;
 mod setting;
 mod spelling;
 mod table;
@@ -41,6 +43,7 @@ pub use membership::{Assignor, ConsumerProtocolSettings, GroupTime, MembershipSe
 pub use node::NodeSettings;
 pub use quorum::Address;
 pub use replication::{MAX_FETCHERS, ReplicationSettings, Throttled};
+pub use security::{Placed, Protocol};
 pub use setting::Kind;
 pub use topic::TopicSettings;
 pub use transactions::TransactionSettings;

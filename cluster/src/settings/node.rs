@@ -13,6 +13,7 @@ use super::given::Given;
 use super::listeners::{Listener, Listeners};
 use super::quorum::{self, Address, Roles};
 use super::replication::inter_broker_listener;
+use super::security::Protocol;
 use super::setting::Setting;
 use super::table::{self, membership, node::*};
 use crate::acl::Authorizer;
@@ -37,6 +38,8 @@ pub struct NodeSettings {
     pub inter_broker_listener: String,
     /// Likewise, where other nodes reach this controller.
     pub controller_advertised: Option<Listener>,
+    /// By the name of each listener, that of the controllers included.
+    pub protocols: BTreeMap<String, Protocol>,
     pub static_voters: BTreeMap<NodeId, Address>,
     pub bootstrap_servers: Vec<Address>,
     pub election_timeout: Duration,
@@ -52,7 +55,7 @@ impl NodeSettings {
     /// Reads a properties file, given with its path, and lays `overrides` over it. Without a file, the
     /// settings are those of node 1, alone on loopback.
     pub fn load(file: Option<(&Path, &[u8])>, overrides: &[(String, String)]) -> Result<Self, SettingsError> {
-        let (mut given, notices) = Given::read(file, overrides)?;
+        let (mut given, mut notices) = Given::read(file, overrides)?;
         let roles = Roles::read(&given)?;
         check_heartbeats(&given)?;
         let node_id = node_id(&given)?;
@@ -60,6 +63,7 @@ impl NodeSettings {
         given.copy(&NODE_ID, &BROKER_ID);
         given.copy(&BROKER_ID, &NODE_ID);
         let listeners = Listeners::read(&given, roles)?;
+        notices.extend(given.security.notices(&listeners.protocols));
         let (static_voters, bootstrap_servers) = quorum::controllers(&given, node_id, roles)?;
         let log_dirs = log_dirs(&given)?;
         let metadata_dir = match given.get(&METADATA_LOG_DIR) {
@@ -77,6 +81,7 @@ impl NodeSettings {
             advertised: listeners.advertised,
             controller_listener_name: listeners.controller_name,
             controller_advertised: listeners.controller_advertised,
+            protocols: listeners.protocols,
             static_voters,
             bootstrap_servers,
             election_timeout: Duration::from_millis(checked(&given, &CONTROLLER_QUORUM_ELECTION_TIMEOUT_MS)),

@@ -11,6 +11,7 @@ use super::layers::View;
 use super::listeners::Listener;
 use super::setting::items;
 use super::table::replication::*;
+use super::table::security::SECURITY_INTER_BROKER_PROTOCOL;
 
 /// The most connections on which one follower fetches from one leader.
 pub const MAX_FETCHERS: u32 = 64;
@@ -81,11 +82,17 @@ impl Throttled {
 /// Empty on a node that is no broker.
 pub(super) fn inter_broker_listener(given: &Given, listeners: &[Listener]) -> Result<String, SettingsError> {
     let named = |name: &str| listeners.iter().find(|listener| listener.name.eq_ignore_ascii_case(name));
-    let listener = match given.get(&INTER_BROKER_LISTENER_NAME).filter(|_| !listeners.is_empty()) {
-        None | Some("") => named("PLAINTEXT").or(listeners.first()),
-        Some(name) => Some(named(name).ok_or_else(|| {
+    let mut choices = [&INTER_BROKER_LISTENER_NAME, &SECURITY_INTER_BROKER_PROTOCOL]
+        .into_iter()
+        .filter_map(|setting| Some((setting, given.get(setting).filter(|name| !name.is_empty())?)));
+    let listener = match (choices.next().filter(|_| !listeners.is_empty()), choices.next()) {
+        (None, _) => named("PLAINTEXT").or(listeners.first()),
+        (Some((first, _)), Some((second, _))) => {
+            return Err(given.unusable(second, format!("{} is set too. Remove one of them", first.name)));
+        }
+        (Some((setting, name)), None) => Some(named(name).ok_or_else(|| {
             let problem = format!("{} is no listener for clients. Name one of listeners", Excerpt::of(name));
-            given.unusable(&INTER_BROKER_LISTENER_NAME, problem)
+            given.unusable(setting, problem)
         })?),
     };
     Ok(listener.map(|listener| listener.name.clone()).unwrap_or_default())

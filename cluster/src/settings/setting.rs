@@ -83,9 +83,9 @@ impl Setting {
 
     /// The value in its one spelling, if it is well-formed.
     pub(super) fn parse(&self, text: &str) -> Result<String, ValueError> {
-        // No secret has a use yet, and one that is not kept cannot leak.
+        // Only `security.rs` keeps the text of a secret, so it can leak from nowhere else.
         if self.kind == Kind::Password {
-            return Ok(String::new());
+            return Ok(if text.trim().is_empty() { "" } else { "(hidden)" }.to_owned());
         }
         if text.len() > MAX_VALUE_BYTES {
             return Err(ValueError::TooLong { limit: MAX_VALUE_BYTES });

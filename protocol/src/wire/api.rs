@@ -78,6 +78,7 @@ apis! {
     SyncGroup(SyncGroupRequest): 0..=5;
     DescribeGroups(DescribeGroupsRequest): 0..=6;
     ListGroups(ListGroupsRequest): 0..=5;
+    SaslHandshake(SaslHandshakeRequest): 0..=1;
     ApiVersions(ApiVersionsRequest): 0..=4;
     CreateTopics(CreateTopicsRequest): 0..=7, with old_versions;
     DeleteTopics(DeleteTopicsRequest): 0..=6, with old_versions;
@@ -96,6 +97,7 @@ apis! {
     AlterConfigs(AlterConfigsRequest): 0..=2;
     AlterReplicaLogDirs(AlterReplicaLogDirsRequest): 1..=2;
     DescribeLogDirs(DescribeLogDirsRequest): 0..=4, with old_versions;
+    SaslAuthenticate(SaslAuthenticateRequest): 0..=2;
     CreatePartitions(CreatePartitionsRequest): 0..=3;
     DeleteGroups(DeleteGroupsRequest): 0..=2;
     ElectLeaders(ElectLeadersRequest): 0..=2;
@@ -105,6 +107,8 @@ apis! {
     OffsetDelete(OffsetDeleteRequest): 0..=0;
     DescribeClientQuotas(DescribeClientQuotasRequest): 0..=1;
     AlterClientQuotas(AlterClientQuotasRequest): 0..=1;
+    DescribeUserScramCredentials(DescribeUserScramCredentialsRequest): 0..=0;
+    AlterUserScramCredentials(AlterUserScramCredentialsRequest): 0..=0;
     DescribeQuorum(DescribeQuorumRequest): 0..=2;
     UpdateFeatures(UpdateFeaturesRequest): 0..=2;
     DescribeCluster(DescribeClusterRequest): 0..=2;

@@ -200,6 +200,12 @@ impl Shaped for ListGroupsRequest {
     ] };
 }
 
+impl Shaped for SaslHandshakeRequest {
+    const SHAPE: Shape = Shape { flexible_since: None, fields: &[
+        field("Mechanism", 0..=1, Text),
+    ] };
+}
+
 impl Shaped for ApiVersionsRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(3), fields: &[
         field("ClientSoftwareName", 3..=4, Text),
@@ -427,6 +433,12 @@ impl Shaped for DescribeLogDirsRequest {
     ] };
 }
 
+impl Shaped for SaslAuthenticateRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
+        field("AuthBytes", 0..=2, Data),
+    ] };
+}
+
 impl Shaped for CreatePartitionsRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(2), fields: &[
         field("Topics", 0..=3, Array(&structs::<create_partitions_request::CreatePartitionsTopic>(&[
@@ -534,6 +546,30 @@ impl Shaped for AlterClientQuotasRequest {
             ]))),
         ]))),
         field("ValidateOnly", 0..=1, Fixed(1)),
+    ] };
+}
+
+impl Shaped for DescribeUserScramCredentialsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("Users", 0..=0, Array(&structs::<describe_user_scram_credentials_request::UserName>(&[
+            field("Name", 0..=0, Text),
+        ]))),
+    ] };
+}
+
+impl Shaped for AlterUserScramCredentialsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("Deletions", 0..=0, Array(&structs::<alter_user_scram_credentials_request::ScramCredentialDeletion>(&[
+            field("Name", 0..=0, Text),
+            field("Mechanism", 0..=0, Fixed(1)),
+        ]))),
+        field("Upsertions", 0..=0, Array(&structs::<alter_user_scram_credentials_request::ScramCredentialUpsertion>(&[
+            field("Name", 0..=0, Text),
+            field("Mechanism", 0..=0, Fixed(1)),
+            field("Iterations", 0..=0, Fixed(4)),
+            field("Salt", 0..=0, Data),
+            field("SaltedPassword", 0..=0, Data),
+        ]))),
     ] };
 }
 

@@ -9,10 +9,10 @@ from harness.records import Record
 class Driver:
     """Runs one client's commands on one topic."""
 
-    def __init__(self, client, processes, bootstrap, topic):
+    def __init__(self, client, processes, bootstrap, topic, **options):
         self._client = client
         self._processes = processes
-        self._options = {"bootstrap": bootstrap, "topic": topic}
+        self._options = {"bootstrap": bootstrap, "topic": topic, **options}
 
     def create(self, partitions):
         self._start(Command, "create", partitions=partitions).finish()

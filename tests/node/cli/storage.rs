@@ -63,7 +63,10 @@ fn a_refused_format_says_why_and_creates_nothing() {
         (&["-t", "ours", "-I", &twins], "different ids"),
         (&["-t", "ours", "-s", "-r", "banana"], "banana"),
         (&["-t", "ours", "-s", "-f", "metadata.version"], "NAME=LEVEL"),
-        (&["-t", "ours", "-s", "-S", "SCRAM-SHA-256=[name=alice,password=hunter2]"], "no SASL"),
+        (
+            &["-t", "ours", "-s", "-S", "SCRAM-SHA-256=[name=alice,password=x,hunter2]"],
+            "--add-scram number 1",
+        ),
     ];
 
     for (flags, cause) in cases {

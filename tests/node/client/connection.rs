@@ -3,11 +3,14 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::marker::PhantomData;
 use std::net::{SocketAddr, TcpStream};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
 use kafka_protocol::messages::{RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
+use rustls::pki_types::CertificateDer;
+use rustls::{ClientConfig, ClientConnection, Stream};
 
 use crate::fixture::PATIENCE;
 
@@ -18,6 +21,7 @@ const SILENCE: Duration = Duration::from_millis(150);
 
 pub(crate) struct Client {
     socket: TcpStream,
+    tls: Option<Box<ClientConnection>>,
     last_correlation_id: i32,
 }
 
@@ -35,7 +39,24 @@ impl Client {
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(PATIENCE))?;
         socket.set_write_timeout(Some(PATIENCE))?;
-        Ok(Self { socket, last_correlation_id: 0 })
+        Ok(Self { socket, tls: None, last_correlation_id: 0 })
+    }
+
+    /// The handshake comes with the first request, and expects `localhost`.
+    pub(crate) fn under_tls(self, config: ClientConfig) -> Self {
+        let session = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
+        Self { tls: Some(Box::new(session)), ..self }
+    }
+
+    pub(crate) fn servers_certificate(&self) -> CertificateDer<'static> {
+        self.tls.as_ref().unwrap().peer_certificates().unwrap()[0].clone()
+    }
+
+    /// Says goodbye first, as real clients do.
+    pub(crate) fn leave_tls(mut self) {
+        let mut session = self.tls.take().unwrap();
+        session.send_close_notify();
+        session.write_tls(&mut self.socket).unwrap();
     }
 
     /// Calls in the newest version that the codec knows.
@@ -62,7 +83,7 @@ impl Client {
 
     pub(crate) fn try_send_at<R: Request>(&mut self, version: i16, request: &R) -> io::Result<Pending<R>> {
         let (frame, pending) = self.frame(version, request);
-        self.socket.write_all(&frame)?;
+        self.write_all(&frame)?;
         Ok(pending)
     }
 
@@ -96,7 +117,7 @@ impl Client {
     }
 
     pub(crate) fn send_bytes(&mut self, bytes: &[u8]) {
-        self.socket.write_all(bytes).expect("the node takes the bytes");
+        self.write_all(bytes).expect("the node takes the bytes");
     }
 
     /// Sends as much as the node will take.
@@ -154,11 +175,24 @@ impl Client {
         framed(&[&encode(R::header_version(version), &header), body].concat())
     }
 
-    fn read_frame(&mut self) -> io::Result<Bytes> {
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Some(session) = self.tls.as_deref_mut() else { return self.socket.write_all(bytes) };
+        let mut stream = Stream::new(session, &mut self.socket);
+        stream.write_all(bytes).and_then(|()| stream.flush())
+    }
+
+    fn read_exact(&mut self, bytes: &mut [u8]) -> io::Result<()> {
+        match self.tls.as_deref_mut() {
+            Some(session) => Stream::new(session, &mut self.socket).read_exact(bytes),
+            None => self.socket.read_exact(bytes),
+        }
+    }
+
+    pub(crate) fn read_frame(&mut self) -> io::Result<Bytes> {
         let mut length = [0; 4];
-        self.socket.read_exact(&mut length)?;
+        self.read_exact(&mut length)?;
         let mut frame = vec![0; u32::from_be_bytes(length) as usize];
-        self.socket.read_exact(&mut frame)?;
+        self.read_exact(&mut frame)?;
         Ok(frame.into())
     }
 }

@@ -14,6 +14,7 @@ mod offsets;
 mod produce;
 mod quorum;
 mod quotas;
+mod sasl;
 mod settings;
 mod topics;
 mod transactions;
@@ -40,6 +41,7 @@ pub(crate) use self::offsets::{
 pub(crate) use self::produce::{Produced, describe_producers_request, produce_request};
 pub(crate) use self::quorum::describe_quorum_request;
 pub(crate) use self::quotas::{describe_quotas_request, quota_request};
+pub(crate) use self::sasl::{SCRAM_256, SCRAM_512, authenticate_request, handshake_request};
 pub(crate) use self::settings::{Change, Resource, source};
 pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, reassignment_request};
 pub(crate) use self::transactions::{ABORT, COMMIT, Protocol, READ_COMMITTED, Transactor, patiently};

@@ -1,7 +1,7 @@
 //! Sockets that are simulated on a thread with a host, and real on any other. `tcp.rs` documents the calls.
 
 use std::future::poll_fn;
-use std::io::{self, ErrorKind, IoSlice};
+use std::io::{self, ErrorKind, IoSlice, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -99,6 +99,25 @@ impl Outgoing {
         match self {
             Self::Real(outgoing) => outgoing.send_slice(slice, skip).await,
             Self::Simulated(_) => Err(ErrorKind::Unsupported.into()),
+        }
+    }
+
+    /// Only TLS needs it, and that stays outside the simulation.
+    pub(crate) async fn send_from(
+        &self,
+        source: impl FnMut(&mut dyn Write) -> io::Result<usize>,
+        more_follows: bool,
+    ) -> io::Result<usize> {
+        match self {
+            Self::Real(outgoing) => outgoing.send_from(source, more_follows).await,
+            Self::Simulated(_) => Err(ErrorKind::Unsupported.into()),
+        }
+    }
+
+    pub(crate) async fn ended(&self) {
+        match self {
+            Self::Real(outgoing) => outgoing.ended().await,
+            Self::Simulated(_) => self.closed().await,
         }
     }
 

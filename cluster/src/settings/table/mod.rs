@@ -12,6 +12,7 @@ pub(super) mod node;
 mod notation;
 mod refused;
 pub(super) mod replication;
+pub(super) mod security;
 pub(super) mod serving;
 pub(super) mod topic;
 pub(super) mod transactions;
@@ -24,6 +25,10 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Node", node::IDENTITY),
     ("Folders", node::FOLDERS),
     ("Network", node::NETWORK),
+    ("Security", security::OF_THE_NODE),
+    ("Key stores and trust stores", security::STORES),
+    ("TLS", security::TLS),
+    ("SASL", security::SASL),
     ("Topics, producers and consumers", serving::REQUESTS),
     ("Replication", replication::ALL),
     ("Consumer groups", serving::GROUPS),
@@ -48,7 +53,7 @@ pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
     lacking::TRANSACTIONS,
     lacking::NEWER_GROUPS,
     lacking::REMOTE_STORAGE,
-    lacking::SECURITY,
+    security::UNUSED,
     refused::REFUSED,
 ];
 

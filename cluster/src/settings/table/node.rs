@@ -62,7 +62,7 @@ settings! {
     ADVERTISED_LISTENERS = list("advertised.listeners");
     /// The listeners that belong to the controller, not to clients. Required.
     CONTROLLER_LISTENER_NAMES = list("controller.listener.names");
-    /// Each listener's protocol, as `NAME:PROTOCOL`. For now, every listener in use must be `PLAINTEXT`.
+    /// Each listener's protocol, as `NAME:PROTOCOL`. It is `PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`.
     LISTENER_SECURITY_PROTOCOL_MAP = string("listener.security.protocol.map")
         .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT");
     /// How many threads serve connections. Unless set, it follows the number of cores.

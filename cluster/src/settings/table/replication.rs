@@ -8,7 +8,8 @@ const UNLIMITED: &str = "9223372036854775807";
 
 settings! {
     ALL:
-    /// The listener on which followers fetch. Unless set, `PLAINTEXT`, or else the first listener for clients.
+    /// The listener on which followers fetch. Unless set, that of `security.inter.broker.protocol`, else
+    /// `PLAINTEXT`, else the first listener for clients.
     INTER_BROKER_LISTENER_NAME = string("inter.broker.listener.name");
     /// How long a follower may stay behind its leader before it leaves the in-sync set.
     REPLICA_LAG_TIME_MAX_MS = long("replica.lag.time.max.ms").at_least(1).default("30000").dynamic();

@@ -194,7 +194,6 @@ fn a_mistake_names_the_file_the_line_the_key_and_the_remedy() {
 fn a_promise_that_ottla_cannot_keep_stops_the_start() {
     insta::assert_snapshot!(errors(&[
         "listeners=SASL_SSL://:9092,CONTROLLER://:9093",
-        "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SSL",
         "security.inter.broker.protocol=SSL",
         "authorizer.class.name=org.example.Authorizer",
         "create.topic.policy.class.name=org.example.Policy",
@@ -219,6 +218,48 @@ fn a_secret_shows_nowhere_even_after_a_slip() {
     let everything = format!("{node:?} {:?} {joined}", unaltered(&node).describe_broker());
 
     assert!(!everything.contains("hunter2"), "{everything}");
+}
+
+#[test]
+fn a_listeners_own_setting_wins_and_one_that_protects_nothing_is_pointed_out() {
+    let node = node(
+        "listeners=PLAINTEXT://:9092,OUTSIDE://:9094,CONTROLLER://:9093
+         listener.security.protocol.map=PLAINTEXT:SSL,OUTSIDE:SASL_SSL,CONTROLLER:SSL
+         ssl.client.auth=required
+         sasl.jaas.config=for all
+         connections.max.reauth.ms=1
+         listener.name.outside.connections.max.reauth.ms=2
+         listener.name.outside.plain.connections.max.reauth.ms=3
+         listener.name.outsid.ssl.client.auth=required",
+    );
+    let value = |listener, mechanism, name| {
+        let all = unaltered(&node).security(listener, mechanism).unwrap();
+        all.into_iter().find(|placed| placed.name == name).unwrap().value
+    };
+
+    let scopes = [("PLAINTEXT", None), ("OUTSIDE", Some("OAUTHBEARER")), ("OUTSIDE", Some("PLAIN"))];
+    assert_eq!(scopes.map(|it| value(it.0, it.1, "connections.max.reauth.ms")), ["1", "2", "3"]);
+    assert_eq!(scopes.map(|it| value(it.0, it.1, "ssl.client.auth")), ["required", "none", "none"]);
+    assert_eq!(value("OUTSIDE", Some("PLAIN"), "sasl.jaas.config"), "");
+    insta::assert_snapshot!(node.notices.join("\n"));
+}
+
+#[test]
+fn a_provider_reads_only_what_it_is_allowed() {
+    let providers = "config.providers=dir,env
+         config.providers.dir.class=org.apache.kafka.common.config.provider.DirectoryConfigProvider
+         config.providers.dir.param.allowed.paths=src/settings
+         config.providers.env.class=org.apache.kafka.common.config.provider.EnvVarConfigProvider
+         config.providers.env.param.allowlist.pattern=CARGO_PKG_N.*";
+    let rack =
+        |value| load_file(&format!("{FILE}{providers}\nbroker.rack={value}")).map(|node| node.rack.unwrap());
+
+    assert_eq!(rack("a-${env:CARGO_PKG_NAME}-${x}-${").unwrap(), "a-ottla-cluster-${x}-${");
+    assert!(rack("${dir:src/settings:mod.rs}").unwrap().starts_with("//!"));
+    for value in ["${env:PATH}", "${dir:src/settings/..:lib.rs}", "${dir:src/settings:../lib.rs}"] {
+        let error = rack(value).unwrap_err().to_string();
+        assert!(error.contains("is outside") || error.contains("is not in"), "{error}");
+    }
 }
 
 #[test]

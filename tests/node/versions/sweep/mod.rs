@@ -6,6 +6,7 @@ mod assigned_groups;
 mod groups;
 mod quorum;
 mod records;
+mod sasl;
 mod transactions;
 
 use kafka_protocol::messages::*;
@@ -66,6 +67,10 @@ sweep! {
     DeleteAclsRequest => access::delete_acls_tells_what_it_deleted,
     DescribeClientQuotasRequest => access::describe_client_quotas_finds_one,
     AlterClientQuotasRequest => access::alter_client_quotas_sets_one,
+    SaslHandshakeRequest => sasl::sasl_handshake_knows_that_no_login_is_due,
+    SaslAuthenticateRequest => sasl::sasl_authenticate_knows_that_no_login_is_due,
+    DescribeUserScramCredentialsRequest => sasl::describe_user_scram_credentials_finds_a_user,
+    AlterUserScramCredentialsRequest => sasl::alter_user_scram_credentials_sets_and_deletes,
     ApiVersionsRequest => admin::api_versions_lists_the_same_apis,
     MetadataRequest => admin::metadata_names_the_leader,
     DescribeClusterRequest => admin::describe_cluster_names_this_node,

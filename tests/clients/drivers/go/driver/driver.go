@@ -31,6 +31,7 @@ type Options struct {
 	ID          string
 	Offset      int64
 	Commit      bool
+	Properties  map[string]string
 }
 
 // ReadCommitted tells whether a reader is to leave out open and aborted transactions.

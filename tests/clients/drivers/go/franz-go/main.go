@@ -112,7 +112,11 @@ func (franzGo) Replay(ctx context.Context, o driver.Options) error {
 }
 
 func withClient(o driver.Options, use func(*kgo.Client) error, settings ...kgo.Opt) error {
-	client, err := kgo.NewClient(append(settings,
+	security, err := securityOptions(o.Properties)
+	if err != nil {
+		return err
+	}
+	client, err := kgo.NewClient(append(append(settings, security...),
 		kgo.SeedBrokers(o.Brokers()...),
 		kgo.FetchMaxWait(driver.Interval),
 		kgo.AllowAutoTopicCreation(),

@@ -1,9 +1,12 @@
 //! A connection that this node opens to another, with one request in flight at a time.
 
+mod login;
+
 use std::io::{self, IoSlice};
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Context, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use kafka_protocol::messages::ResponseHeader;
@@ -11,8 +14,9 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use ottla_cluster::peer::PeerApi;
 use prost::Message;
 
-use crate::world::clock;
-use crate::world::net::{self, Incoming, Outgoing};
+use super::stream::{self, Receiver, Sender};
+use crate::security::Route;
+use crate::world::{clock, net};
 
 const CLIENT_ID: &[u8] = b"ottla-node";
 const LENGTH_BYTES: usize = 4;
@@ -32,12 +36,29 @@ pub(crate) enum PeerError {
     Malformed(String),
     #[error("it was silent for {} ms", .0.as_millis())]
     Silent(Duration),
+    #[error("the TLS handshake failed: {0}")]
+    Handshake(String),
+    #[error("the login failed: {0}")]
+    Login(String),
+}
+
+impl PeerError {
+    /// Whether either end refused the other. TLS 1.3 refuses a client's certificate only after the handshake.
+    pub(crate) fn is_distrust(&self) -> bool {
+        match self {
+            Self::Socket(cause) => cause.kind() == io::ErrorKind::InvalidData,
+            other => matches!(other, Self::Handshake(_) | Self::Login(_)),
+        }
+    }
 }
 
 /// Callers set deadlines, or limit silence. After an error or a dropped call, the connection is of no more use.
 pub(crate) struct Outbound {
-    incoming: Incoming,
-    outgoing: Outgoing,
+    incoming: Receiver,
+    outgoing: Sender,
+    route: Arc<Route>,
+    /// When the login is to be repeated, if it ends.
+    login_due: Option<Instant>,
     request: BytesMut,
     received: BytesMut,
     /// The size of the last response, which the next is likely to have too.
@@ -47,18 +68,25 @@ pub(crate) struct Outbound {
 }
 
 impl Outbound {
-    pub(crate) async fn open(host: &str, port: u16) -> Result<Self, PeerError> {
+    /// Every connection from node to node begins here, with whatever TLS and SASL its listener has.
+    pub(crate) async fn open(route: &Arc<Route>, host: &str, port: u16) -> Result<Self, PeerError> {
         let (incoming, outgoing) = net::connect(host, port).await?;
-        let (request, received) = (BytesMut::new(), BytesMut::new());
-        Ok(Self {
+        let tls = route.tls.as_ref().map(|tls| tls.current().connect(host)).transpose();
+        let (incoming, outgoing) = stream::pair(incoming, outgoing, tls.map_err(failed_handshake)?);
+        let mut connection = Self {
             incoming,
             outgoing,
-            request,
-            received,
+            route: route.clone(),
+            login_due: None,
+            request: BytesMut::new(),
+            received: BytesMut::new(),
             expected_bytes: 0,
             correlation_id: 0,
             max_silence: None,
-        })
+        };
+        connection.incoming.shake_hands(&connection.outgoing).await.map_err(failed_handshake)?;
+        Box::pin(connection.log_in()).await?;
+        Ok(connection)
     }
 
     /// From now on a call fails once no byte has moved for this long, and not for being slow as a whole.
@@ -68,6 +96,7 @@ impl Outbound {
 
     /// A response's `Bytes` are slices of a buffer that is used again once they are dropped.
     pub(crate) async fn call<P: PeerApi>(&mut self, request: &P) -> Result<P::Response, PeerError> {
+        self.renew_login().await?;
         self.begin(P::KEY, 0);
         request.encode(&mut self.request).map_err(unencodable)?;
         let mut frame = self.exchange().await?;
@@ -81,6 +110,12 @@ impl Outbound {
         version: i16,
         request: &R,
     ) -> Result<R::Response, PeerError> {
+        self.renew_login().await?;
+        R::Response::decode(&mut self.exchange_kafka(version, request).await?, version).map_err(malformed)
+    }
+
+    /// Returns the body of the response.
+    async fn exchange_kafka<R: Request>(&mut self, version: i16, request: &R) -> Result<Bytes, PeerError> {
         self.begin(R::KEY, version);
         if R::header_version(version) >= 2 {
             self.request.put_u8(0); // No tagged fields.
@@ -88,7 +123,7 @@ impl Outbound {
         request.encode(&mut self.request, version).map_err(unencodable)?;
         let mut frame = self.exchange().await?;
         ResponseHeader::decode(&mut frame, R::Response::header_version(version)).map_err(malformed)?;
-        R::Response::decode(&mut frame, version).map_err(malformed)
+        Ok(frame)
     }
 
     /// Whether the other node is known to have closed the connection since the last call.
@@ -163,6 +198,10 @@ async fn within<T>(
 ) -> Result<T, PeerError> {
     let Some(limit) = limit else { return Ok(step.await?) };
     Ok(clock::before(clock::instant() + limit, step).await.ok_or(PeerError::Silent(limit))??)
+}
+
+fn failed_handshake(cause: impl ToString) -> PeerError {
+    PeerError::Handshake(cause.to_string())
 }
 
 fn unencodable(cause: impl ToString) -> PeerError {
