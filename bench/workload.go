@@ -31,6 +31,7 @@ var workloads = []workload{
 	manyProducers,
 	keyedRecords,
 	backlogUnderLoad,
+	settlingGroup,
 }
 
 type workload struct {
