@@ -4,6 +4,9 @@
 //! its target, SyncGroup fetches its assignment, and Heartbeat tells it when to join again. Its generation is
 //! its epoch.
 
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
 use fastrand::Rng;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
@@ -59,10 +62,17 @@ impl AssignedGroup {
         self.common_protocol(request.protocols.iter().map(|offer| offer.name.as_str())).is_some()
     }
 
-    pub(super) fn common_protocol<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-        let classic: Vec<_> =
-            self.members.values().filter_map(|member| member.details.classic.as_ref()).collect();
-        names.find(|&name| classic.iter().all(|member| member.metadata(name).is_some()))
+    /// The first of these that every classic member offers.
+    pub(super) fn common_protocol<'a>(
+        &self,
+        mut names: impl Iterator<Item = &'a str> + Clone,
+    ) -> Option<&'a str> {
+        let mut common: BTreeSet<_> = names.clone().collect();
+        for classic in self.members.values().filter_map(|member| member.details.classic.as_ref()) {
+            common =
+                classic.protocols.iter().filter_map(|(name, _)| common.get(name.as_str()).copied()).collect();
+        }
+        names.find(|name| common.contains(name))
     }
 
     fn admit_classic(
@@ -167,7 +177,7 @@ impl Member {
     }
 
     /// In the version of its own subscription.
-    pub(super) fn classic_assignment(&self, image: &Image, protocol: &str) -> bytes::Bytes {
+    pub(super) fn classic_assignment(&self, image: &Image, protocol: &str) -> Bytes {
         let metadata = self.details.classic.as_ref().and_then(|classic| classic.metadata(protocol));
         let version = metadata.and_then(ConsumerSubscription::read).map_or(0, |it| it.version);
         let topics = by_topic(self.standing.assigned.keys()).into_iter();

@@ -151,7 +151,9 @@ impl AssignedGroup {
             // A new client inherits no subscription from the one before it.
             (details.pattern, details.assignor, details.classic) = (None, None, None);
             details.instance_id = request.instance_id.as_deref().map(str::to_owned);
-            details.topics.retain(|_| request.subscribed_topic_names.is_some());
+            if request.subscribed_topic_names.is_none() {
+                details.topics = Default::default();
+            }
         }
         if let Some(pattern) = &request.subscribed_topic_regex {
             details.pattern = (!pattern.is_empty()).then(|| pattern.to_string());

@@ -1,6 +1,7 @@
 //! Members come, change and go, whichever protocol they speak.
 
 use std::iter;
+use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::TopicName;
@@ -55,7 +56,7 @@ impl AssignedGroup {
             details.rack = Some(rack.to_string());
         }
         if let Some(topics) = topics {
-            details.topics = topics.iter().map(|topic| topic.to_string()).collect();
+            details.topics = Arc::new(topics.iter().map(|topic| topic.to_string()).collect());
         }
         details
     }

@@ -41,7 +41,7 @@ impl AssignedGroup {
 
     pub(super) fn subscribed(&self) -> &BTreeSet<String> {
         self.subscribed.get_or_init(|| {
-            let named: BTreeSet<_> = self.members.values().map(|member| &member.details.topics).collect();
+            let named: BTreeSet<_> = self.members.values().map(|member| &*member.details.topics).collect();
             let matched = self.patterns.values().map(|pattern| &pattern.topics);
             named.into_iter().chain(matched).flatten().cloned().collect()
         })

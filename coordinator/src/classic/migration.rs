@@ -1,6 +1,7 @@
 //! Classic members as a consumer group sees them, and a classic group's part in changing to one and back.
 
 use std::mem;
+use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use ottla_protocol::wire::{ConsumerSubscription, NamedPartitions};
@@ -30,7 +31,7 @@ impl Member {
             rack: subscription.rack.take(),
             client_id: self.client_id.to_string(),
             client_host: self.client_host.to_string(),
-            topics: subscription.topics.drain(..).collect(),
+            topics: Arc::new(subscription.topics.drain(..).collect()),
             pattern: None,
             rebalance_timeout: self.rebalance_timeout,
             assignor: None,

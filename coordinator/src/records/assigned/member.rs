@@ -1,6 +1,7 @@
 //! `ConsumerGroupMemberMetadataValue` and `ShareGroupMemberMetadataValue`: what a member says of itself.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -17,7 +18,8 @@ pub(crate) struct MemberDetails {
     pub rack: Option<String>,
     pub client_id: String,
     pub client_host: String,
-    pub topics: BTreeSet<String>,
+    /// Shared, since every heartbeat copies the details to see whether it changes them.
+    pub topics: Arc<BTreeSet<String>>,
     /// Never empty.
     pub pattern: Option<String>,
     pub rebalance_timeout: Duration,
@@ -40,7 +42,7 @@ impl MemberDetails {
             rack: value.optional_text()?,
             client_id: value.compact_string()?.to_owned(),
             client_host: value.compact_string()?.to_owned(),
-            topics: value.names()?,
+            topics: value.names()?.into(),
             ..Self::default()
         };
         if kind == Kind::Share {

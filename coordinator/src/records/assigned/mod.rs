@@ -3,6 +3,8 @@
 
 mod assignment;
 mod member;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
