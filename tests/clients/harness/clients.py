@@ -19,7 +19,7 @@ class Feature(Flag):
     TRANSACTIONS = auto()  # writes and commits them
     ABORTS = auto()  # aborts a transaction when the application says so
     TRANSACTIONAL_OFFSETS = auto()  # commits a given offset in a transaction
-    READ_COMMITTED = auto()  # leaves out aborted records
+    READ_COMMITTED = auto()  # leaves out markers and, if asked, aborted records
 
 
 @dataclass(frozen=True, eq=False)
