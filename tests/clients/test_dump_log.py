@@ -67,7 +67,9 @@ def test_segments_and_indexes_in_every_codec_are_sound(node, probe, processes, t
 
 
 def test_compacted_segments_in_every_codec_are_sound(node, probe, processes, topic):
-    probe.create_topic(topic, settings={"cleanup.policy": "compact", "max.compaction.lag.ms": "100"})
+    probe.create_topic(
+        topic, settings={"cleanup.policy": "compact", "max.compaction.lag.ms": "100"}
+    )
     for codec in CODECS:
         values = [("old", "a" * 500), ("kept", "b" * 500), ("old", None)]
         records = [Record(value, key=f"{codec}-{key}") for key, value in values]

@@ -31,6 +31,10 @@ def count(page, minute, total, timing):
     return f"{page} {start:%Y-%m-%dT%H:%M}:00.000Z {total} {timing}"
 
 
+def ends(records):
+    return Counter(record.partition for record in records)
+
+
 def test_the_demo_prints_a_count_for_each_page_and_minute(node, processes):
     demo = Example(processes, "beam-windows", node.address).demo()
     demo.wait_for(lambda: len(demo.output) >= 6, "six counts")
@@ -66,6 +70,14 @@ def test_counts_on_time_and_late_and_commits_its_offsets(node, probe, processes)
     corrections = [count("/home", 0, 31, "LATE"), count("/docs", 0, 5, "LATE")]
     wait_until_equal(counts, sorted(on_time + corrections))
 
-    # The direct runner commits a bundle's offsets once it has read the next, here the late views.
-    ends = Counter(view.partition for view in sent)
-    wait_until_equal(lambda: probe.committed("beam-windows"), ends)
+    def has_committed_those():
+        # The direct runner commits a bundle when it reads the next, and now and then skips one.
+        more = views("/more", 5, PARTITIONS)
+        probe.produce("page-views", more)
+        sent.extend(more)
+        return Counter(probe.committed("beam-windows")) >= counted
+
+    sent += late
+    counted = ends(sent)
+    pipeline.wait_for(has_committed_those, "its commits")
+    assert Counter(probe.committed("beam-windows")) <= ends(sent)

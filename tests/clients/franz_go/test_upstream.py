@@ -1,7 +1,6 @@
 """franz-go's own integration tests, which scripts/test-franz-go compiles."""
 
 import os
-import re
 
 import pytest
 
@@ -11,9 +10,9 @@ TESTS = (
     "TestGroupETL",
     "TestTxnEtl",
     "TestGroupSimple",
+    "Test848RegexBrokerResolves",
     "TestAddRemovePartitions",
     "TestClient_Produce",
-    "TestClient_ProduceLargeMessages",
     "TestConsumeMaxDecompressBatchBytes",
     "TestConsumeRegex",
     "TestConsumeTopicRetrieval",
@@ -39,8 +38,9 @@ TESTS = (
     "TestUnknownGroupOffsetFetchPinned",
 )
 
-# The subtests for group.protocol=consumer, which skip themselves where a broker lacks it.
-MAY_SKIP = re.compile("/848")
+# Go runs this one before the parallel ones. It finds out what the broker can do, and without
+# that some of them would skip themselves.
+FIRST = "TestClient_ProduceLargeMessages"
 
 # The environment overrides these. The library's own default is 500,000 records.
 DEFAULTS = {"KGO_TEST_RECORDS": "50000", "KGO_LOG_LEVEL": "none"}
@@ -50,14 +50,12 @@ LIMIT_SECONDS = 600
 @pytest.mark.parametrize("test", TESTS)
 def test_upstream(test, node, processes):
     # Tests run whole: the long ones deadlock if Go leaves out their subtests.
-    command = [BUILT_DRIVERS / "go/kgo.test", "-test.v", f"-test.run=^{test}$"]
+    command = [BUILT_DRIVERS / "go/kgo.test", "-test.v", f"-test.run=^({FIRST}|{test})$"]
     environment = DEFAULTS | dict(os.environ) | {"KGO_SEEDS": node.address, "KGO_TEST_RF": "1"}
 
     run = processes.start("kgo", command, environment=environment)
     run.finish(seconds=LIMIT_SECONDS)
 
     # Go also exits with 0 if a test skips itself, or if there is none of that name.
-    outcomes = re.findall(r"--- (PASS|SKIP): (\S+)", "\n".join(run.output))
-    assert ("PASS", test) in outcomes
-    skipped = [name for outcome, name in outcomes if outcome == "SKIP"]
-    assert [name for name in skipped if not MAY_SKIP.search(name)] == []
+    assert any(line.startswith(f"--- PASS: {test} (") for line in run.output)
+    assert not [line for line in run.output if "--- SKIP" in line]
