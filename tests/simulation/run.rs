@@ -78,7 +78,8 @@ fn converged(cluster: &Cluster, since: Time) -> Result<Vec<Stored>, String> {
     let read = |PartitionState { topic, index, replicas, .. }| {
         let replicas =
             replicas.iter().map(|&node| cluster.replica(node, &format!("{topic}-{index}"))).collect();
-        let stored = Stored { topic: topic.to_owned(), index, replicas };
+        let is_compacted = cluster.shape().is_compacted(topic);
+        let stored = Stored { topic: topic.to_owned(), index, is_compacted, replicas };
         stored.check_converged(&cluster.board.history()).map(|()| stored)
     };
     whole_partitions(cluster, since)?.into_iter().map(read).collect()

@@ -1,12 +1,37 @@
 //! The facts of a run. Clients and faults write them down, and judge none of them.
 
+use std::ops::Range;
+
 use crate::world::{self, Time};
 
-/// A record's number among all that were sent, with which its value begins.
+/// A record's number among all that were sent, with which its value begins. It is its timestamp too.
 pub(crate) type Serial = usize;
 
 pub(crate) fn serial_of(value: &[u8]) -> Option<Serial> {
     value.first_chunk().copied().map(Serial::from_be_bytes)
+}
+
+/// What a record does in a compacted topic. Keys fall out of use as the serials rise, so a mistake stays visible.
+pub(crate) struct Change {
+    pub key: [u8; 8],
+    pub is_deletion: bool,
+}
+
+impl Change {
+    const SERIALS_PER_KEY: usize = 20;
+    const KEYS_IN_USE: usize = 6;
+
+    pub(crate) fn of(serial: Serial) -> Self {
+        let mut rng = fastrand::Rng::with_seed(serial as u64);
+        let key = serial / Self::SERIALS_PER_KEY + rng.usize(..Self::KEYS_IN_USE);
+        Self { key: key.to_be_bytes(), is_deletion: rng.u8(..3) == 0 }
+    }
+
+    /// The records with this one's key are among these.
+    pub(super) fn serials_near(serial: Serial) -> Range<Serial> {
+        let span = Self::SERIALS_PER_KEY * Self::KEYS_IN_USE;
+        serial.saturating_sub(span)..serial + span
+    }
 }
 
 #[derive(Default)]

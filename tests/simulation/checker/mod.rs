@@ -1,6 +1,7 @@
 //! Judges a run from what its clients saw and from the bytes on its disks. It shares no logic with the broker but
 //! the reading of a batch.
 
+mod compacted;
 pub(crate) mod durability;
 mod history;
 mod offsets;
@@ -22,6 +23,7 @@ pub(crate) type Verdict = Result<(), String>;
 pub(crate) struct Stored {
     pub topic: String,
     pub index: i32,
+    pub is_compacted: bool,
     pub replicas: Vec<Replica>,
 }
 
@@ -37,11 +39,26 @@ impl Stored {
     }
 
     pub(crate) fn check_converged(&self, history: &History) -> Verdict {
-        replicas::agreed(&self.replicas, self.start(history)).map(drop).map_err(|breach| self.named(breach))
+        let start = self.start(history);
+        let agreed = if self.is_compacted {
+            compacted::agreed(&self.replicas, start).map(drop)
+        } else {
+            replicas::agreed(&self.replicas, start).map(drop)
+        };
+        agreed.map_err(|breach| self.named(breach))
     }
 
     fn check_records(&self, history: &History, pardon: Pardon) -> Verdict {
         let start = self.start(history);
+        if self.is_compacted {
+            let sightings =
+                history.sightings.iter().filter(|it| it.partition == self.index && it.offset >= start);
+            let sightings: Vec<_> = sightings.collect();
+            return compacted::agreed(&self.replicas, start)?.iter().try_for_each(|table| {
+                records::check_order(self.index, &table.log(), history)?;
+                compacted::check_sightings(table, &sightings, history, pardon)
+            });
+        }
         let log = records::read(&replicas::agreed(&self.replicas, start)?)?;
         records::check_order(self.index, &log, history)?;
         records::check_sightings(self.index, &log, start, history, pardon)

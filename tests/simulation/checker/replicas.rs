@@ -10,8 +10,8 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    /// The batches from the one that holds `start`, which must be whole and leave no gap.
-    fn batches(&self, start: i64) -> Result<Vec<Batch<'_>>, String> {
+    /// The batches from the one that holds `start`, which must be whole and in order.
+    pub(super) fn batches(&self, start: i64, may_leap: bool) -> Result<Vec<Batch<'_>>, String> {
         let (mut kept, mut next) = (Vec::new(), start);
         for batch in batch::batches(&self.segments) {
             let batch = batch.and_then(|batch| batch.verify_crc().map(|()| batch));
@@ -21,7 +21,7 @@ impl Replica {
             if kept.is_empty() && end <= start {
                 continue;
             }
-            if first != next && !(kept.is_empty() && first < start) {
+            if (first < next || first > next && !may_leap) && !(kept.is_empty() && first < start) {
                 return Err(format!("node {} has offset {first} where {next} is due", self.node));
             }
             kept.push(batch);
@@ -34,9 +34,9 @@ impl Replica {
 /// The batches from offset `start` on, if every replica has the same, byte for byte.
 pub(super) fn agreed(replicas: &[Replica], start: i64) -> Result<Vec<Batch<'_>>, String> {
     let (first, others) = replicas.split_first().ok_or("it has no replica")?;
-    let batches = first.batches(start)?;
+    let batches = first.batches(start, false)?;
     for other in others {
-        let others = other.batches(start)?;
+        let others = other.batches(start, false)?;
         let same =
             batches.iter().zip(&others).take_while(|(one, other)| one.bytes() == other.bytes()).count();
         if same < batches.len().max(others.len()) {

@@ -40,7 +40,11 @@ fn judge(flushes: bool, mut history: History, logs: [&[Serial]; 2]) -> Verdict {
     let mut shape = Shape::choose(&mut Rng::with_seed(0));
     (shape.brokers, shape.min_in_sync, shape.flushes) = (vec![0, 1, 2], 2, flushes);
     let replicas = vec![replica(0, logs[0]), replica(1, logs[1])];
-    Checker::default().judge(&shape, &mut history, &[Stored { topic: TOPIC.to_owned(), index: 0, replicas }])
+    Checker::default().judge(
+        &shape,
+        &mut history,
+        &[Stored { topic: TOPIC.to_owned(), index: 0, is_compacted: false, replicas }],
+    )
 }
 
 #[track_caller]
@@ -107,4 +111,35 @@ fn a_committed_offset_goes_back_only_to_a_commit_that_may_have_come_late() {
     assert_breach(judge(Committed), "went back from 2");
     assert_breach(judge(Refused), "went back from 2");
     assert_eq!(judge(Unanswered), Ok(()));
+}
+
+/// The verdict on two compacted replicas, which have kept these of the first 200 records.
+fn judge_compacted(keeps: [&dyn Fn(Serial) -> bool; 2]) -> Verdict {
+    let replica = |node: usize| {
+        let batches = (0..200).filter(|&serial| serial == 199 || keeps[node](serial)).map(|serial| {
+            let (Change { key, is_deletion }, mut builder) = (Change::of(serial), BatchBuilder::new());
+            builder.push(Timestamp(serial as i64), Some(&key), (!is_deletion).then_some(b"value"));
+            let mut batch = builder.finish();
+            batch.stamp(Offset(serial as i64), LeaderEpoch(0));
+            batch.to_bytes()
+        });
+        Replica { node: node as i32, segments: batches.collect::<Vec<_>>().concat() }
+    };
+    let replicas = vec![replica(0), replica(1)];
+    let stored = Stored { topic: TOPIC.to_owned(), index: 0, is_compacted: true, replicas };
+    Checker::default().judge(&Shape::choose(&mut Rng::with_seed(0)), &mut acknowledged(200), &[stored])
+}
+
+#[test]
+fn compacted_replicas_must_each_hold_every_keys_latest_value_and_no_deleted_key() {
+    let is_latest = |serial| (serial + 1..200).all(|later| Change::of(later).key != Change::of(serial).key);
+    let is_value = |serial| !Change::of(serial).is_deletion;
+    let is_live = |serial| is_latest(serial) && is_value(serial);
+    let lacks_values = |serial| !is_live(serial);
+
+    assert_eq!(judge_compacted([&|_| true, &is_live]), Ok(()));
+    assert_breach(judge_compacted([&is_latest, &is_value]), "replicas differ");
+    assert_breach(judge_compacted([&is_value, &is_value]), "a deleted key is back");
+    assert_breach(judge_compacted([&lacks_values, &lacks_values]), "a key's latest value is lost");
+    assert_breach(judge_compacted([&|_| false, &|_| false]), "a key is lost");
 }

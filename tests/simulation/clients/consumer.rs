@@ -147,11 +147,19 @@ impl Consumer {
     fn read(&mut self, node: i32, batch: Batch<'_>) {
         let header = batch.header();
         batch.verify_crc().expect("the node serves sound batches");
-        assert!(header.base_offset.0 <= self.position, "node {node} skips offset {}", self.position);
+        let may_leap = self.client.board.shape.compacts;
+        assert!(
+            may_leap || header.base_offset.0 <= self.position,
+            "node {node} skips offset {}",
+            self.position
+        );
         let (board, partition, at) = (&self.client.board, self.partition, world::now());
         let history = &mut *board.history();
         let walked = batch.for_each_record(usize::MAX, |record| {
-            let serial = record.value.and_then(serial_of).expect("the node serves what a producer sent");
+            let serial = record
+                .value
+                .map_or(Some(record.timestamp.0 as usize), serial_of)
+                .expect("the node serves what a producer sent");
             let offset = record.offset.0;
             history.sightings.push(Sighting { partition, offset, serial, by: Witness::Consumer, node, at });
             board.notes().note_progress(&self.client.name, history.sent[serial].at);

@@ -62,14 +62,17 @@ pub(super) async fn carry_out(mut client: Client, chore: Chore) {
 
 async fn create(client: &mut Client, name: &'static str) -> Result<(), Trouble> {
     let (node, shape) = (client.any_broker(), &client.board.shape);
-    let segment_bytes = CreatableTopicConfig::default()
-        .with_name("internal.segment.bytes".into())
-        .with_value(Some(shape.segment_bytes.to_string().into()));
+    let policy = if shape.is_compacted(name) { "compact,delete" } else { "delete" };
+    let settings =
+        [("internal.segment.bytes", shape.segment_bytes.to_string()), ("cleanup.policy", policy.to_owned())];
+    let settings = settings.map(|(name, value)| {
+        CreatableTopicConfig::default().with_name(name.into()).with_value(Some(value.into()))
+    });
     let topic = CreatableTopic::default()
         .with_name(topic_name(name))
         .with_num_partitions(shape.partitions)
         .with_replication_factor(shape.replicas as i16)
-        .with_configs(vec![segment_bytes]);
+        .with_configs(settings.into());
     let request = CreateTopicsRequest::default().with_timeout_ms(TIMEOUT_MS).with_topics(vec![topic]);
     accepted(node, client.call(node, request).await?.topics[0].error_code)
 }

@@ -8,7 +8,7 @@ use ottla_protocol::batch::BatchBuilder;
 use ottla_protocol::{ProducerId, Timestamp};
 
 use super::client::{Client, Trouble, accepted, topic_name};
-use crate::checker::{Sent, Serial, Sighting, Witness, durability};
+use crate::checker::{Change, Sent, Serial, Sighting, Witness, durability};
 use crate::cluster::shape::TOPIC;
 use crate::world::{self, Time, pick, tell};
 
@@ -43,7 +43,8 @@ pub(super) async fn produce(mut client: Client, partition: i32) {
             let outcome = session.send(&mut client, partition).await;
             session.may_have_gap |=
                 durability::last_loss(&client.board.shape, &client.board.history()).is_some();
-            if session.may_have_gap
+            // A replica that copies a compacted log learns only of each producer's last batch.
+            if (session.may_have_gap || client.board.shape.compacts && session.unacknowledged.len() > 1)
                 && let Err(Trouble::Refused(_, ResponseError::OutOfOrderSequenceNumber)) = outcome
             {
                 tell(format_args!("{} finds its records lost, and gives up its id", client.name));
@@ -83,7 +84,9 @@ impl Session {
             for serial in serials.clone() {
                 let mut value = serial.to_be_bytes().to_vec();
                 value.resize(client.rng.usize(8..100), b'.');
-                batch.push(Timestamp(serial as i64), None, Some(&value));
+                let Change { key, is_deletion } = Change::of(serial);
+                let value = (!is_deletion || !client.board.shape.compacts).then_some(&value[..]);
+                batch.push(Timestamp(serial as i64), Some(&key), value);
                 sent.push(Sent { partition, producer_id: self.id, at: now });
                 self.next_sequence = self.next_sequence.checked_add(1).unwrap_or(0);
             }

@@ -36,6 +36,8 @@ pub(crate) struct Shape {
     pub flushes: bool,
     pub has_racks: bool,
     pub segment_bytes: u32,
+    /// The producers' topic is compacted, as the internal ones always are.
+    pub compacts: bool,
     log_dirs: usize,
     tuning: Vec<(&'static str, u32)>,
 }
@@ -71,6 +73,7 @@ impl Shape {
             flushes: rng.bool(),
             has_racks: rng.bool(),
             segment_bytes: pick(rng, &[1 << 10, 8 << 10, 1 << 20]),
+            compacts: rng.u8(..5) < 2,
             log_dirs: pick(rng, &[1, 1, 2]),
             tuning: vec![
                 ("metadata.log.max.record.bytes.between.snapshots", pick(rng, &[300, 3000, 20 << 20])),
@@ -80,9 +83,17 @@ impl Shape {
                 ("log.flush.offset.checkpoint.interval.ms", pick(rng, &[700, 60_000])),
                 ("log.retention.check.interval.ms", pick(rng, &[2000, 300_000])),
                 ("log.index.interval.bytes", pick(rng, &[100, 4096])),
+                ("log.cleaner.backoff.ms", pick(rng, &[400, 2000])),
+                ("log.cleaner.max.compaction.lag.ms", pick(rng, &[3000, 3000, u32::MAX])),
+                ("log.cleaner.delete.retention.ms", pick(rng, &[0, 0, 5000])),
+                ("log.cleaner.dedupe.buffer.size", pick(rng, &[100, 1 << 20])),
                 ("offsets.topic.num.partitions", pick(rng, &[1, 2])),
             ],
         }
+    }
+
+    pub(crate) fn is_compacted(&self, topic: &str) -> bool {
+        topic.starts_with("__") || topic == TOPIC && self.compacts
     }
 
     /// Ids count from 0.
@@ -152,8 +163,8 @@ impl fmt::Display for Shape {
         write!(f, "{replicas} replicas with at least {min_in_sync} in sync, flushes={}, ", self.flushes)?;
         write!(
             f,
-            "racks={}, log.dirs={}, segment.bytes={}",
-            self.has_racks, self.log_dirs, self.segment_bytes
+            "racks={}, log.dirs={}, segment.bytes={}, compacts={}",
+            self.has_racks, self.log_dirs, self.segment_bytes, self.compacts
         )?;
         self.tuning.iter().try_for_each(|(key, value)| write!(f, ", {key}={value}"))
     }
