@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::checker::{Checker, Stored, Witness};
+use crate::checker::{Checker, Stored, Witness, transactions};
 use crate::clients::PartitionState;
 use crate::cluster::shape::Shape;
 use crate::cluster::{Cluster, Failure};
@@ -36,7 +36,7 @@ fn recover(cluster: &mut Cluster, checker: &mut Checker) -> Result<Vec<i64>, Fai
     cluster.want_all_voters();
     wait_for(cluster, "Progress does not resume", |cluster| all_clients_progress(cluster, calm))?;
     cluster.board.notes().is_resting = true;
-    let stored = wait_for(cluster, "Replicas do not converge", |cluster| converged(cluster, calm))?;
+    let stored = wait_for(cluster, "The logs do not come to rest", |cluster| converged(cluster, calm))?;
     checker.judge(cluster.shape(), &mut cluster.board.history(), &stored)?;
     tell("The cluster is whole, and the checker content");
     cluster.board.notes().is_resting = false;
@@ -73,7 +73,7 @@ fn all_clients_progress(cluster: &Cluster, since: Time) -> Result<(), String> {
     Err(format!("{name} is stuck: {}", notes.troubles.get(name).map_or("it sees no error", String::as_str)))
 }
 
-/// Every partition's replicas, if they are all in sync and their files agree.
+/// Every partition's replicas, if they are all in sync, their files agree, and no transaction is open.
 fn converged(cluster: &Cluster, since: Time) -> Result<Vec<Stored>, String> {
     let read = |PartitionState { topic, index, replicas, .. }| {
         let replicas =
@@ -82,7 +82,8 @@ fn converged(cluster: &Cluster, since: Time) -> Result<Vec<Stored>, String> {
         let stored = Stored { topic: topic.to_owned(), index, is_compacted, replicas };
         stored.check_converged(&cluster.board.history()).map(|()| stored)
     };
-    whole_partitions(cluster, since)?.into_iter().map(read).collect()
+    let stored: Vec<_> = whole_partitions(cluster, since)?.into_iter().map(read).collect::<Result<_, _>>()?;
+    transactions::check_none_open(cluster.shape(), &cluster.board.history(), &stored).map(|()| stored)
 }
 
 /// The partitions, if every broker has said since a time that all of them are whole.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::transactions::Ledger;
 use crate::world::{self, Time};
 
 /// A record's number among all that were sent, with which its value begins. It is its timestamp too.
@@ -44,6 +45,7 @@ pub(crate) struct History {
     pub log_ends: Vec<LogEnd>,
     /// Each partition and offset that DeleteRecords was asked for.
     pub trims: Vec<(i32, i64)>,
+    pub ledger: Ledger,
     /// Since the cluster was last whole.
     pub(super) damage: Vec<(Time, i32, Damage)>,
 }

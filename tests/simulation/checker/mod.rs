@@ -8,6 +8,7 @@ mod offsets;
 mod records;
 mod replicas;
 mod tests;
+pub(crate) mod transactions;
 
 use std::collections::BTreeSet;
 
@@ -82,6 +83,10 @@ impl Checker {
         check_producer_ids(&history.producer_ids)?;
         if loss.is_none() {
             history.log_ends.iter().try_for_each(check_log_end)?;
+        }
+        history.ledger.has_seen_loss |= loss.is_some();
+        if !history.ledger.has_seen_loss {
+            transactions::check(&history.ledger, stored)?;
         }
         history.log_ends.clear();
         history.damage.clear();

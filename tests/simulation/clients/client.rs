@@ -54,6 +54,10 @@ pub(super) struct Client {
     pub rng: Rng,
     /// How long it waits for an answer. The patient ones stay with a deposed leader, and the others resend early.
     pub patience: Duration,
+    /// Whether it speaks the transactions of KIP-890.
+    pub bumps_epochs: bool,
+    /// How many of its calls have gone without an answer.
+    pub unanswered: usize,
     connections: BTreeMap<i32, Connection>,
     leader: Option<Leader>,
     /// Metadata from before this leader epoch is stale.
@@ -70,6 +74,8 @@ impl Client {
             board: board.clone(),
             patience: Duration::from_millis(pick(&mut rng, &[700, 2000, 6000])),
             rng,
+            bumps_epochs: false,
+            unanswered: 0,
             connections: BTreeMap::new(),
             leader: None,
             newest_epoch: -1,
@@ -123,20 +129,23 @@ impl Client {
         mut take: impl FnMut(R::Response),
     ) -> Result<(), Trouble> {
         let kept = self.connections.remove(&node);
+        let version = if self.bumps_epochs { R::BUMPING_VERSION } else { R::VERSION };
         let exchange = async {
             let mut connection = match kept {
                 Some(connection) => connection,
                 None => Connection::open(node).await?,
             };
             for request in requests {
-                connection.send(request).await?;
+                connection.send(request, version).await?;
             }
             for _ in requests {
-                take(connection.receive::<R>().await?);
+                take(connection.receive::<R>(version).await?);
             }
             Ok::<_, std::io::Error>(connection)
         };
-        match world::before(self.patience, exchange).await {
+        let ended = world::before(self.patience, exchange).await;
+        self.unanswered += usize::from(!matches!(ended, Some(Ok(_))));
+        match ended {
             Some(Ok(connection)) => Ok(_ = self.connections.insert(node, connection)),
             Some(Err(error)) => Err(Trouble::Unanswered(node, error.to_string())),
             None => Err(Trouble::Unanswered(node, "timed out".to_owned())),

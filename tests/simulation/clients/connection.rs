@@ -1,4 +1,4 @@
-//! A client's connection, which speaks one version of each API.
+//! A client's connection, which speaks one version of each API, or two where KIP-890 has changed its meaning.
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
@@ -14,13 +14,22 @@ use crate::world;
 
 pub(super) trait Spoken: Request<Response: Send> + Sync {
     const VERSION: i16;
+    /// For a producer whose epoch is bumped at the end of each transaction.
+    const BUMPING_VERSION: i16 = Self::VERSION;
 }
 
 macro_rules! spoken {
-    ($($request:ident: $version:literal,)*) => { $(impl Spoken for $request { const VERSION: i16 = $version; })* };
+    ($($request:ident: $version:literal $(or $bumping:literal)?,)*) => {
+        $(impl Spoken for $request {
+            const VERSION: i16 = $version;
+            $(const BUMPING_VERSION: i16 = $bumping;)?
+        })*
+    };
 }
 
 spoken! {
+    AddOffsetsToTxnRequest: 3,
+    AddPartitionsToTxnRequest: 3,
     AddRaftVoterRequest: 0,
     AlterPartitionReassignmentsRequest: 0,
     CreateTopicsRequest: 7,
@@ -28,6 +37,7 @@ spoken! {
     DeleteTopicsRequest: 5,
     DescribeQuorumRequest: 2,
     ElectLeadersRequest: 2,
+    EndTxnRequest: 4 or 5,
     FetchRequest: 12,
     FindCoordinatorRequest: 3,
     InitProducerIdRequest: 4,
@@ -36,8 +46,9 @@ spoken! {
     OffsetCommitRequest: 8,
     OffsetFetchRequest: 7,
     OffsetForLeaderEpochRequest: 4,
-    ProduceRequest: 11,
+    ProduceRequest: 11 or 12,
     RemoveRaftVoterRequest: 0,
+    TxnOffsetCommitRequest: 4 or 5,
 }
 
 pub(super) struct Connection {
@@ -53,15 +64,15 @@ impl Connection {
         Ok(Self { socket, received: BytesMut::new(), requests: 0, responses: 0 })
     }
 
-    pub(super) async fn send<R: Spoken>(&mut self, request: &R) -> io::Result<()> {
+    pub(super) async fn send<R: Spoken>(&mut self, request: &R, version: i16) -> io::Result<()> {
         self.requests += 1;
         let header = RequestHeader::default()
             .with_request_api_key(R::KEY)
-            .with_request_api_version(R::VERSION)
+            .with_request_api_version(version)
             .with_correlation_id(self.requests);
         let mut frame = BytesMut::zeroed(4);
-        header.encode(&mut frame, R::header_version(R::VERSION)).expect("the header is valid");
-        request.encode(&mut frame, R::VERSION).expect("the request is valid");
+        header.encode(&mut frame, R::header_version(version)).expect("the header is valid");
+        request.encode(&mut frame, version).expect("the request is valid");
         let len = frame.len() as u32 - 4;
         frame[..4].copy_from_slice(&len.to_be_bytes());
         while !frame.is_empty() {
@@ -71,15 +82,15 @@ impl Connection {
         Ok(())
     }
 
-    pub(super) async fn receive<R: Spoken>(&mut self) -> io::Result<R::Response> {
+    pub(super) async fn receive<R: Spoken>(&mut self, version: i16) -> io::Result<R::Response> {
         self.fill(4).await?;
         let len = self.received.get_u32() as usize;
         self.fill(len).await?;
         let mut frame = self.received.split_to(len).freeze();
-        let header = ResponseHeader::decode(&mut frame, R::Response::header_version(R::VERSION));
+        let header = ResponseHeader::decode(&mut frame, R::Response::header_version(version));
         self.responses += 1;
         assert_eq!(header.expect("the node sends a header").correlation_id, self.responses);
-        Ok(R::Response::decode(&mut frame, R::VERSION).expect("the node sends a valid response"))
+        Ok(R::Response::decode(&mut frame, version).expect("the node sends a valid response"))
     }
 
     async fn fill(&mut self, len: usize) -> io::Result<()> {

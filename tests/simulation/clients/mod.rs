@@ -7,6 +7,7 @@ mod consumer;
 mod operator;
 mod producer;
 mod survey;
+mod transactions;
 mod voters;
 
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ pub(crate) use self::operator::Chore;
 pub(crate) use self::survey::{PartitionState, Survey};
 pub(crate) use self::voters::Voters;
 use crate::checker::History;
-use crate::cluster::shape::Shape;
+use crate::cluster::shape::{Shape, TOPIC};
 use crate::world::{Process, Time};
 
 const PRODUCERS_PER_PARTITION: usize = 2;
@@ -74,7 +75,7 @@ pub(crate) fn start(process: &Process, board: &Arc<Board>) {
         board.notes().progress.insert(name.clone(), Time::default());
         Client::new(name, board)
     };
-    process.spawn(operator::create_topic(operator(board)));
+    process.spawn(operator::create_topic(operator(board), TOPIC));
     process.spawn(voters::keep_voters(worker("voter keeper".to_owned())));
     for &node in &board.shape.brokers {
         process.spawn(survey::survey(Client::new("survey".to_owned(), board), node));
@@ -84,6 +85,9 @@ pub(crate) fn start(process: &Process, board: &Arc<Board>) {
             process.spawn(producer::produce(worker(format!("producer {partition}.{number}")), partition));
         }
         process.spawn(consumer::consume(worker(format!("consumer {partition}")), partition));
+    }
+    if board.shape.has_transactions {
+        transactions::start(process, board);
     }
     for number in 0..GROUPS {
         process.spawn(committer::commit(worker(format!("group {number}"))));

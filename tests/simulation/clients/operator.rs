@@ -35,9 +35,9 @@ pub(crate) enum Chore {
     RecreateScratchTopic,
 }
 
-pub(super) async fn create_topic(mut client: Client) {
+pub(super) async fn create_topic(mut client: Client, name: &'static str) {
     loop {
-        match create(&mut client, TOPIC).await {
+        match create(&mut client, name).await {
             Ok(()) | Err(Trouble::Refused(_, ResponseError::TopicAlreadyExists)) => return,
             outcome => client.conclude(outcome).await,
         }

@@ -12,6 +12,10 @@ pub(crate) const CONTROLLER_PORT: u16 = 9093;
 /// The topic that the producers write and the checker watches.
 pub(crate) const TOPIC: &str = "events";
 pub(crate) const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub(crate) const TRANSACTIONS_TOPIC: &str = "__transaction_state";
+/// Written in transactions, the second from the first.
+pub(crate) const INPUT_TOPIC: &str = "orders";
+pub(crate) const OUTPUT_TOPIC: &str = "receipts";
 
 /// Kafka's ways to set up a quorum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +39,7 @@ pub(crate) struct Shape {
     /// `flush.messages=1`, for every topic.
     pub flushes: bool,
     pub has_racks: bool,
+    pub has_transactions: bool,
     pub segment_bytes: u32,
     /// The producers' topic is compacted, as the internal ones always are.
     pub compacts: bool,
@@ -72,6 +77,7 @@ impl Shape {
             min_in_sync: pick(rng, &[1, 2, 2, 2, 2, 3]).min(replicas),
             flushes: rng.bool(),
             has_racks: rng.bool(),
+            has_transactions: rng.bool(),
             segment_bytes: pick(rng, &[1 << 10, 8 << 10, 1 << 20]),
             compacts: rng.u8(..5) < 2,
             log_dirs: pick(rng, &[1, 1, 2]),
@@ -88,6 +94,7 @@ impl Shape {
                 ("log.cleaner.delete.retention.ms", pick(rng, &[0, 0, 5000])),
                 ("log.cleaner.dedupe.buffer.size", pick(rng, &[100, 1 << 20])),
                 ("offsets.topic.num.partitions", pick(rng, &[1, 2])),
+                ("transaction.state.log.num.partitions", pick(rng, &[1, 2])),
             ],
         }
     }
@@ -112,6 +119,8 @@ impl Shape {
             format!("log.dirs={}", self.log_dirs().join(",")),
             format!("min.insync.replicas={}", self.min_in_sync),
             format!("offsets.topic.replication.factor={}", self.replicas),
+            format!("transaction.state.log.replication.factor={}", self.replicas),
+            format!("transaction.state.log.min.isr={}", self.min_in_sync),
             "log.retention.ms=-1".to_owned(),
             "auto.create.topics.enable=false".to_owned(),
             "controller.listener.names=CONTROLLER".to_owned(),
@@ -166,6 +175,7 @@ impl fmt::Display for Shape {
             "racks={}, log.dirs={}, segment.bytes={}, compacts={}",
             self.has_racks, self.log_dirs, self.segment_bytes, self.compacts
         )?;
+        write!(f, ", transactions={}", self.has_transactions)?;
         self.tuning.iter().try_for_each(|(key, value)| write!(f, ", {key}={value}"))
     }
 }
