@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeBounds;
 
 use kafka_protocol::ResponseError;
-use ottla_protocol::{ProducerId, Timestamp};
+use ottla_protocol::ProducerId;
 use ottla_storage::{AppendError, Log};
 
 use super::AppendFailure;
@@ -43,7 +43,6 @@ pub(super) struct Guards {
 
 struct Held {
     ticket: u64,
-    since: Timestamp,
     /// A producer that the log does not know may start anywhere, but must not overtake a batch that it is to retry.
     first_sequence: i32,
 }
@@ -55,7 +54,6 @@ impl Guards {
         writer: Writer,
         sequence: i32,
         bumps_epoch: bool,
-        now: Timestamp,
     ) -> Result<TransactionGuard, AppendFailure> {
         if is_open(log, writer)? {
             return Ok(TransactionGuard { writer, sequence, ticket: None });
@@ -64,7 +62,7 @@ impl Guards {
             self.drop_older_half();
         }
         self.tickets += 1;
-        let fresh = Held { ticket: self.tickets, since: now, first_sequence: sequence };
+        let fresh = Held { ticket: self.tickets, first_sequence: sequence };
         let held = self.held.entry(writer).or_insert(fresh);
         // Where each transaction has an epoch of its own, each starts at 0.
         held.first_sequence = held.first_sequence.min(if bumps_epoch { 0 } else { sequence });
@@ -88,10 +86,6 @@ impl Guards {
     pub(super) fn release(&mut self, id: ProducerId, epochs: impl RangeBounds<i16>) {
         let of_producer = (id, i16::MIN)..=(id, i16::MAX);
         self.held.extract_if(of_producer, |(_, epoch), _| epochs.contains(epoch)).for_each(drop);
-    }
-
-    pub(super) fn expire(&mut self, idle_since: Timestamp) {
-        self.held.retain(|_, held| held.since > idle_since);
     }
 
     pub(super) fn clear(&mut self) {

@@ -8,7 +8,6 @@ use ottla_protocol::{LeaderEpoch, ProducerId, Timestamp};
 use ottla_storage::{Log, ProducerState};
 
 use super::{Acks, AppendFailure, Partition, TransactionGuard, Written};
-use crate::world::clock;
 
 impl Partition {
     /// To be taken before the coordinator is asked. A coordinator's own batch has the sequence -1.
@@ -21,10 +20,9 @@ impl Partition {
         sequence: i32,
         bumps_epoch: bool,
     ) -> Result<TransactionGuard, AppendFailure> {
-        let now = clock::wall();
         self.inspect(|replica| {
             replica.role.lead(LeaderEpoch::NONE)?;
-            replica.guards.take(&replica.log, (id, epoch), sequence, bumps_epoch, now)
+            replica.guards.take(&replica.log, (id, epoch), sequence, bumps_epoch)
         })
     }
 

@@ -33,7 +33,6 @@ impl Partition {
     pub(crate) fn expire_producers(&self, idle_since: Timestamp) {
         if let Ok(replica) = &mut *self.replica.lock() {
             replica.log.expire_producers(idle_since);
-            replica.guards.expire(idle_since);
         }
     }
 
