@@ -31,6 +31,7 @@ fn write(
     to: &Partition,
     value: &str,
 ) {
+    wait_for("the coordinator to know the topic", || state(&cluster[coordinator], to));
     patiently(|| transactor.add(&mut cluster[coordinator].client(), to)).unwrap();
     let mut leader = once_leader(&cluster[leader], to);
     wait_for("the write", || transactor.produce(&mut leader, to, &[value]).ok());
