@@ -4,12 +4,14 @@ package main
 
 import "context"
 
+var singleLoad = load{producers: 64, partitions: 16, valueBytes: 100, burst: 1}
+
 var singleRecords = workload{
 	name:    "single",
 	title:   "One 100 B record a request, 64 producers, 16 partitions",
 	cluster: oneNode,
 	rows:    []row{{cpuPerRecord, 3}, {wallPerRecord, 1.5}},
-	method:  produceRecords(load{producers: 64, partitions: 16, valueBytes: 100, burst: 1}, 40_000, nil),
+	method:  produceRecords(singleLoad, 40_000, nil),
 }
 
 var flushedRecords = workload{
@@ -38,7 +40,11 @@ var keyedRecords = workload{
 }
 
 func produceRecords(l load, roundRecords int, topicSettings map[string]int) method {
-	return warm(func(ctx context.Context, c *cluster, s scale) (round, error) {
+	return warm(recordRounds(l, roundRecords, topicSettings))
+}
+
+func recordRounds(l load, roundRecords int, topicSettings map[string]int) func(context.Context, *cluster, scale) (round, error) {
+	return func(ctx context.Context, c *cluster, s scale) (round, error) {
 		writers, err := newProducers(ctx, c, "records", l, topicSettings)
 		if err != nil {
 			return nil, err
@@ -47,5 +53,5 @@ func produceRecords(l load, roundRecords int, topicSettings map[string]int) meth
 			spent, sent, err := writers.measure(ctx, s.of(roundRecords))
 			return spent.perRecord(sent), err
 		}, nil
-	})
+	}
 }

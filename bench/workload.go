@@ -19,6 +19,7 @@ var workloads = []workload{
 	produceZstd,
 	singleRecords,
 	flushedRecords,
+	guardedRecords,
 	endToEnd,
 	smallTransactions,
 	replicatedLarge,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
+use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use kafka_protocol::messages::{CreateTopicsRequest, DeleteTopicsRequest, TopicName};
 use kafka_protocol::protocol::StrBytes;
 use ottla_protocol::{Now, Timestamp};
@@ -60,7 +61,8 @@ pub(crate) fn create(topics: impl IntoIterator<Item = CreatableTopic>) -> Create
 }
 
 pub(crate) fn delete(names: &[&str]) -> DeleteTopicsRequest {
-    DeleteTopicsRequest::default().with_topic_names(names.iter().copied().map(topic_name).collect())
+    let topics = names.iter().map(|name| DeleteTopicState::default().with_name(Some(topic_name(name))));
+    DeleteTopicsRequest::default().with_topics(topics.collect())
 }
 
 /// From a broker that did not stop cleanly, with one log directory that is the same each time.

@@ -32,15 +32,23 @@ pub(super) async fn decide<R: Undecided + Audited>(request: R, call: &Call<'_>) 
     response
 }
 
-/// Each request comes with the operation that it needs on the cluster.
+/// For a request that needs one operation on the cluster.
+pub(super) async fn decide_if_allowed<R: Undecided + Audited>(
+    operation: Operation,
+    request: R,
+    call: &Call<'_>,
+) -> R::Response {
+    match call.authorize(operation, Resource::Cluster) {
+        Ok(()) => decide(request, call).await,
+        Err(denial) => request.undecided(&Cause::denied(denial)),
+    }
+}
+
 macro_rules! decided_by_controller {
     ($($request:ty: $operation:ident),+) => {$(
         impl Answer for $request {
             async fn answer(self, call: &Call<'_>) -> Result<<Self as Api>::Response, Hangup> {
-                if let Err(denial) = call.authorize(Operation::$operation, Resource::Cluster) {
-                    return Ok(self.undecided(&Cause::denied(denial)));
-                }
-                Ok(decide(self, call).await)
+                Ok(decide_if_allowed(Operation::$operation, self, call).await)
             }
         }
     )+};
@@ -50,7 +58,6 @@ decided_by_controller!(
     AddRaftVoterRequest: Alter,
     RemoveRaftVoterRequest: Alter,
     AlterClientQuotasRequest: AlterConfigs,
-    ElectLeadersRequest: Alter,
     AlterPartitionReassignmentsRequest: Alter,
     UpdateFeaturesRequest: Alter,
     UnregisterBrokerRequest: Alter

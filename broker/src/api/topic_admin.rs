@@ -70,6 +70,7 @@ impl Answer for DeleteTopicsRequest {
         const FIRST_WITH_QUOTA_ERROR: i16 = 5;
         let image = call.node.view().image.clone();
         let mut quota = Mutations::of(call, call.version() >= FIRST_WITH_QUOTA_ERROR);
+        // Before version 6, names are in another field.
         let by_name =
             self.topic_names.drain(..).map(|name| DeleteTopicState::default().with_name(Some(name)));
         self.topics.extend(by_name);

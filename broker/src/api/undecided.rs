@@ -100,17 +100,16 @@ impl Undecided for DeleteTopicsRequest {
     }
 
     fn entries(&self) -> usize {
-        self.topic_names.len() + self.topics.len()
+        self.topics.len()
     }
 
     fn undecided(&self, cause: &Cause) -> DeleteTopicsResponse {
         let result = failed!(delete_topics_response::DeletableTopicResult, cause);
-        let old_style = self.topic_names.iter().map(|name| result.clone().with_name(Some(name.clone())));
-        let new_style = self
+        let results = self
             .topics
             .iter()
             .map(|topic| result.clone().with_name(topic.name.clone()).with_topic_id(topic.topic_id));
-        DeleteTopicsResponse::default().with_responses(old_style.chain(new_style).collect())
+        DeleteTopicsResponse::default().with_responses(results.collect())
     }
 }
 

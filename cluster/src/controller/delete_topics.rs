@@ -25,10 +25,9 @@ struct Target<'a> {
 
 impl Decide for DeleteTopicsRequest {
     fn decide(&self, controller: &mut Controller, _: Instant) -> DeleteTopicsResponse {
-        let old_style = self.topic_names.iter().map(|name| Target { name: Some(name), id: Uuid::nil() });
-        let new_style =
+        let targets =
             self.topics.iter().map(|topic| Target { name: topic.name.as_ref(), id: topic.topic_id });
-        let targets = distinct(old_style.chain(new_style), |&target| target);
+        let targets = distinct(targets, |&target| target);
 
         // A topic that is given both by name and by id is a duplicate too, and gets one answer.
         let lookups =

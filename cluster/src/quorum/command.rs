@@ -95,8 +95,7 @@ macro_rules! commands {
 commands! {
     kafka {
         CreateTopicsRequest: Once;
-        // From version 6 on, names are in another field.
-        DeleteTopicsRequest: Once, in |request| if request.topic_names.is_empty() { 6 } else { 5 };
+        DeleteTopicsRequest: Once;
         CreatePartitionsRequest: Once;
         AlterConfigsRequest: Once;
         IncrementalAlterConfigsRequest: Once;
