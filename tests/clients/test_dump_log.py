@@ -15,6 +15,7 @@ RECORDS_PER_CODEC = 500
 
 # The tool of 4.3.0 sees a gap before the first record of any later segment, in Kafka's own too.
 FALSE_ALARM = re.compile(r"Non-consecutive offsets in |  -1 is followed by ")
+ANY_GAP = re.compile(r"Non-consecutive offsets in |  -?\d+ is followed by ")
 
 
 def noisy_records(first):
@@ -30,11 +31,11 @@ def noisy_records(first):
     ]
 
 
-def dump(processes, files, *flags):
+def dump(processes, files, *flags, harmless=FALSE_ALARM):
     """The tool exits with 0 whatever it finds, and complains on standard error."""
     command = [*tool_command("dump-log"), "--files", ",".join(map(str, files)), *flags]
     process = processes.run("dump-log", command, log_output=False)
-    assert [line for line in process.errors if not FALSE_ALARM.match(line)] == []
+    assert [line for line in process.errors if not harmless.match(line)] == []
     return "\n".join(process.output)
 
 
@@ -67,9 +68,8 @@ def test_segments_and_indexes_in_every_codec_are_sound(node, probe, processes, t
 
 
 def test_compacted_segments_in_every_codec_are_sound(node, probe, processes, topic):
-    probe.create_topic(
-        topic, settings={"cleanup.policy": "compact", "max.compaction.lag.ms": "100"}
-    )
+    compacted = {"cleanup.policy": "compact", "max.compaction.lag.ms": "100"}
+    probe.create_topic(topic, settings=compacted | {"index.interval.bytes": "1"})
     for codec in CODECS:
         values = [("old", "a" * 500), ("kept", "b" * 500), ("old", None)]
         records = [Record(value, key=f"{codec}-{key}") for key, value in values]
@@ -82,12 +82,14 @@ def test_compacted_segments_in_every_codec_are_sound(node, probe, processes, top
     keys = [f"{codec}-{key}" for codec in CODECS for key in ("kept", "old")]
     wait_until(is_cleaned, "the old values to go")
     with node.stopped():
-        log = dump(processes, node.partition_files(topic, ".log"), "--print-data-log")
+        segments = node.partition_files(topic, ".log")
+        log = dump(processes, segments, "--print-data-log", harmless=ANY_GAP)
         indexes = node.partition_files(topic, ".index") + node.partition_files(topic, ".timeindex")
+        indexes = [index for index in indexes if index.stat().st_size > 0]
         sanity = dump(processes, indexes, "--index-sanity-check")
 
     assert set(re.findall(r"isvalid: (\w+)", log)) == {"true"}
     assert set(re.findall(r"compresscodec: (\w+)", log)) == set(CODECS)
     assert re.findall(r"^\| offset: .* key: (\S+)", log, re.MULTILINE)[: len(keys)] == keys
     assert len(re.findall(r"deleteHorizonMs: OptionalLong\[\d+", log)) == len(CODECS)
-    assert sanity.count("passed sanity check") == len(indexes)
+    assert sanity.count("passed sanity check") == len(indexes) >= 2

@@ -90,7 +90,7 @@ impl Shape {
                 ("log.retention.check.interval.ms", pick(rng, &[2000, 300_000])),
                 ("log.index.interval.bytes", pick(rng, &[100, 4096])),
                 ("log.cleaner.backoff.ms", pick(rng, &[400, 2000])),
-                ("log.cleaner.max.compaction.lag.ms", pick(rng, &[3000, 3000, u32::MAX])),
+                ("log.cleaner.max.compaction.lag.ms", pick(rng, &[1500, 4000, 4000, u32::MAX])),
                 ("log.cleaner.delete.retention.ms", pick(rng, &[0, 0, 5000])),
                 ("log.cleaner.dedupe.buffer.size", pick(rng, &[100, 1 << 20])),
                 ("offsets.topic.num.partitions", pick(rng, &[1, 2])),
