@@ -16,6 +16,8 @@ pub(crate) const TRANSACTIONS_TOPIC: &str = "__transaction_state";
 /// Written in transactions, the second from the first.
 pub(crate) const INPUT_TOPIC: &str = "orders";
 pub(crate) const OUTPUT_TOPIC: &str = "receipts";
+/// Compacted. The transactions that write the inputs update keys in its first partition.
+pub(crate) const TABLE_TOPIC: &str = "stock";
 
 /// Kafka's ways to set up a quorum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +102,7 @@ impl Shape {
     }
 
     pub(crate) fn is_compacted(&self, topic: &str) -> bool {
-        topic.starts_with("__") || topic == TOPIC && self.compacts
+        topic.starts_with("__") || topic == TABLE_TOPIC || topic == TOPIC && self.compacts
     }
 
     /// Ids count from 0.

@@ -13,6 +13,8 @@ pub(crate) struct Ledger {
     pub transactions: Vec<Transaction>,
     /// By serial, which these count apart from the records outside transactions.
     pub records: Vec<Record>,
+    /// The records of the compacted topic, by serials of their own.
+    pub updates: Vec<Update>,
     pub readings: Vec<Reading>,
     /// In a storm that has been judged already.
     pub(in crate::checker) has_seen_loss: bool,
@@ -39,6 +41,12 @@ pub(crate) struct Record {
     pub transaction: usize,
     /// The input that this is the output of.
     pub source: Option<Serial>,
+}
+
+pub(crate) struct Update {
+    pub transaction: usize,
+    /// Once it is acknowledged.
+    pub offset: Option<i64>,
 }
 
 /// What a `read_committed` consumer made of one fetch.

@@ -3,6 +3,7 @@
 
 mod ledger;
 mod outcomes;
+mod table;
 mod tests;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,7 @@ use std::collections::BTreeMap;
 pub(crate) use self::ledger::*;
 use self::outcomes::Outcomes;
 use super::{History, Serial, Stored, Verdict, durability};
-use crate::cluster::shape::{INPUT_TOPIC, OFFSETS_TOPIC, OUTPUT_TOPIC, Shape};
+use crate::cluster::shape::{INPUT_TOPIC, OFFSETS_TOPIC, OUTPUT_TOPIC, Shape, TABLE_TOPIC};
 
 /// The committed records of each partition, by offset.
 type Committed = BTreeMap<Place, BTreeMap<i64, Serial>>;
@@ -22,7 +23,8 @@ pub(crate) fn may_have_lost(shape: &Shape, history: &History) -> bool {
 }
 
 pub(crate) fn check_none_open(shape: &Shape, history: &History, stored: &[Stored]) -> Verdict {
-    let is_checked = |it: &&Stored| [INPUT_TOPIC, OUTPUT_TOPIC, OFFSETS_TOPIC].contains(&it.topic.as_str());
+    let is_checked =
+        |it: &&Stored| [INPUT_TOPIC, OUTPUT_TOPIC, TABLE_TOPIC, OFFSETS_TOPIC].contains(&it.topic.as_str());
     for partition in stored.iter().filter(is_checked).filter(|_| !may_have_lost(shape, history)) {
         if let Some((id, first)) = Outcomes::of(partition)?.first_open() {
             return Err(partition.named(format!("producer {id} has a transaction open from offset {first}")));
@@ -41,6 +43,14 @@ pub(super) fn check(ledger: &Ledger, stored: &[Stored]) -> Verdict {
     }
     check_atomic(ledger, &committed)?;
     ledger.readings.iter().try_for_each(|reading| check_reading(reading, &committed))?;
+    if let Some(partition) = stored.iter().find(|it| it.topic == TABLE_TOPIC && it.index == 0) {
+        let serials = committed.values().flat_map(BTreeMap::values);
+        table::check(
+            ledger,
+            &serials.map(|serial| ledger.records[*serial].transaction).collect(),
+            partition,
+        )?;
+    }
     check_outputs(ledger, &committed)
 }
 

@@ -7,7 +7,6 @@ use ottla_protocol::batch::{self, Batch, Outcome};
 
 use crate::checker::Stored;
 use crate::checker::records::{self, Log};
-use crate::cluster::shape::OFFSETS_TOPIC;
 
 #[derive(Default)]
 pub(super) struct Outcomes<'a> {
@@ -27,7 +26,7 @@ impl<'a> Outcomes<'a> {
             } else if let Some(marker) = batch.marker()
                 && let Some(ended) = outcomes.open.remove(&id)
                 && marker.outcome == Outcome::Commit
-                && partition.topic != OFFSETS_TOPIC
+                && !partition.is_compacted
             {
                 outcomes.committed.extend(records::read(&ended)?);
             }

@@ -52,7 +52,7 @@ fn judge(fate: Fate, inputs: &[Entry], outputs: &[Entry], read: Option<&[Serial]
         transactions: transactions.into(),
         records: records.map(|(transaction, source)| Record { transaction, source }).into(),
         readings: read.map(reading).into_iter().collect(),
-        has_seen_loss: false,
+        ..Ledger::default()
     };
     check(&ledger, &[stored(INPUT_TOPIC, inputs), stored(OUTPUT_TOPIC, outputs)]).err().unwrap_or_default()
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use self::routes::Router;
 use super::client::Client;
 use super::{Board, operator};
-use crate::cluster::shape::{INPUT_TOPIC, OUTPUT_TOPIC};
+use crate::cluster::shape::{INPUT_TOPIC, OUTPUT_TOPIC, TABLE_TOPIC};
 use crate::world::{Process, Time};
 
 const WRITERS: usize = 2;
@@ -32,6 +32,7 @@ pub(super) fn start(process: &Process, board: &Arc<Board>) {
         board.notes().progress.insert(name.to_owned(), Time::default());
         Router::new(Client::new(name.to_owned(), board))
     };
+    process.spawn(operator::create_topic(operator(board), TABLE_TOPIC));
     for topic in [INPUT_TOPIC, OUTPUT_TOPIC] {
         process.spawn(operator::create_topic(operator(board), topic));
         process.spawn(reader::read(router(&format!("reader of {topic}"), Claim::Holder), topic));

@@ -13,10 +13,10 @@ use ottla_protocol::Timestamp;
 use ottla_protocol::batch::BatchBuilder;
 
 use super::routes::{Router, Target};
-use crate::checker::Serial;
-use crate::checker::transactions::{Fate, Place, Record, Transaction};
+use crate::checker::transactions::{Fate, Place, Record, Transaction, Update};
+use crate::checker::{Change, Serial};
 use crate::clients::client::{Trouble, topic_name};
-use crate::cluster::shape::INPUT_TOPIC;
+use crate::cluster::shape::{INPUT_TOPIC, TABLE_TOPIC};
 use crate::world::{self, pick};
 
 pub(super) struct Session<'a> {
@@ -71,13 +71,39 @@ impl<'a> Session<'a> {
 
     /// Writes a record for each source, in up to three pipelined batches.
     pub(super) async fn write(&mut self, place: Place, sources: &[Option<Serial>]) -> Result<(), Trouble> {
+        let batches = sources.chunks(sources.len().div_ceil(self.router.client.rng.usize(1..=3)));
+        let batches = batches.map(|sources| self.batch_of(place, sources)).collect();
+        self.produce(place, batches).await.map(drop)
+    }
+
+    /// Sets or deletes some keys of the compacted topic.
+    pub(super) async fn update_table(&mut self) -> Result<(), Trouble> {
+        let (place, board) = ((TABLE_TOPIC, 0), self.router.client.board.clone());
+        let (first, count) = (board.history().ledger.updates.len(), self.router.client.rng.usize(1..=4));
+        let mut batch = self.next_batch(place, count);
+        for serial in first..first + count {
+            let Change { key, is_deletion } = Change::of(serial);
+            batch.push(Timestamp(serial as i64), Some(&key), (!is_deletion).then_some(b"value"));
+            board.history().ledger.updates.push(Update { transaction: self.transaction, offset: None });
+        }
+        let base_offset = self.produce(place, vec![batch]).await?;
+        for (update, offset) in
+            board.history().ledger.updates[first..first + count].iter_mut().zip(base_offset..)
+        {
+            update.offset = Some(offset);
+        }
+        Ok(())
+    }
+
+    /// Returns the last batch's first offset.
+    async fn produce(&mut self, place: Place, batches: Vec<BatchBuilder>) -> Result<i64, Trouble> {
         if !self.bumps_epochs() && self.added.insert(place) {
             self.add_partition(place).await?;
         }
-        let batches = sources.chunks(sources.len().div_ceil(self.router.client.rng.usize(1..=3)));
-        let requests: Vec<_> = batches.map(|sources| self.produce_request(place, sources)).collect();
+        let requests: Vec<_> = batches.into_iter().map(|batch| self.produce_request(place, batch)).collect();
         let error_code = |it: &ProduceResponse| it.responses[0].partition_responses[0].error_code;
-        self.router.insist(&Target::Leader(place), &requests, error_code).await.map(drop)
+        let response = self.router.insist(&Target::Leader(place), &requests, error_code).await?;
+        Ok(response.responses[0].partition_responses[0].base_offset)
     }
 
     pub(super) async fn commit_offset(
@@ -165,16 +191,25 @@ impl<'a> Session<'a> {
         self.router.insist(&self.coordinator(), &[request], |it| it.error_code).await.map(drop)
     }
 
-    fn produce_request(&mut self, place: Place, sources: &[Option<Serial>]) -> ProduceRequest {
+    fn next_batch(&mut self, place: Place, records: usize) -> BatchBuilder {
         let (sequence, id) =
             (self.sequences.entry(place).or_default(), ottla_protocol::ProducerId(self.producer_id.0));
-        let mut batch = BatchBuilder::new().producer(id, self.epoch, *sequence).transactional();
-        *sequence += sources.len() as i32;
+        let batch = BatchBuilder::new().producer(id, self.epoch, *sequence).transactional();
+        *sequence += records as i32;
+        batch
+    }
+
+    fn batch_of(&mut self, place: Place, sources: &[Option<Serial>]) -> BatchBuilder {
+        let mut batch = self.next_batch(place, sources.len());
         let records = &mut self.router.client.board.history().ledger.records;
         for &source in sources {
             batch.push(Timestamp(records.len() as i64), None, Some(&records.len().to_be_bytes()));
             records.push(Record { transaction: self.transaction, source });
         }
+        batch
+    }
+
+    fn produce_request(&self, place: Place, batch: BatchBuilder) -> ProduceRequest {
         let data =
             PartitionProduceData::default().with_index(place.1).with_records(Some(batch.finish().to_bytes()));
         let topic =

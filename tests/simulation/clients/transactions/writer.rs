@@ -47,6 +47,7 @@ async fn fill(session: &mut Session<'_>) -> Result<(), Trouble> {
         let client = &mut session.router.client;
         let (index, count) = (client.rng.i32(0..client.board.shape.partitions), client.rng.usize(1..=3));
         session.write((INPUT_TOPIC, index), &vec![None; count]).await?;
+        session.update_table().await?;
         session.router.client.pause(0..=200).await;
     }
     Ok(())
