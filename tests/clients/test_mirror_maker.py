@@ -22,6 +22,7 @@ GROUP = "billing"
 PARTITIONS = 3
 SOME_CUSTOMERS = [Record("Ada", key="1", headers=(("from", "web"),)), Record(None, key="2")]
 FEW_PARTITIONS = {"offsets.topic.num.partitions": 3}
+QUICK_START = {"plugin.discovery": "service_load", "offset.storage.partitions": 1}
 
 
 @pytest.fixture
@@ -91,7 +92,7 @@ def documented_settings():
 
 def migrate(shop, source, target, settings, processes):
     addresses = {f"{side.name}.bootstrap.servers": side.address for side in (source, target)}
-    file = processes.write_properties("mirror", settings | addresses)
+    file = processes.write_properties("mirror", settings | addresses | QUICK_START)
     command = java("org.apache.kafka.connect.mirror.MirrorMaker")
     mirror = processes.start("mirror-maker", [*command, file, "--clusters", target.name])
     mirror.wait_for(lambda: ORDERS in target.probe.metadata().topics, "it to create the topic")
