@@ -22,7 +22,8 @@ GROUP = "billing"
 PARTITIONS = 3
 SOME_CUSTOMERS = [Record("Ada", key="1", headers=(("from", "web"),)), Record(None, key="2")]
 FEW_PARTITIONS = {"offsets.topic.num.partitions": 3}
-QUICK_START = {"plugin.discovery": "service_load", "offset.storage.partitions": 1}
+# MirrorMaker looks for plug-ins once for itself, and again for the target's worker.
+QUICK_START = {f"{scope}plugin.discovery": "service_load" for scope in ("", "kafka.", "ottla.")}
 
 
 @pytest.fixture
