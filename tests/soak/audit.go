@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -32,6 +33,9 @@ func (t *trial) audit(ctx context.Context) error {
 	if err := t.lookUpOffsets(ctx); err != nil {
 		return err
 	}
+	if err := t.auditTable(ctx); err != nil {
+		return err
+	}
 	return eventually(ctx, "the replicas to converge", func(context.Context) error {
 		return t.compareReplicas(func(p checker.Partition, _ []checker.Replica) int64 { return ends[p] })
 	})
@@ -40,7 +44,7 @@ func (t *trial) audit(ctx context.Context) error {
 func (t *trial) highWatermarks(ctx context.Context) (logEnds, error) {
 	ends := logEnds{}
 	return ends, t.cluster.ask(ctx, "the high watermarks", func(ctx context.Context, admin *kadm.Client) error {
-		listed, err := admin.ListEndOffsets(ctx, cachedTopic, flushedTopic, offsetsTopic)
+		listed, err := admin.ListEndOffsets(ctx, slices.Concat(deletingTopics, compactedTopics)...)
 		listed.Each(func(o kadm.ListedOffset) { ends[checker.Partition{Topic: o.Topic, Index: o.Partition}] = o.Offset })
 		return cmp.Or(err, listed.Error())
 	})
@@ -50,7 +54,7 @@ func (t *trial) highWatermarks(ctx context.Context) (logEnds, error) {
 func (t *trial) readAgain(ctx context.Context, audits map[checker.Partition]*checker.Audit, ends logEnds) error {
 	unread := maps.Clone(ends)
 	maps.DeleteFunc(unread, func(p checker.Partition, end int64) bool { return audits[p] == nil || end == 0 })
-	client := t.cluster.newClient("auditor", consumeFrom(kgo.NewOffset().AtStart()))
+	client := t.cluster.newClient("auditor", consumeFrom(loadedPartitions, kgo.NewOffset().AtStart()))
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -103,11 +107,11 @@ func (t *trial) compareReplicas(endOf func(checker.Partition, []checker.Replica)
 	for _, p := range allPartitions {
 		var replicas []checker.Replica
 		for _, n := range t.cluster.nodes {
-			batches, err := readBatches(n.folderOf(p))
+			replica, err := n.readReplica(p)
 			if err != nil {
 				return err
 			}
-			replicas = append(replicas, checker.Replica{Node: n.id, Batches: batches})
+			replicas = append(replicas, replica)
 		}
 		if err := checker.CompareReplicas(p, endOf(p, replicas), replicas); err != nil {
 			return err

@@ -17,12 +17,20 @@ import (
 const requestTimeout = 2 * time.Second
 
 func (c *cluster) newClient(name string, options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(c.clientOptions(name, options...)...)
+	if err != nil {
+		panic(fmt.Errorf("the options of %s: %w", name, err))
+	}
+	return client
+}
+
+func (c *cluster) clientOptions(name string, options ...kgo.Opt) []kgo.Opt {
 	var seeds []string
 	for _, n := range c.nodes {
 		seeds = append(seeds, n.host.broker)
 	}
 	prefix := func() string { return fmt.Sprintf("%s %s ", time.Now().UTC().Format("15:04:05.000000"), name) }
-	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
+	return slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(seeds...),
 		kgo.ClientID(name),
 		kgo.Dialer(c.dialer(false)),
@@ -31,11 +39,7 @@ func (c *cluster) newClient(name string, options ...kgo.Opt) *kgo.Client {
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return time.Duration(min(tries, 5)) * 50 * time.Millisecond }),
 		kgo.MetadataMinAge(250 * time.Millisecond),
 		kgo.FetchMaxWait(500 * time.Millisecond),
-	}, c.security.clientOptions, options)...)
-	if err != nil {
-		panic(fmt.Errorf("the options of %s: %w", name, err))
-	}
-	return client
+	}, c.security.clientOptions, options)
 }
 
 // dialer may have a closed connection discard what it has not delivered. Otherwise the kernel keeps sending, and

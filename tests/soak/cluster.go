@@ -25,13 +25,24 @@ const (
 
 	cachedTopic       = "cached"
 	flushedTopic      = "flushed"
+	transfersTopic    = "transfers"
+	copiesTopic       = "copies"
+	tableTopic        = "table"
+	transactionsTopic = "__transaction_state"
 	offsetsTopic      = "__consumer_offsets"
 	offsetsPartitions = 6
 )
 
 var (
-	loadedPartitions = slices.Concat(partitionsOf(cachedTopic, 2*nodeCount), partitionsOf(flushedTopic, nodeCount))
-	allPartitions    = slices.Concat(loadedPartitions, partitionsOf(offsetsTopic, offsetsPartitions))
+	loadedPartitions        = slices.Concat(partitionsOf(cachedTopic, 2*nodeCount), partitionsOf(flushedTopic, nodeCount))
+	transferPartitions      = partitionsOf(transfersTopic, nodeCount)
+	transactionalPartitions = slices.Concat(transferPartitions, partitionsOf(copiesTopic, nodeCount))
+	tablePartitions         = partitionsOf(tableTopic, transactorCount)
+	allPartitions           = slices.Concat(loadedPartitions, transactionalPartitions, tablePartitions,
+		partitionsOf(offsetsTopic, offsetsPartitions), partitionsOf(transactionsTopic, nodeCount))
+
+	deletingTopics  = []string{cachedTopic, flushedTopic, transfersTopic, copiesTopic}
+	compactedTopics = []string{tableTopic, offsetsTopic, transactionsTopic}
 )
 
 // settings leave failure detection at its defaults. They make the slower things happen within seconds.
@@ -39,6 +50,10 @@ var settings = []string{
 	"min.insync.replicas=2",
 	"auto.create.topics.enable=false",
 	fmt.Sprint("offsets.topic.num.partitions=", offsetsPartitions),
+	"offsets.topic.segment.bytes=1048576",
+	fmt.Sprint("transaction.state.log.num.partitions=", nodeCount),
+	"transaction.state.log.segment.bytes=1048576",
+	"log.cleaner.backoff.ms=500",
 	"group.initial.rebalance.delay.ms=0",
 	"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
 	"replica.lag.time.max.ms=3000",
@@ -98,6 +113,9 @@ func (c *cluster) start(ctx context.Context) error {
 	return c.ask(ctx, "the topics", func(ctx context.Context, admin *kadm.Client) error {
 		return errors.Join(
 			createTopic(ctx, admin, cachedTopic, 2*nodeCount, nil),
+			createTopic(ctx, admin, transfersTopic, nodeCount, nil),
+			createTopic(ctx, admin, copiesTopic, nodeCount, nil),
+			createTopic(ctx, admin, tableTopic, transactorCount, tableSettings),
 			createTopic(ctx, admin, flushedTopic, nodeCount, map[string]*string{"flush.messages": new("1")}))
 	})
 }

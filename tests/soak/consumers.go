@@ -24,16 +24,19 @@ var (
 
 func inRack(id int) kgo.Opt { return kgo.Rack(rackOf(id)) }
 
-func consumeFrom(start kgo.Offset) kgo.Opt {
-	starts := map[string]map[int32]kgo.Offset{cachedTopic: {}, flushedTopic: {}}
-	for _, p := range loadedPartitions {
+func consumeFrom(partitions []checker.Partition, start kgo.Offset) kgo.Opt {
+	starts := map[string]map[int32]kgo.Offset{}
+	for _, p := range partitions {
+		if starts[p.Topic] == nil {
+			starts[p.Topic] = map[int32]kgo.Offset{}
+		}
 		starts[p.Topic][p.Index] = start
 	}
 	return kgo.ConsumePartitions(starts)
 }
 
 func (l *load) follow(ctx context.Context, reader checker.Reader, options ...kgo.Opt) {
-	options = append(options, consumeFrom(kgo.NewOffset().At(0)), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
+	options = append(options, consumeFrom(loadedPartitions, kgo.NewOffset().At(0)), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
 	client := l.cluster.newClient(reader.Name, options...)
 	defer client.Close()
 	for ctx.Err() == nil {

@@ -10,6 +10,9 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"ottla/tests/soak/checker"
 )
@@ -36,21 +39,29 @@ func segmentsIn(folder string) ([]string, error) {
 	return segments, err
 }
 
-func readBatches(folder string) (batches []checker.Batch, err error) {
-	segments, err := segmentsIn(folder)
-	if err != nil {
-		return nil, err
+// readReplica takes only the active segment of a compacted log, since each replica cleans the others in its own time.
+func (n *node) readReplica(p checker.Partition) (checker.Replica, error) {
+	replica := checker.Replica{Node: n.id}
+	segments, err := segmentsIn(n.folderOf(p))
+	if err != nil || len(segments) == 0 {
+		return replica, err
+	}
+	if slices.Contains(compactedTopics, p.Topic) {
+		segments = segments[len(segments)-1:]
+	}
+	if replica.Start, err = strconv.ParseInt(strings.TrimSuffix(filepath.Base(segments[0]), ".log"), 10, 64); err != nil {
+		return replica, err
 	}
 	for _, segment := range segments {
 		content, err := os.ReadFile(segment)
 		if err != nil {
-			return nil, err
+			return replica, err
 		}
 		for batch := range batchesIn(content) {
-			batches = append(batches, batch)
+			replica.Batches = append(replica.Batches, batch)
 		}
 	}
-	return batches, nil
+	return replica, nil
 }
 
 // batchesIn yields a segment's batches with their sizes, but not one that is still being written.

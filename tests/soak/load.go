@@ -15,8 +15,9 @@ const (
 )
 
 type load struct {
-	cluster *cluster
-	checker *checker.Checker
+	cluster      *cluster
+	checker      *checker.Checker
+	transactions *checker.Transactions
 	// fail ends the run.
 	fail func(error)
 
@@ -26,12 +27,18 @@ type load struct {
 	stop func()
 }
 
-func startLoad(ctx context.Context, c *cluster, judge *checker.Checker, fail func(error)) *load {
-	l := &load{cluster: c, checker: judge, fail: fail, enough: make(chan struct{}), produced: make(chan struct{})}
+func (t *trial) startLoad(ctx context.Context, fail func(error)) *load {
+	l := &load{
+		cluster: t.cluster, checker: t.checker, transactions: t.transactions, fail: fail,
+		enough: make(chan struct{}), produced: make(chan struct{}),
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var producers, others sync.WaitGroup
 	for slot := range int32(producerCount) {
 		producers.Go(func() { l.keepProducing(ctx, slot) })
+	}
+	for producer := range int32(transactorCount) {
+		producers.Go(func() { l.keepTransacting(ctx, producer) })
 	}
 	go func() {
 		producers.Wait()
@@ -43,6 +50,8 @@ func startLoad(ctx context.Context, c *cluster, judge *checker.Checker, fail fun
 		others.Go(func() { l.keepMember(ctx, slot) })
 	}
 	others.Go(func() { l.keepBookmarks(ctx) })
+	others.Go(func() { l.keepCopying(ctx) })
+	others.Go(func() { l.followCommitted(ctx) })
 	l.stop = func() {
 		cancel()
 		others.Wait()

@@ -24,11 +24,12 @@ const (
 )
 
 type trial struct {
-	folder  string
-	cluster *cluster
-	checker *checker.Checker
-	load    *load
-	summary *summary
+	folder       string
+	cluster      *cluster
+	checker      *checker.Checker
+	transactions *checker.Transactions
+	load         *load
+	summary      *summary
 }
 
 func soak(ctx context.Context, opts options, folder string) error {
@@ -43,13 +44,14 @@ func soak(ctx context.Context, opts options, folder string) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	t := &trial{folder: folder, checker: checker.New(), summary: newSummary()}
+	t.transactions = checker.NewTransactions(transactionalPartitions)
 	if t.cluster, err = newCluster(ctx, opts, folder, fail); err != nil {
 		return err
 	}
 	defer t.cluster.close()
 
 	fail(t.play(ctx, opts, fail))
-	t.summary.print(os.Stdout, t.checker.Counts())
+	t.summary.print(os.Stdout, t.checker.Counts(), t.transactions)
 	if cause := context.Cause(ctx); cause != context.Canceled {
 		return cause
 	}
@@ -60,7 +62,7 @@ func (t *trial) play(ctx context.Context, opts options, fail func(error)) error 
 	if err := t.cluster.start(ctx); err != nil {
 		return err
 	}
-	t.load = startLoad(ctx, t.cluster, t.checker, fail)
+	t.load = t.startLoad(ctx, fail)
 	if err := t.recover(ctx); err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func (t *trial) play(ctx context.Context, opts options, fail func(error)) error 
 // recover returns once the cluster is whole again and has been audited. Only then may another node lose its tail.
 func (t *trial) recover(ctx context.Context) error {
 	began := time.Now()
-	if err := t.awaitProgress(ctx, t.checker.Mark().Next()); err != nil {
+	if err := t.awaitProgress(ctx, t.checker.Mark().Next(), t.transactions.Upcoming(transactorCount)); err != nil {
 		return err
 	}
 	progress := time.Since(began)
@@ -99,10 +101,10 @@ func (t *trial) recover(ctx context.Context) error {
 	return err
 }
 
-func (t *trial) awaitProgress(ctx context.Context, mark checker.Mark) error {
+func (t *trial) awaitProgress(ctx context.Context, mark checker.Mark, goal checker.Goal) error {
 	reminded := time.Now()
 	return eventually(ctx, "progress", func(context.Context) error {
-		err := t.checker.Reached(mark, readers, groupName)
+		err := errors.Join(t.checker.Reached(mark, readers, groupName), t.transactions.Reached(goal))
 		if err != nil && time.Since(reminded) > reminderPause {
 			reminded = time.Now()
 			log.Printf("  %v", err)
@@ -117,13 +119,13 @@ func (t *trial) finish(ctx context.Context) error {
 	if err := t.load.stopProducing(ctx); err != nil {
 		return err
 	}
-	if err := t.awaitProgress(ctx, t.checker.Mark()); err != nil {
+	if err := t.awaitProgress(ctx, t.checker.Mark(), t.transactions.Latest()); err != nil {
 		return err
 	}
-	t.load.stop()
 	if err := t.audit(ctx); err != nil {
 		return err
 	}
+	t.load.stop()
 	if err := eventually(ctx, "the replicas to converge", t.compareWholeReplicas); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ type summary struct {
 	cutBytes         int64
 	progress, inSync []time.Duration
 	mostDiskBytes    int64
+	tableRecords     int
 }
 
 func newSummary() *summary { return &summary{began: time.Now(), faults: map[string]int{}} }
@@ -37,6 +38,8 @@ func (s *summary) noteSkipped(name string) { s.update(func() { s.skipped = appen
 
 func (s *summary) noteCut(bytes int64) { s.update(func() { s.cutBytes += bytes }) }
 
+func (s *summary) noteTable(records int) { s.update(func() { s.tableRecords = records }) }
+
 func (s *summary) noteRecovery(progress, inSync time.Duration, diskBytes int64) {
 	s.update(func() {
 		s.progress, s.inSync = append(s.progress, progress), append(s.inSync, inSync)
@@ -44,7 +47,7 @@ func (s *summary) noteRecovery(progress, inSync time.Duration, diskBytes int64) 
 	})
 }
 
-func (s *summary) print(out io.Writer, counts checker.Counts) {
+func (s *summary) print(out io.Writer, counts checker.Counts, transactions *checker.Transactions) {
 	row := func(name string, value any) { fmt.Fprintf(out, "  %-28s %v\n", name, value) }
 	fmt.Fprintf(out, "\nFaults in %v\n", time.Since(s.began).Round(time.Second))
 	for _, name := range slices.Sorted(maps.Keys(s.faults)) {
@@ -59,6 +62,9 @@ func (s *summary) print(out io.Writer, counts checker.Counts) {
 	row("records acknowledged", counts.Acknowledged)
 	row("records read", counts.Read)
 	row("offsets committed", counts.Commits)
+	commits, begun := transactions.Counts()
+	row("transactions committed", fmt.Sprintf("%d of %d", commits, begun))
+	row("records left in the table", fmt.Sprintf("%d of %d", s.tableRecords, commits*len(tableChanges(checker.Record{}))))
 	row("audits", len(s.progress))
 	row("from a fault's end: progress", spread(s.progress))
 	row("and all replicas in sync", spread(s.inSync))

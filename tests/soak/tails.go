@@ -19,12 +19,14 @@ import (
 // The layout of ottla.state, as far as it is needed.
 const (
 	snapshotName    = "ottla.state"
-	snapshotVersion = 1
+	snapshotVersion = 3
 	truncationAt    = 38
 	segmentCountAt  = 46
 	segmentsAt      = 50
-	summaryBytes    = 76
 	summaryEndAt    = 8
+	// A summary ends with a count of open transactions, and then those.
+	summaryBytes = 88
+	openBytes    = 16
 )
 
 // everything is an offset beyond every log.
@@ -128,7 +130,10 @@ func snapshotEnd(folder string) (int64, error) {
 	if int64(numbers.Uint64(snapshot[truncationAt:])) >= 0 {
 		return everything, nil
 	}
-	last := snapshot[segmentsAt+summaryBytes*(numbers.Uint32(snapshot[segmentCountAt:])-1):]
+	last := snapshot[segmentsAt:]
+	for range numbers.Uint32(snapshot[segmentCountAt:]) - 1 {
+		last = last[summaryBytes+openBytes*numbers.Uint32(last[summaryBytes-4:]):]
+	}
 	return int64(numbers.Uint64(last[summaryEndAt:])), nil
 }
 

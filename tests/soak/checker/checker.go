@@ -11,14 +11,16 @@ import (
 
 // The promises that can be broken.
 var (
-	ErrLost       = errors.New("lost")
-	ErrDuplicated = errors.New("duplicated")
-	ErrReordered  = errors.New("reordered")
-	ErrInvented   = errors.New("invented")
-	ErrTwoValues  = errors.New("two values at one offset")
-	ErrWentBack   = errors.New("committed offset went back")
-	ErrDiverged   = errors.New("replicas differ")
-	ErrStalled    = errors.New("no progress")
+	ErrLost        = errors.New("lost")
+	ErrDuplicated  = errors.New("duplicated")
+	ErrReordered   = errors.New("reordered")
+	ErrInvented    = errors.New("invented")
+	ErrTwoValues   = errors.New("two values at one offset")
+	ErrWentBack    = errors.New("committed offset went back")
+	ErrDiverged    = errors.New("replicas differ")
+	ErrUncommitted = errors.New("uncommitted record read")
+	ErrCameBack    = errors.New("deleted key came back")
+	ErrStalled     = errors.New("no progress")
 )
 
 func broken(promise error, format string, args ...any) error {

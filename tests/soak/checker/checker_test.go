@@ -49,7 +49,7 @@ func offered(offset int64) event {
 	}
 }
 
-func committed(offset int64) event {
+func confirmed(offset int64) event {
 	return func(c *Checker) error {
 		c.Offer(bookmark, offset)
 		c.Committed(bookmark, offset)
@@ -93,9 +93,9 @@ func TestHistories(t *testing.T) {
 		{"a record without an answer is in the log", nil, []event{acked(0, a0), audited(0, a0, a1)}},
 		{"a group reads a record again", nil, []event{read(group, 0, a0), read(group, 1, a1), read(group, 0, a0)}},
 		{"retention takes what was audited", nil, []event{audited(0, a0, a1), audited(2, a2)}},
-		{"a commit without an answer counts", nil, []event{committed(1), offered(2), found(2)}},
-		{"a commit without an answer does not count", nil, []event{committed(1), offered(2), found(1)}},
-		{"everyone catches up", nil, []event{acked(0, a0), read(consumer, 0, a0), committed(1), reached(1)}},
+		{"a commit without an answer counts", nil, []event{confirmed(1), offered(2), found(2)}},
+		{"a commit without an answer does not count", nil, []event{confirmed(1), offered(2), found(1)}},
+		{"everyone catches up", nil, []event{acked(0, a0), read(consumer, 0, a0), confirmed(1), reached(1)}},
 
 		{"an acknowledged tail is gone", ErrLost, []event{acked(0, a0), acked(1, a1), audited(0, a0)}},
 		{"a tail that was read is gone", ErrLost, []event{read(consumer, 0, a0), audited(0)}},
@@ -113,12 +113,12 @@ func TestHistories(t *testing.T) {
 		{"a record was never sent", ErrInvented, []event{read(consumer, 0, Record{2, 1})}},
 		{"an answer has no offset", ErrInvented, []event{acked(-1, a0)}},
 		{"an offset is beyond all that was sent", ErrInvented, []event{acked(1<<40, a0)}},
-		{"a commit is undone", ErrWentBack, []event{committed(1), committed(2), found(1)}},
-		{"a commit is forgotten", ErrWentBack, []event{committed(1), foundNothing}},
+		{"a commit is undone", ErrWentBack, []event{confirmed(1), confirmed(2), found(1)}},
+		{"a commit is forgotten", ErrWentBack, []event{confirmed(1), foundNothing}},
 		{"a commit shows and then does not", ErrWentBack, []event{offered(2), found(2), found(1)}},
-		{"a commit was never made", ErrInvented, []event{committed(1), found(2)}},
-		{"producers are stuck", ErrStalled, []event{read(consumer, 0, a0), committed(1), reached(1)}},
-		{"a consumer is stuck", ErrStalled, []event{acked(0, a0), committed(1), reached(1)}},
+		{"a commit was never made", ErrInvented, []event{confirmed(1), found(2)}},
+		{"producers are stuck", ErrStalled, []event{read(consumer, 0, a0), confirmed(1), reached(1)}},
+		{"a consumer is stuck", ErrStalled, []event{acked(0, a0), confirmed(1), reached(1)}},
 		{"commits are stuck", ErrStalled, []event{acked(0, a0), read(consumer, 0, a0), offered(1), reached(1)}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -132,7 +132,7 @@ func TestHistories(t *testing.T) {
 func TestACommitDuringALookupNeedNotShow(t *testing.T) {
 	c := New()
 	lookup := c.BeginLookup()
-	if err := errors.Join(committed(1)(c), lookup.Finish(nil)); err != nil {
+	if err := errors.Join(confirmed(1)(c), lookup.Finish(nil)); err != nil {
 		t.Error(err)
 	}
 }
@@ -154,7 +154,11 @@ func TestReplicas(t *testing.T) {
 		{"other batches", ErrDiverged, []Batch{{1, 6, 99}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			for _, replicas := range [][]Replica{{{1, whole}, {2, c.other}}, {{2, c.other}, {1, whole}}} {
+			one, other := Replica{1, 0, whole}, Replica{2, 0, c.other}
+			if len(c.other) > 0 {
+				other.Start = c.other[0].Base
+			}
+			for _, replicas := range [][]Replica{{one, other}, {other, one}} {
 				if got := CompareReplicas(orders, 6, replicas); !errors.Is(got, c.want) {
 					t.Errorf("got %v, want %v", got, c.want)
 				}

@@ -11,7 +11,9 @@ type Batch struct {
 }
 
 type Replica struct {
-	Node    int
+	Node int
+	// Start is where the files that were read begin.
+	Start   int64
 	Batches []Batch
 }
 
@@ -23,9 +25,7 @@ func CompareReplicas(p Partition, end int64, replicas []Replica) error {
 		if err := r.checkWhole(p, end); err != nil {
 			return err
 		}
-		if len(r.Batches) > 0 {
-			start = max(start, r.Batches[0].Base)
-		}
+		start = max(start, r.Start)
 	}
 	first := replicas[0].between(start, end)
 	for _, r := range replicas[1:] {
@@ -43,7 +43,7 @@ func CompareReplicas(p Partition, end int64, replicas []Replica) error {
 // End is the offset after its last record.
 func (r Replica) End() int64 {
 	if len(r.Batches) == 0 {
-		return 0
+		return r.Start
 	}
 	return r.Batches[len(r.Batches)-1].End
 }
