@@ -77,8 +77,9 @@ impl Identity {
         pem("PRIVATE KEY", &self.key.serialize_der())
     }
 
+    /// Of several certificates on one line, Kafka would read only the last.
     pub(super) fn chain_pem(&self) -> String {
-        self.chain.iter().map(|certificate| pem("CERTIFICATE", certificate)).collect()
+        self.chain.iter().map(|certificate| pem("CERTIFICATE", certificate)).collect::<Vec<_>>().join("\\n")
     }
 
     /// The settings of a key store that needs no file.
