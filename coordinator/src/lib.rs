@@ -15,6 +15,7 @@
 mod assigned;
 mod batching;
 mod classic;
+mod expression;
 mod offsets;
 mod placement;
 mod records;
@@ -27,6 +28,7 @@ mod timers;
 mod transactions;
 
 pub use assigned::MayDescribe;
+pub use expression::{Expression, ExpressionError};
 pub use placement::shard_of;
 pub use records::RecordError;
 pub use shard::GroupShard;

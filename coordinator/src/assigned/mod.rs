@@ -13,7 +13,6 @@ mod assignors;
 mod classic_members;
 mod consumers;
 mod describe;
-mod expression;
 mod members;
 mod migration;
 mod offset_rules;

@@ -10,9 +10,9 @@ use kafka_protocol::ResponseError;
 use ottla_cluster::image::Image;
 use ottla_protocol::TopicId;
 
-use super::expression::Expression;
 use super::{AssignedGroup, Member, Refusal};
 use crate::Step;
+use crate::expression::Expression;
 use crate::records::{Entry, Matched};
 
 /// Whether a heartbeat's sender may describe the topic of this name.

@@ -1,4 +1,4 @@
-//! A regular expression in RE2's syntax, matched against whole topic names.
+//! A regular expression in RE2's syntax, matched against whole topic names or transactional ids.
 //!
 //! It is compiled to a deterministic automaton of limited size. A match then costs one table look-up for
 //! each byte of the name, whatever the expression.
@@ -15,10 +15,10 @@ use crate::text::MAX_STRING_BYTES;
 /// For each stage of compiling. A list of some hundred topics fits.
 const MAX_AUTOMATON_BYTES: usize = 2 << 20;
 
-pub(super) struct Expression(dense::DFA<Vec<u32>>);
+pub struct Expression(dense::DFA<Vec<u32>>);
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum ExpressionError {
+pub enum ExpressionError {
     #[error("is longer than {MAX_STRING_BYTES} bytes. Subscribe to a list of topics instead.")]
     TooLong,
     #[error("is not valid in RE2's syntax, for ASCII. {0}")]
@@ -28,11 +28,11 @@ pub(super) enum ExpressionError {
 }
 
 impl Expression {
-    pub(super) fn compile(pattern: &str) -> Result<Self, ExpressionError> {
+    pub fn compile(pattern: &str) -> Result<Self, ExpressionError> {
         if pattern.len() > MAX_STRING_BYTES {
             return Err(ExpressionError::TooLong);
         }
-        // Topic names are ASCII.
+        // Topic names are ASCII, and Unicode's classes would fill the automaton.
         let parsed =
             syntax::parse_with(&without_quotes(pattern), &syntax::Config::new().unicode(false).utf8(false))
                 .map_err(|error| ExpressionError::Invalid(last_line(&error)))?;
@@ -50,7 +50,7 @@ impl Expression {
             .map_err(|error| ExpressionError::TooComplex(last_line(&error)))
     }
 
-    pub(super) fn matches(&self, name: &str) -> bool {
+    pub fn matches(&self, name: &str) -> bool {
         let Ok(start) = self.0.start_state(&start::Config::new().anchored(Anchored::Yes)) else {
             return false;
         };
@@ -101,6 +101,12 @@ mod tests {
     fn quoted_text_is_literal() {
         assert!(matches(r"\Qa.b\E-\d", "a.b-1") && matches(r"\Qa.b", "a.b"));
         assert!(!matches(r"\Qa.b\E", "axb") && !matches(r"\\Qa", "a"));
+    }
+
+    #[test]
+    fn text_beyond_ascii_matches_itself() {
+        assert!(matches("bücher-.*", "bücher-€") && matches(r"\Qü\E", "ü"));
+        assert!(!matches("bücher", "bucher"));
     }
 
     #[test]
