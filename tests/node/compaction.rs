@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use kafka_protocol::ResponseError::{InvalidRecord, PolicyViolation};
+use kafka_protocol::ResponseError::{InvalidRecord, PolicyViolation, UnstableOffsetCommit};
 
 use crate::client::Change::{Delete, Set};
 use crate::client::*;
-use crate::fixture::{Node, skip_on_kafka, wait_until};
+use crate::fixture::{Node, skip_on_kafka, wait_for, wait_until};
 
 fn compacted(client: &mut Client, more: &[(&str, &str)]) -> Partition {
     client.new_partition(&[&EAGERLY_COMPACTED, more].concat())
@@ -141,4 +141,50 @@ fn committed_offsets_take_no_more_room_with_age_and_are_loaded_again() {
     let mut client = node.client();
     client.wait_for_coordinator(&idle);
     assert_eq!([idle, busy].map(|group| client.committed_offset(&group, &partition)), [7, 300]);
+}
+
+#[test]
+fn transactions_and_their_offsets_are_loaded_again_from_cleaned_logs() {
+    let mut node = Node::running(&[
+        ("offsets.topic.num.partitions", "1"),
+        ("transaction.state.log.num.partitions", "1"),
+    ]);
+    let client = &mut node.client();
+    let (partition, ended, open) = (client.new_partition(&[]), client.new_group(), client.new_group());
+    let [mut busy, mut slow] = [(); 2].map(|()| {
+        let id = text(&unique_name("transactor"));
+        Transactor::start_as(client, &id, Protocol::Bumping, 600_000).unwrap()
+    });
+    let internal = ["__consumer_offsets", "__transaction_state"]
+        .map(|name| Topic { name: text(name), ..Topic::missing() });
+    for topic in &internal {
+        let changes = [
+            Set("internal.segment.bytes", "1000"),
+            Set("min.cleanable.dirty.ratio", "0"),
+            Set("delete.retention.ms", "0"),
+        ];
+        client.alter(&Resource::topic(topic), &changes).unwrap();
+    }
+    let mut run = |client: &mut Client, offsets: std::ops::Range<i64>, outcome| {
+        for offset in offsets {
+            busy.send_offset(client, &busy.offset_request(&ended, &partition, offset)).unwrap();
+            busy.end(client, outcome).unwrap();
+        }
+    };
+    run(client, 0..30, COMMIT);
+    run(client, 30..60, ABORT);
+    slow.send_offset(client, &slow.offset_request(&open, &partition, 7)).unwrap();
+    run(client, 60..70, ABORT);
+
+    wait_until("most records to go", || {
+        let segments = internal.iter().flat_map(|topic| node.files(&topic.partition(0), "log"));
+        segments.filter_map(|file| fs::metadata(file).ok()).map(|it| it.len()).sum::<u64>() < 8000
+    });
+    node.kill_and_restart();
+
+    let client = &mut node.client();
+    assert_eq!(wait_for("the last marker", || client.stable_offset(&ended, &partition).ok()), 29);
+    assert_eq!(client.stable_offset(&open, &partition), Err(UnstableOffsetCommit));
+    slow.end(client, COMMIT).unwrap();
+    assert_eq!(wait_for("the marker", || client.stable_offset(&open, &partition).ok()), 7);
 }

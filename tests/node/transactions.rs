@@ -199,6 +199,30 @@ fn an_offset_is_refused_outside_a_transaction_and_from_a_fenced_producer() {
 }
 
 #[test]
+fn an_offset_of_a_member_of_a_consumer_group_is_held_to_its_epoch() {
+    in_both_protocols(|client, mut transactor, partition| {
+        let group = client.new_group();
+        let mut consumer = Consumer::new(Node::shared(), &group, &partition.topic);
+        consumer.wait_to_own(1);
+        let (member, epoch) = (consumer.heartbeat.member_id.as_str(), consumer.heartbeat.member_epoch);
+        let mut send = |member: &str, epoch, offset| {
+            let request = transactor.offset_request(&group, &partition, offset);
+            transactor.send_offset(client, &request.with_member_id(text(member)).with_generation_id(epoch))
+        };
+
+        assert_eq!(send("", -1, 1), Ok(()));
+        assert_eq!(send(member, epoch, 2), Ok(()));
+        assert_eq!(send(member, epoch + 1, 3), Err(IllegalGeneration));
+        assert_eq!(send(member, epoch - 1, 4), Err(IllegalGeneration));
+        assert_eq!(send("stranger", epoch, 5), Err(UnknownMemberId));
+
+        assert_eq!(client.stable_offset(&group, &partition), Err(UnstableOffsetCommit));
+        transactor.end(client, COMMIT).unwrap();
+        assert_eq!(wait_for("the marker", || client.stable_offset(&group, &partition).ok()), 2);
+    });
+}
+
+#[test]
 fn open_transactions_and_their_offsets_outlive_a_kill() {
     let mut node = Node::running(&[]);
     let client = &mut node.client();
@@ -247,7 +271,6 @@ fn a_client_cannot_commit_or_fence_with_a_marker() {
 #[test]
 fn a_client_cannot_make_the_calls_of_a_broker() {
     skip_on_kafka!("Kafka's brokers use its public APIs");
-    const BROKER_CALL: i16 = 10_102;
     let client = &mut Node::shared().client();
     let from_node_1_with_a_guessed_token = [&[0x0a, 20, 0x08, 1, 0x1a, 16][..], &[0; 16]].concat();
 
@@ -269,6 +292,7 @@ fn a_pattern_lists_the_ids_that_it_matches_whole() {
     };
 
     assert_eq!(patiently(|| list(r"transactor-\d+")), Ok(true));
+    assert_eq!(list(&format!(r"\Q{}\E", id.as_str())), Ok(true));
     assert_eq!(list("transactor"), Ok(false));
     assert_eq!(list("a)|(b"), Err(InvalidRegularExpression));
 }

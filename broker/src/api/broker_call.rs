@@ -25,9 +25,12 @@ async fn answer<C: BrokerCall>(call: &Call<'_>, body: Bytes) -> Option<Vec<u8>> 
 
 impl AnswerPeer for Envelope {
     async fn answer(self, call: &Call<'_>) -> Result<Receipt, Hangup> {
-        let is_from_broker = call.is_for_brokers() && self.from.verify(&call.node.view().image).is_some();
+        let from = self.from.verify(&call.node.view().image).filter(|_| call.is_for_brokers());
+        let Some(from) = from else { return Ok(Receipt::default()) };
         let caught_up = call.node.view_where(|view| view.image.index() >= self.image_index);
-        if !is_from_broker || clock::before(clock::instant() + PATIENCE, caught_up).await.is_none() {
+        if clock::before(clock::instant() + PATIENCE, caught_up).await.is_none()
+            || !call.node.callers.admit(from, &self)
+        {
             return Ok(Receipt::default());
         }
         Ok(Receipt { response: call.link.unless_closed(dispatch(call, self.kind, self.body)).await? })

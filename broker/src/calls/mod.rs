@@ -4,6 +4,7 @@
 //! clients use, and so shows the token of the caller's registration.
 
 mod connections;
+mod order;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use ottla_protocol::NodeId;
 use prost::Message;
 
 pub(crate) use self::connections::Connections;
+pub(crate) use self::order::Callers;
 use crate::node::Node;
 use crate::replication::Credentials;
 use crate::world::clock;
@@ -42,6 +44,9 @@ pub(crate) struct Envelope {
     pub kind: u32,
     #[prost(bytes = "bytes", tag = 4)]
     pub body: Bytes,
+    /// How many calls of this kind to this broker the caller has given up.
+    #[prost(uint64, tag = 5)]
+    given_up: u64,
 }
 
 #[derive(Message)]
@@ -58,7 +63,8 @@ impl PeerApi for Envelope {
     type Response = Receipt;
 }
 
-/// `None` if the broker cannot be reached, refuses or takes too long. The call may take effect all the same.
+/// `None` if the broker cannot be reached, refuses or takes too long. The call may take effect all the same,
+/// but does not begin there after one of its kind that is sent later.
 pub(crate) async fn send<C: BrokerCall>(node: &Arc<Node>, to: NodeId, call: C) -> Option<C::Response> {
     if to == node.id() {
         return Some(call.answer(node).await);
@@ -69,12 +75,13 @@ pub(crate) async fn send<C: BrokerCall>(node: &Arc<Node>, to: NodeId, call: C) -
         image_index: image.index(),
         kind: C::KIND,
         body: call.encode_to_vec().into(),
+        given_up: 0,
     };
     // A broker that has lost its power or its network never answers, and others take over what it led.
     let fenced = node.view_where(|view| view.image.broker(to).is_none_or(|broker| broker.fenced));
     let receipt = tokio::select! {
         biased;
-        receipt = node.broker_connections.exchange(node, to, &envelope) => receipt?,
+        receipt = node.broker_connections.exchange(node, to, envelope) => receipt?,
         () = fenced => return None,
         () = clock::sleep(TIMEOUT) => return None,
     };

@@ -20,5 +20,5 @@ pub(crate) use hangup::Hangup;
 pub(crate) use link::Link;
 pub(crate) use listener::{Audience, Listener};
 pub(crate) use memory::RequestMemory;
-pub(crate) use outbound::{Outbound, PeerError};
+pub(crate) use outbound::{Outbound, PeerError, Pool};
 pub(crate) use replies::{Records, Replies};

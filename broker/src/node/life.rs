@@ -210,6 +210,7 @@ fn open(
         controller,
         producer_ids: Default::default(),
         broker_connections: Default::default(),
+        callers: Default::default(),
         directories,
         unopened_directories,
         moves: Default::default(),

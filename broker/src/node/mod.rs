@@ -23,7 +23,7 @@ pub use self::error::NodeError;
 pub use self::life::Machine;
 pub(crate) use self::life::Running;
 use crate::audit::Audit;
-use crate::calls::Connections;
+use crate::calls::{Callers, Connections};
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
@@ -45,6 +45,7 @@ pub(crate) struct Node {
     pub controller: Controller,
     pub producer_ids: ProducerIds,
     pub broker_connections: Connections,
+    pub callers: Callers,
     pub directories: Vec<Arc<Directory>>,
     /// The log directories that had failed before they could be opened.
     pub unopened_directories: Vec<PathBuf>,

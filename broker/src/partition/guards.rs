@@ -39,6 +39,8 @@ impl TransactionGuard {
 pub(super) struct Guards {
     held: BTreeMap<Writer, Held>,
     tickets: u64,
+    /// The guards up to this ticket were dropped, which says nothing of their transactions.
+    forgotten: u64,
 }
 
 struct Held {
@@ -59,7 +61,7 @@ impl Guards {
             return Ok(TransactionGuard { writer, sequence, ticket: None });
         }
         if self.held.len() >= MAX_GUARDS && !self.held.contains_key(&writer) {
-            self.drop_older_half();
+            self.forget_up_to(self.tickets - MAX_GUARDS as u64 / 2);
         }
         self.tickets += 1;
         let fresh = Held { ticket: self.tickets, first_sequence: sequence };
@@ -73,6 +75,10 @@ impl Guards {
         let TransactionGuard { writer: writer @ (id, _), sequence, ticket } = *guard;
         if is_open(log, writer)? {
             return Ok(());
+        }
+        if ticket.is_some_and(|ticket| ticket <= self.forgotten) {
+            // The client tries again, where the other refusal would cost it its transaction.
+            return Err(ResponseError::NotLeaderOrFollower.into());
         }
         let held = self.held.get(&writer).filter(|held| Some(held.ticket) == ticket);
         let expected = held.ok_or(ResponseError::InvalidTxnState)?.first_sequence;
@@ -89,12 +95,12 @@ impl Guards {
     }
 
     pub(super) fn clear(&mut self) {
-        self.held.clear();
+        self.forget_up_to(self.tickets);
     }
 
-    fn drop_older_half(&mut self) {
-        let oldest_kept = self.tickets - MAX_GUARDS as u64 / 2;
-        self.held.retain(|_, held| held.ticket > oldest_kept);
+    fn forget_up_to(&mut self, ticket: u64) {
+        self.forgotten = ticket;
+        self.held.retain(|_, held| held.ticket > ticket);
     }
 }
 

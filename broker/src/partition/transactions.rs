@@ -84,8 +84,8 @@ impl Partition {
     }
 }
 
-/// Whether a marker that has bumped the epoch meets the transaction after its own. The last epoch has no successor.
+/// Whether a marker that has bumped the epoch meets the transaction after its own.
 fn is_late(marker: &Marker, log: &Log) -> bool {
     let open = log.producer(marker.producer_id).filter(|producer| producer.transaction_start.is_some());
-    open.is_some_and(|producer| producer.epoch == marker.producer_epoch && producer.epoch < i16::MAX)
+    open.is_some_and(|producer| producer.epoch == marker.producer_epoch)
 }

@@ -48,9 +48,10 @@ async fn try_once(
     coordinator_epoch: LeaderEpoch,
     wanted: Missing,
 ) -> Missing {
-    let (mut by_leader, mut missing) = group_by_leader(&node.view().image, wanted);
+    let image = node.view().image.clone();
+    let (mut by_leader, mut missing) = group_by_leader(&image, wanted);
     let ask = |(leader, partitions): (NodeId, Missing)| {
-        let call = WriteMarkers::new(ending, coordinator_epoch, &partitions);
+        let call = WriteMarkers::new(ending, coordinator_epoch, &partitions, &image);
         ask_leader(node.clone(), leader, call, partitions)
     };
     // One leader needs no task of its own, and mostly there is only one.

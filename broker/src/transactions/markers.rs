@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
-use ottla_cluster::image::OFFSETS_TOPIC;
+use ottla_cluster::image::{Image, OFFSETS_TOPIC};
 use ottla_coordinator::{Ending, TransactionProtocol};
 use ottla_protocol::batch::{Marker, Outcome};
 use ottla_protocol::{LeaderEpoch, ProducerId};
@@ -28,6 +28,9 @@ pub(crate) struct WriteMarkers {
     bumps_epoch: bool,
     #[prost(message, repeated, tag = 6)]
     partitions: Vec<NamedPartition>,
+    /// One for each partition. In a later epoch another leader may have had this marker, and the next transaction begun.
+    #[prost(int32, repeated, tag = 7)]
+    leader_epochs: Vec<i32>,
 }
 
 impl WriteMarkers {
@@ -35,7 +38,12 @@ impl WriteMarkers {
         ending: &Ending,
         coordinator_epoch: LeaderEpoch,
         partitions: &[(Arc<str>, i32)],
+        image: &Image,
     ) -> Self {
+        let leader_epoch = |(topic, index): &(Arc<str>, i32)| {
+            let state = image.topic(topic).and_then(|topic| topic.partition(*index));
+            state.map_or(LeaderEpoch::NONE, |state| state.leader_epoch).0
+        };
         Self {
             producer_id: ending.producer.id.0,
             producer_epoch: ending.producer.epoch.into(),
@@ -43,6 +51,7 @@ impl WriteMarkers {
             commits: ending.outcome == Outcome::Commit,
             bumps_epoch: ending.protocol == TransactionProtocol::Bumping,
             partitions: partitions.iter().map(NamedPartition::from).collect(),
+            leader_epochs: partitions.iter().map(leader_epoch).collect(),
         }
     }
 }
@@ -60,8 +69,8 @@ impl BrokerCall for WriteMarkers {
         };
         // All are appended first, so that they replicate together.
         let mut appended = Vec::with_capacity(self.partitions.len());
-        for NamedPartition { topic, index } in &self.partitions {
-            appended.push(append(node, topic, *index, marker, self.bumps_epoch).await);
+        for (NamedPartition { topic, index }, &epoch) in self.partitions.iter().zip(&self.leader_epochs) {
+            appended.push(append(node, topic, *index, LeaderEpoch(epoch), marker, self.bumps_epoch).await);
         }
         committed(node, appended).await.into_iter().collect()
     }
@@ -69,26 +78,36 @@ impl BrokerCall for WriteMarkers {
 
 /// Writes one marker that leaves the producer's epoch as it is, and waits until that is committed.
 pub(crate) async fn write_marker(node: &Arc<Node>, topic: &str, index: i32, marker: Marker) -> Verdict {
-    let appended = append(node, topic, index, marker, false).await;
+    let epoch =
+        node.view().partition(topic, index)?.leader_epoch().ok_or(ResponseError::NotLeaderOrFollower)?;
+    let appended = append(node, topic, index, epoch, marker, false).await;
     committed(node, vec![appended]).await.into_iter().collect()
 }
 
 type Appended = Result<Option<Commit>, ResponseError>;
 
-async fn append(node: &Arc<Node>, topic: &str, index: i32, marker: Marker, bumps_epoch: bool) -> Appended {
+async fn append(
+    node: &Arc<Node>,
+    topic: &str,
+    index: i32,
+    epoch: LeaderEpoch,
+    marker: Marker,
+    bumps_epoch: bool,
+) -> Appended {
     node.room_for_open_files().await;
     let partition = node.view().partition(topic, index)?.clone();
-    let append = |epoch| match partition.append_marker(marker, bumps_epoch, epoch, clock::wall()) {
+    let append = || match partition.append_marker(marker, bumps_epoch, epoch, clock::wall()) {
         Ok(written) => Ok(written.commit),
         Err(failure) => Err(failure.code()),
     };
     if topic != OFFSETS_TOPIC {
-        return append(LeaderEpoch::NONE);
+        return append();
     }
     // The groups' shard has to meet offsets and markers in the order of its log.
-    let shard = node.view().groups.at(index).or(Err(ResponseError::NotLeaderOrFollower))?;
+    let shard = node.view().groups.at(index).ok().filter(|shard| shard.epoch == epoch);
+    let shard = shard.ok_or(ResponseError::NotLeaderOrFollower)?;
     let appended = shard.begin(node, |groups, _| {
-        append(shard.epoch).inspect(|_| groups.replay_marker(marker.producer_id, marker.outcome))
+        append().inspect(|_| groups.replay_marker(marker.producer_id, marker.outcome))
     });
     appended.await.or(Err(ResponseError::NotLeaderOrFollower))?
 }

@@ -44,7 +44,9 @@ pub(crate) use self::quotas::{describe_quotas_request, quota_request};
 pub(crate) use self::sasl::{SCRAM_256, SCRAM_512, authenticate_request, handshake_request};
 pub(crate) use self::settings::{Change, Resource, source};
 pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, reassignment_request};
-pub(crate) use self::transactions::{ABORT, COMMIT, Protocol, READ_COMMITTED, Transactor, patiently};
+pub(crate) use self::transactions::{
+    ABORT, BROKER_CALL, COMMIT, Protocol, READ_COMMITTED, Transactor, patiently,
+};
 
 /// The time-out of requests that carry one.
 pub(crate) const TIMEOUT_MS: i32 = 60_000;

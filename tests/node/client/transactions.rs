@@ -19,6 +19,7 @@ use crate::fixture::{wait_for, wait_until};
 pub(crate) const COMMIT: bool = true;
 pub(crate) const ABORT: bool = false;
 pub(crate) const READ_COMMITTED: i8 = 1;
+pub(crate) const BROKER_CALL: i16 = 10_102;
 const TRANSACTION_KEY: i8 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

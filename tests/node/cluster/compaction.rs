@@ -1,6 +1,6 @@
 //! Compacted topics whose replicas come and go.
 
-use super::replicated::{once_leader, partition_on, stored, three_brokers, wait_for_in_sync};
+use super::replicated::{once_leader, partition_on, reassign, stored, three_brokers, wait_for_in_sync};
 use crate::client::*;
 use crate::fixture::{Cluster, Node, wait_until};
 
@@ -17,12 +17,6 @@ fn wait_until_stored(node: &Node, partition: &Partition, table: &str) {
     wait_until(&format!("broker {} to store {table}", node.id()), || {
         table_of(&Batch::decode_all(stored(node, partition).into())) == table
     });
-}
-
-fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
-    let response = cluster[1].client().call(&reassignment_request(&partition.topic.name, 0, Some(replicas)));
-    outcome(only(only(response.responses).partitions).error_code).unwrap();
-    wait_for_in_sync(&cluster[1], partition, replicas);
 }
 
 #[test]

@@ -36,6 +36,18 @@ pub(super) fn wait_for_in_sync(node: &Node, partition: &Partition, wanted: &[i32
     });
 }
 
+pub(super) fn begin_reassigning(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
+    let request = reassignment_request(&partition.topic.name, 0, Some(replicas));
+    let response = cluster[replicas[0]].client().call(&request);
+    outcome(only(only(response.responses).partitions).error_code).unwrap();
+}
+
+#[track_caller]
+pub(super) fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
+    begin_reassigning(cluster, partition, replicas);
+    wait_for_in_sync(&cluster[1], partition, replicas);
+}
+
 /// A connection to the node, once that leads the partition and knows its high watermark.
 #[track_caller]
 pub(super) fn once_leader(node: &Node, partition: &Partition) -> Client {

@@ -1,12 +1,7 @@
 //! Records reach every replica, and what was acknowledged outlives its leader.
 
 use kafka_protocol::ResponseError::*;
-use kafka_protocol::messages::alter_partition_reassignments_request::{
-    ReassignablePartition, ReassignableTopic,
-};
-use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, FindCoordinatorRequest, JoinGroupRequest,
-};
+use kafka_protocol::messages::{FindCoordinatorRequest, JoinGroupRequest};
 
 use super::replicated::*;
 use crate::client::*;
@@ -155,16 +150,6 @@ fn a_consumer_reads_from_the_follower_in_its_rack() {
     assert_eq!(follower.receive(waiting).values(), ["b"]);
 }
 
-fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
-    let wanted =
-        ReassignablePartition::default().with_replicas(Some(replicas.iter().map(|&id| id.into()).collect()));
-    let topic =
-        ReassignableTopic::default().with_name(partition.topic.name.clone()).with_partitions(vec![wanted]);
-    let request =
-        AlterPartitionReassignmentsRequest::default().with_topics(vec![topic]).with_timeout_ms(TIMEOUT_MS);
-    outcome(only(only(cluster[1].client().call(&request).responses).partitions).error_code).unwrap();
-}
-
 #[test]
 fn a_reassignment_copies_no_faster_than_either_throttle_and_then_removes_the_old_replica() {
     let cluster = three_brokers(&[("replica.fetch.max.bytes", "1")]);
@@ -177,7 +162,7 @@ fn a_reassignment_copies_no_faster_than_either_throttle_and_then_removes_the_old
         let batch = Batch::of_noise(50_000, 1);
         (0..3).for_each(|_| _ = client.produce(&partition, &batch).unwrap());
 
-        reassign(&cluster, &partition, &[1, 3]);
+        begin_reassigning(&cluster, &partition, &[1, 3]);
         let has_folder = |id: i32| cluster[id].log_dir().join(partition.to_string()).exists();
         wait_until("the first batch", || has_folder(3) && !stored(&cluster[3], &partition).is_empty());
         client.produce(&partition, &batch).unwrap();
@@ -203,7 +188,7 @@ fn a_throttle_lets_go_of_a_follower_that_has_caught_up_before_it_is_in_sync() {
     for bytes in [10_000, 900_000] {
         client.produce(&partition, &Batch::of_noise(bytes, 1)).unwrap();
     }
-    reassign(&cluster, &partition, &[1, 2]);
+    begin_reassigning(&cluster, &partition, &[1, 2]);
     let folder = cluster[2].log_dir().join(partition.to_string());
     wait_until("the first batch", || folder.exists() && !stored(&cluster[2], &partition).is_empty());
     cluster[4].signal(Signal::STOP);

@@ -1,12 +1,12 @@
 //! Transactions whose coordinator and partitions are on different brokers, and outlive them.
 
-use kafka_protocol::ResponseError::InvalidProducerEpoch;
+use kafka_protocol::ResponseError::{InvalidProducerEpoch, NotLeaderOrFollower};
 use kafka_protocol::messages::TransactionalId;
 
 use super::replicated::*;
 use crate::client::Protocol::{Bumping, Original};
 use crate::client::*;
-use crate::fixture::{Cluster, wait_for};
+use crate::fixture::{Cluster, Relay, skip_on_kafka, wait_for, wait_until};
 
 const REPLICATED: &[(&str, &str)] = &[
     ("offsets.topic.replication.factor", "3"),
@@ -105,4 +105,63 @@ fn an_open_transaction_goes_on_when_its_coordinator_and_leader_are_killed() {
     write(&cluster, &mut transactor, [coordinator, second], &partition, "b");
     assert_eq!(transactor.end(&mut cluster[coordinator].client(), COMMIT), Ok(()));
     assert_eq!(cluster[second].client().read_committed(&partition), ["a", "b"]);
+}
+
+#[test]
+fn a_marker_that_was_stuck_in_the_network_does_not_end_the_next_transaction() {
+    skip_on_kafka!("Kafka lets it, under the original protocol");
+    let roles = ["broker", "broker", "broker", "controller"];
+    let mut cluster = Cluster::unformatted(&roles, REPLICATED);
+    let relays = [1, 2, 3].map(|id| Relay::before(&mut cluster[id]));
+    let cluster = cluster.formed(&roles);
+    for is_led_elsewhere_meanwhile in [false, true] {
+        let (mut transactor, [coordinator, leader, other]) = start(&cluster, Original);
+        let (partition, relay) = (partition_on(&cluster, &[leader], &[]), &relays[leader as usize - 1]);
+        let at_coordinator = &mut cluster[coordinator].client();
+        write(&cluster, &mut transactor, [coordinator, leader], &partition, "committed");
+        relay.jam(BROKER_CALL);
+        transactor.end(at_coordinator, COMMIT).unwrap();
+        let marker = relay.stuck();
+        if is_led_elsewhere_meanwhile {
+            reassign(&cluster, &partition, &[other]);
+            transactor.wait_for_state(at_coordinator, "CompleteCommit");
+            reassign(&cluster, &partition, &[leader]);
+        }
+        relay.clear();
+        write(&cluster, &mut transactor, [coordinator, leader], &partition, "aborted");
+
+        let mut late = cluster[leader].client();
+        late.send_bytes(&marker);
+        wait_until("the marker's answer", || !late.is_kept_waiting());
+
+        transactor.end(at_coordinator, ABORT).unwrap();
+        assert_eq!(cluster[leader].client().read_committed(&partition), ["committed"]);
+    }
+}
+
+#[test]
+fn a_first_batch_that_waits_through_a_new_leader_epoch_may_be_sent_again() {
+    skip_on_kafka!("Kafka does not let it wait");
+    let mut cluster = three_brokers(&[REPLICATED, &[("offsets.commit.timeout.ms", "600000")]].concat());
+    let (mut transactor, [coordinator, away, other]) = start(&cluster, Bumping);
+    let stranded = partition_on(&cluster, &[away], &[]);
+    let partition = partition_on(&cluster, &[coordinator, other], &[]);
+    write(&cluster, &mut transactor, [coordinator, away], &stranded, "a");
+    cluster[away].stop();
+    let (mut producer, mut admin) = (cluster[coordinator].client(), cluster[coordinator].client());
+    transactor.end(&mut producer, COMMIT).unwrap();
+    let batch = Batch { flags: Batch::TRANSACTIONAL, ..Batch::of(&["b"]).sent_by(transactor.producer, 0) };
+    let request = produce_request(&partition, &batch).with_transactional_id(Some(transactor.id.clone()));
+    let waiting = producer.send_at(12, &request);
+    assert!(producer.is_kept_waiting());
+
+    let epoch = admin.leader_epoch(&partition);
+    begin_reassigning(&cluster, &partition, &[coordinator]);
+    wait_until("a new epoch", || admin.leader_epoch(&partition) > epoch);
+    cluster[away].start();
+
+    // On a busy machine, the batch may have been read only in the new epoch.
+    let answer = producer.receive(waiting).base_offset();
+    assert!(matches!(answer, Err(NotLeaderOrFollower) | Ok(0)), "{answer:?}");
+    assert_eq!(producer.call_at(12, &request).base_offset(), Ok(0));
 }

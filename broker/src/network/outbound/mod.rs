@@ -1,6 +1,7 @@
 //! A connection that this node opens to another, with one request in flight at a time.
 
 mod login;
+mod pool;
 
 use std::io::{self, IoSlice};
 use std::pin::pin;
@@ -14,6 +15,7 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use ottla_cluster::peer::PeerApi;
 use prost::Message;
 
+pub(crate) use self::pool::Pool;
 use super::stream::{self, Receiver, Sender};
 use crate::security::Route;
 use crate::world::{clock, net};
