@@ -7,8 +7,8 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Decodable, Encodable, Request};
 
 use super::error::CodecError;
-use super::old_versions;
 use super::shape::{Shape, Shaped};
+use super::{new_versions, old_versions};
 
 /// A request that can be decoded safely, and answered, in each of its `VERSIONS`.
 pub trait Api: Sized + Send + 'static {
@@ -122,6 +122,11 @@ apis! {
     DescribeTopicPartitions(DescribeTopicPartitionsRequest): 0..=0;
     ShareGroupHeartbeat(ShareGroupHeartbeatRequest): 1..=1;
     ShareGroupDescribe(ShareGroupDescribeRequest): 1..=1;
+    ShareFetch(ShareFetchRequest): 1..=2, with new_versions;
+    ShareAcknowledge(ShareAcknowledgeRequest): 1..=2, with new_versions;
     AddRaftVoter(AddRaftVoterRequest): 0..=0;
     RemoveRaftVoter(RemoveRaftVoterRequest): 0..=0;
+    DescribeShareGroupOffsets(DescribeShareGroupOffsetsRequest): 0..=1, with new_versions;
+    AlterShareGroupOffsets(AlterShareGroupOffsetsRequest): 0..=0;
+    DeleteShareGroupOffsets(DeleteShareGroupOffsetsRequest): 0..=0;
 }

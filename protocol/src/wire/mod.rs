@@ -5,6 +5,7 @@ mod api;
 mod error;
 mod fetch;
 mod guard;
+mod new_versions;
 mod old_versions;
 mod read;
 mod request;
@@ -18,6 +19,7 @@ mod write;
 pub use api::Api;
 pub use error::{Flaw, WireError};
 pub use fetch::encode_fetch;
+pub use new_versions::{ShareRequest, WithLag, WithLockTimeout};
 pub use request::{RequestHeader, decode, read_header};
 pub use response::encode;
 pub use subscription::{

@@ -696,6 +696,56 @@ impl Shaped for ShareGroupDescribeRequest {
     ] };
 }
 
+impl Shaped for ShareFetchRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupId", 1..=2, Text),
+        field("MemberId", 1..=2, Text),
+        field("ShareSessionEpoch", 1..=2, Fixed(4)),
+        field("MaxWaitMs", 1..=2, Fixed(4)),
+        field("MinBytes", 1..=2, Fixed(4)),
+        field("MaxBytes", 1..=2, Fixed(4)),
+        field("MaxRecords", 1..=2, Fixed(4)),
+        field("BatchSize", 1..=2, Fixed(4)),
+        field("ShareAcquireMode", 2..=2, Fixed(1)),
+        field("IsRenewAck", 2..=2, Fixed(1)),
+        field("Topics", 1..=2, Array(&structs::<share_fetch_request::FetchTopic>(&[
+            field("TopicId", 1..=2, Fixed(16)),
+            field("Partitions", 1..=2, Array(&structs::<share_fetch_request::FetchPartition>(&[
+                field("PartitionIndex", 1..=2, Fixed(4)),
+                field("AcknowledgementBatches", 1..=2, Array(&structs::<share_fetch_request::AcknowledgementBatch>(&[
+                    field("FirstOffset", 1..=2, Fixed(8)),
+                    field("LastOffset", 1..=2, Fixed(8)),
+                    field("AcknowledgeTypes", 1..=2, Array(&Fixed(1))),
+                ]))),
+            ]))),
+        ]))),
+        field("ForgottenTopicsData", 1..=2, Array(&structs::<share_fetch_request::ForgottenTopic>(&[
+            field("TopicId", 1..=2, Fixed(16)),
+            field("Partitions", 1..=2, Array(&Fixed(4))),
+        ]))),
+    ] };
+}
+
+impl Shaped for ShareAcknowledgeRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupId", 1..=2, Text),
+        field("MemberId", 1..=2, Text),
+        field("ShareSessionEpoch", 1..=2, Fixed(4)),
+        field("IsRenewAck", 2..=2, Fixed(1)),
+        field("Topics", 1..=2, Array(&structs::<share_acknowledge_request::AcknowledgeTopic>(&[
+            field("TopicId", 1..=2, Fixed(16)),
+            field("Partitions", 1..=2, Array(&structs::<share_acknowledge_request::AcknowledgePartition>(&[
+                field("PartitionIndex", 1..=2, Fixed(4)),
+                field("AcknowledgementBatches", 1..=2, Array(&structs::<share_acknowledge_request::AcknowledgementBatch>(&[
+                    field("FirstOffset", 1..=2, Fixed(8)),
+                    field("LastOffset", 1..=2, Fixed(8)),
+                    field("AcknowledgeTypes", 1..=2, Array(&Fixed(1))),
+                ]))),
+            ]))),
+        ]))),
+    ] };
+}
+
 impl Shaped for AddRaftVoterRequest {
     const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
         field("ClusterId", 0..=0, Text),
@@ -715,5 +765,39 @@ impl Shaped for RemoveRaftVoterRequest {
         field("ClusterId", 0..=0, Text),
         field("VoterId", 0..=0, Fixed(4)),
         field("VoterDirectoryId", 0..=0, Fixed(16)),
+    ] };
+}
+
+impl Shaped for DescribeShareGroupOffsetsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("Groups", 0..=1, Array(&structs::<describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestGroup>(&[
+            field("GroupId", 0..=1, Text),
+            field("Topics", 0..=1, Array(&structs::<describe_share_group_offsets_request::DescribeShareGroupOffsetsRequestTopic>(&[
+                field("TopicName", 0..=1, Text),
+                field("Partitions", 0..=1, Array(&Fixed(4))),
+            ]))),
+        ]))),
+    ] };
+}
+
+impl Shaped for AlterShareGroupOffsetsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupId", 0..=0, Text),
+        field("Topics", 0..=0, Array(&structs::<alter_share_group_offsets_request::AlterShareGroupOffsetsRequestTopic>(&[
+            field("TopicName", 0..=0, Text),
+            field("Partitions", 0..=0, Array(&structs::<alter_share_group_offsets_request::AlterShareGroupOffsetsRequestPartition>(&[
+                field("PartitionIndex", 0..=0, Fixed(4)),
+                field("StartOffset", 0..=0, Fixed(8)),
+            ]))),
+        ]))),
+    ] };
+}
+
+impl Shaped for DeleteShareGroupOffsetsRequest {
+    const SHAPE: Shape = Shape { flexible_since: Some(0), fields: &[
+        field("GroupId", 0..=0, Text),
+        field("Topics", 0..=0, Array(&structs::<delete_share_group_offsets_request::DeleteShareGroupOffsetsRequestTopic>(&[
+            field("TopicName", 0..=0, Text),
+        ]))),
     ] };
 }

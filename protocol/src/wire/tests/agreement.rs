@@ -13,6 +13,8 @@ use crate::wire::shape::{Field, Kind};
 const CASES_PER_VERSION: u64 = 100;
 /// The guard charges for none of: an error's text, an old version's copy, a shared buffer's counter.
 const UNCHARGED_BYTES: usize = 256;
+/// Nor for the one tagged field that stands for what a new version adds.
+const ADDED_FIELDS_BYTES: usize = 512;
 
 /// Writes a random request of a shape, as the codec would: known tags first, then the others in order.
 struct Sampler {
@@ -104,7 +106,7 @@ fn every_version_of_the_codec_is_served() {
         fn visit<R: Api + Request>(&mut self) {
             let (served, codec) = (<R as Api>::VERSIONS, <R as Message>::VERSIONS);
             assert_eq!(<R as Api>::KEY as i16, <R as Request>::KEY);
-            assert!(*served.start() <= codec.min && *served.end() == codec.max, "{:?}", <R as Api>::KEY);
+            assert!(*served.start() <= codec.min && *served.end() >= codec.max, "{:?}", <R as Api>::KEY);
         }
     }
     for_each_api(&mut Check);
@@ -118,7 +120,7 @@ fn what_fits_a_shape_is_decoded_without_loss() {
             for (version, seed) in cases::<R>() {
                 let body = Sampler::new::<R>(version, seed).body::<R>();
                 let request: R = decode_body(version, &body).unwrap();
-                if version >= <R as Message>::VERSIONS.min {
+                if (<R as Message>::VERSIONS.min..=<R as Message>::VERSIONS.max).contains(&version) {
                     let mut again = Vec::new();
                     request.encode(&mut again, version).unwrap();
                     assert_eq!(again, body, "{:?} version {version}, seed {seed}", <R as Api>::KEY);
@@ -169,7 +171,11 @@ fn assert_guarded<R: Api>(version: i16, body: &[u8], case: &str) {
             return;
         }
     }
-    let copy = if R::KEY.valid_versions().min > version { len } else { 0 };
+    let copy = match R::KEY.valid_versions() {
+        codec if version < codec.min => len,
+        codec if version > codec.max => len + ADDED_FIELDS_BYTES,
+        _ => 0,
+    };
     if let Some(too_little) = (heap.bytes_max as usize).checked_sub(UNCHARGED_BYTES + copy) {
         assert_eq!(guard(too_little), Err(guard::Refusal::OverBudget), "{case}");
     }
@@ -180,7 +186,7 @@ fn every_response_has_the_header_that_its_version_calls_for() {
     struct Check;
     impl Visitor for Check {
         fn visit<R: Api<Response: Default> + Request>(&mut self) {
-            for version in <R as Message>::VERSIONS.min..=*<R as Api>::VERSIONS.end() {
+            for version in <R as Message>::VERSIONS.min..=<R as Message>::VERSIONS.max {
                 let mut frame = BytesMut::new();
                 encode::<R>(&mut frame, 7, version, &Default::default()).unwrap();
                 let mut rest = &frame[4..];

@@ -1,6 +1,7 @@
 //! Frames as clients send and read them.
 
 mod agreement;
+mod new_versions;
 mod old_versions;
 mod requests;
 mod responses;
