@@ -14,6 +14,7 @@ mod network;
 mod node;
 mod partition;
 mod process;
+mod queues;
 mod quorum;
 mod quota;
 mod replication;

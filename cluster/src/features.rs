@@ -6,6 +6,7 @@ use crate::records::FeatureRange;
 
 pub const GROUP_VERSION: &str = "group.version";
 const METADATA_VERSION: &str = "metadata.version";
+pub const SHARE_VERSION: &str = "share.version";
 pub const TRANSACTION_VERSION: &str = "transaction.version";
 
 /// Kafka's tools show this level as [`RELEASE`].
@@ -19,12 +20,12 @@ pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] = &[
     ("eligible.leader.replicas.version", 1..=1),
     (GROUP_VERSION, 0..=1),
     (METADATA_VERSION, METADATA_LEVEL..=METADATA_LEVEL),
+    (SHARE_VERSION, 0..=1),
     (TRANSACTION_VERSION, 0..=2),
 ];
 
 /// Kafka's other features, at the levels that describe Ottla as it is. Asking for one changes nothing.
-const IMPLIED: &[(&str, RangeInclusive<i16>)] =
-    &[("kraft.version", 0..=1), ("share.version", 0..=0), ("streams.version", 0..=0)];
+const IMPLIED: &[(&str, RangeInclusive<i16>)] = &[("kraft.version", 0..=1), ("streams.version", 0..=0)];
 
 /// A new cluster was asked for something that this build does not have.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -100,8 +101,8 @@ mod tests {
     #[test]
     fn a_feature_that_is_missing_may_be_switched_off_but_not_on() {
         let ask = |name: &str, level| initial_levels(None, &[(name.to_owned(), level)]);
-        assert_eq!(ask("share.version", 0), initial_levels(None, &[]));
-        assert_eq!(ask("share.version", 1), Err(FeatureError::Level("share.version".into(), 1)));
+        assert_eq!(ask("streams.version", 0), initial_levels(None, &[]));
+        assert_eq!(ask("streams.version", 1), Err(FeatureError::Level("streams.version".into(), 1)));
         assert_eq!(ask("shear.version", 0), Err(FeatureError::Level("shear.version".into(), 0)));
     }
 }

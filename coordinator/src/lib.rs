@@ -9,6 +9,7 @@
 //! - `offsets` is one group's committed offsets, whatever its protocol.
 //! - `records` is how all these are stored, in Kafka's formats.
 //! - `transactions` is the transaction coordinator, with its own records.
+//! - [`queue`] is what share groups have done with each record, and the shard of `__share_group_state` that keeps it.
 //!
 //! This crate is internal to Ottla. It knows no runtime, socket, file or clock.
 
@@ -18,6 +19,7 @@ mod classic;
 mod expression;
 mod offsets;
 mod placement;
+pub mod queue;
 mod records;
 mod shard;
 mod step;

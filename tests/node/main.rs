@@ -34,6 +34,7 @@ mod list_offsets;
 mod log_dirs;
 mod metadata;
 mod produce;
+mod queues;
 mod races;
 mod recovery;
 mod refusals;

@@ -26,7 +26,13 @@ fn no_feature_is_finalized_that_would_switch_clients_to_what_is_not_served() {
     let names: Vec<_> = features.iter().map(|feature| feature.name.as_str()).collect();
     assert_eq!(
         names,
-        ["eligible.leader.replicas.version", "group.version", "metadata.version", "transaction.version"]
+        [
+            "eligible.leader.replicas.version",
+            "group.version",
+            "metadata.version",
+            "share.version",
+            "transaction.version"
+        ]
     );
 }
 

@@ -2,11 +2,12 @@
 
 use kafka_protocol::messages::*;
 use ottla_cluster::acl::{Operation, Resource};
+use ottla_cluster::settings::DeadLetterSettings;
 use ottla_protocol::wire::Api;
 
 use super::describe_configs::{BROKER, GROUP, TOPIC};
 use super::undecided::{Cause, failed};
-use super::{Answer, Call, controller, take_refused};
+use super::{Answer, Call, controller, dead_letter_setup, take_refused};
 use crate::network::Hangup;
 use crate::security;
 
@@ -24,12 +25,21 @@ pub(super) fn config_resource(resource_type: i8, name: &str) -> Resource<'_> {
 
 /// Each request comes with whether it drops the settings that it does not list, and whether an entry sets its value.
 macro_rules! altering {
-    ($($request:ty => $result:ty, $replaces_all:literal, |$entry:pat_param| $sets:expr;)+) => {$(
+    ($($request:ty: $setting:ty => $result:ty, $replaces_all:literal, |$entry:pat_param| $sets:expr;)+) => {$(
         impl Answer for $request {
             async fn answer(mut self, call: &Call<'_>) -> Result<<Self as Api>::Response, Hangup> {
                 let refused = take_refused(&mut self.resources, |it| {
-                    call.authorize(Operation::AlterConfigs, config_resource(it.resource_type, &it.resource_name))
+                    call.authorize(Operation::AlterConfigs, config_resource(it.resource_type, &it.resource_name))?;
+                    let mut of_group = it.configs.iter().filter(|_| it.resource_type == GROUP);
+                    of_group.try_for_each(|set| dead_letter_setup::authorize(call, &set.name, set.value.as_deref()))
                 });
+                for group in self.resources.iter_mut().filter(|it| it.resource_type == GROUP) {
+                    if group.configs.iter().any(|set| dead_letter_setup::needs_sponsor(&set.name)) {
+                        let signature = <$setting>::default().with_name(DeadLetterSettings::SET_BY.into());
+                        group.configs.retain(|set| set.name != signature.name);
+                        group.configs.push(signature.with_value(Some(dead_letter_setup::sponsor(call))));
+                    }
+                }
                 let mut refused: Vec<_> = refused.into_iter().map(|(it, error)| (it, Cause::denied(error))).collect();
                 let own = self.resources.iter().position(|it| {
                     it.resource_type == BROKER && it.resource_name.parse() == Ok(call.node.id().0)
@@ -57,7 +67,8 @@ macro_rules! altering {
 }
 
 altering!(
-    AlterConfigsRequest => alter_configs_response::AlterConfigsResourceResponse, true, |_| true;
-    IncrementalAlterConfigsRequest => incremental_alter_configs_response::AlterConfigsResourceResponse,
-        false, |it| it.config_operation != DELETE;
+    AlterConfigsRequest: alter_configs_request::AlterableConfig
+        => alter_configs_response::AlterConfigsResourceResponse, true, |_| true;
+    IncrementalAlterConfigsRequest: incremental_alter_configs_request::AlterableConfig
+        => incremental_alter_configs_response::AlterConfigsResourceResponse, false, |it| it.config_operation != DELETE;
 );

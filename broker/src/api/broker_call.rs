@@ -6,6 +6,7 @@ use prost::Message;
 use super::{AnswerPeer, Call};
 use crate::calls::{BrokerCall, Envelope, Receipt};
 use crate::network::Hangup;
+use crate::queues;
 use crate::quorum::PATIENCE;
 use crate::transactions::{Admit, WriteMarkers};
 use crate::world::clock;
@@ -15,6 +16,10 @@ async fn dispatch(call: &Call<'_>, kind: u32, body: Bytes) -> Option<Vec<u8>> {
     match kind {
         Admit::KIND => answer::<Admit>(call, body).await,
         WriteMarkers::KIND => answer::<WriteMarkers>(call, body).await,
+        queues::Act::KIND => answer::<queues::Act>(call, body).await,
+        queues::CheckGroup::KIND => answer::<queues::CheckGroup>(call, body).await,
+        queues::FindEnds::KIND => answer::<queues::FindEnds>(call, body).await,
+        queues::Post::KIND => answer::<queues::Post>(call, body).await,
         _ => None,
     }
 }

@@ -3,22 +3,21 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::{FetchResponse, ProduceResponse, fetch_response, produce_response};
+use kafka_protocol::messages::*;
 use kafka_protocol::protocol::StrBytes;
 use ottla_cluster::image::{Broker, Endpoint};
-use ottla_protocol::{LeaderEpoch, NodeId, PartitionId};
+use ottla_protocol::{LeaderEpoch, NodeId, PartitionId, TopicId};
 
 use crate::metadata::{TopicKey, View};
 
-/// Produce and Fetch each have their own copy of the same structs.
+/// Each API has its own copy of the same structs. Those of share groups name topics only by id.
 macro_rules! add_hints {
-    ($response:ident, $by_id:ident, $hints:ident, $structs:ident, $name:ident, $partitions:ident, $index:ident) => {
-        for topic in &mut $response.responses {
-            for partition in topic.$partitions.iter_mut().filter(|it| is_about_leader(it.error_code)) {
-                let key = TopicKey::new($by_id, topic.$name.clone(), topic.topic_id);
-                if let Some((leader, epoch)) = $hints.leader_of(&key, partition.$index) {
+    ($response:ident, $hints:ident, $structs:ident, $partitions:ident, $index:ident, |$topic:ident| $key:expr) => {
+        for $topic in &mut $response.responses {
+            for partition in $topic.$partitions.iter_mut().filter(|it| is_about_leader(it.error_code)) {
+                if let Some((leader, epoch)) = $hints.leader_of(&$key, partition.$index) {
                     partition.current_leader = $structs::LeaderIdAndEpoch::default()
-                        .with_leader_id(leader.0.into())
+                        .with_leader_id(From::from(leader.0))
                         .with_leader_epoch(epoch.0);
                 }
             }
@@ -35,12 +34,30 @@ macro_rules! add_hints {
 
 pub(super) fn add_to_produce(response: &mut ProduceResponse, by_id: bool, view: &View, listener: &str) {
     let mut hints = Hints { view, listener, named: BTreeMap::new() };
-    add_hints!(response, by_id, hints, produce_response, name, partition_responses, index);
+    add_hints!(response, hints, produce_response, partition_responses, index, |topic| {
+        TopicKey::new(by_id, topic.name.clone(), topic.topic_id)
+    });
 }
 
 pub(super) fn add_to_fetch(response: &mut FetchResponse, by_id: bool, view: &View, listener: &str) {
     let mut hints = Hints { view, listener, named: BTreeMap::new() };
-    add_hints!(response, by_id, hints, fetch_response, topic, partitions, partition_index);
+    add_hints!(response, hints, fetch_response, partitions, partition_index, |topic| {
+        TopicKey::new(by_id, topic.topic.clone(), topic.topic_id)
+    });
+}
+
+pub(super) fn add_to_share_fetch(response: &mut ShareFetchResponse, view: &View, listener: &str) {
+    let mut hints = Hints { view, listener, named: BTreeMap::new() };
+    add_hints!(response, hints, share_fetch_response, partitions, partition_index, |topic| {
+        TopicKey::Id(TopicId(topic.topic_id))
+    });
+}
+
+pub(super) fn add_to_share_acknowledge(response: &mut ShareAcknowledgeResponse, view: &View, listener: &str) {
+    let mut hints = Hints { view, listener, named: BTreeMap::new() };
+    add_hints!(response, hints, share_acknowledge_response, partitions, partition_index, |topic| {
+        TopicKey::Id(TopicId(topic.topic_id))
+    });
 }
 
 fn is_about_leader(error_code: i16) -> bool {

@@ -6,6 +6,7 @@ mod add_offsets_to_txn;
 mod add_partitions_to_txn;
 mod alter_configs;
 mod alter_replica_log_dirs;
+mod alter_share_group_offsets;
 mod alter_user_scram_credentials;
 mod api_versions;
 mod broker_call;
@@ -14,14 +15,17 @@ mod client_quotas;
 mod consumer_group_describe;
 mod consumer_group_heartbeat;
 mod controller;
+mod dead_letter_setup;
 mod delete_groups;
 mod delete_records;
+mod delete_share_group_offsets;
 mod describe_cluster;
 mod describe_configs;
 mod describe_groups;
 mod describe_log_dirs;
 mod describe_producers;
 mod describe_quorum;
+mod describe_share_group_offsets;
 mod describe_topic_partitions;
 mod describe_transactions;
 mod describe_user_scram_credentials;
@@ -49,6 +53,8 @@ mod produce;
 mod produce_admission;
 mod quorum;
 mod sasl;
+mod share_acknowledge;
+mod share_fetch;
 mod share_group_describe;
 mod share_group_heartbeat;
 mod sync_group;
@@ -70,6 +76,7 @@ use ottla_cluster::quorum::{Forward, Pull, RaftBatch};
 use ottla_coordinator::{Caller, GroupShard, Step};
 use ottla_protocol::wire::{self, Api, RequestHeader};
 
+pub(crate) use self::access::Access;
 pub(crate) use self::produce::PendingProduce;
 use crate::calls::Envelope;
 use crate::network::Audience::{Clients, Controllers};
@@ -156,7 +163,7 @@ apis! {
         DescribeConfigsRequest => [Clients, Controllers]
             needs [DescribeConfigs Topic, DescribeConfigs Group, DescribeConfigs Cluster],
         AlterConfigsRequest => [Clients, Controllers]
-            needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster],
+            needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster, Write Topic],
         AlterReplicaLogDirsRequest => [Clients] needs [Alter Cluster],
         DescribeLogDirsRequest => [Clients] needs [Describe Cluster],
         SaslAuthenticateRequest => [Clients, Controllers] needs [],
@@ -164,7 +171,7 @@ apis! {
         DeleteGroupsRequest => [Clients] needs [Delete Group],
         ElectLeadersRequest => [Clients, Controllers] needs [Alter Cluster],
         IncrementalAlterConfigsRequest => [Clients, Controllers]
-            needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster],
+            needs [AlterConfigs Topic, AlterConfigs Group, AlterConfigs Cluster, Write Topic],
         AlterPartitionReassignmentsRequest => [Clients, Controllers] needs [Alter Cluster],
         ListPartitionReassignmentsRequest => [Clients, Controllers] needs [Describe Cluster],
         OffsetDeleteRequest => [Clients] needs [Delete Group, Read Topic],
@@ -185,8 +192,13 @@ apis! {
         DescribeTopicPartitionsRequest => [Clients] needs [Describe Topic],
         ShareGroupHeartbeatRequest => [Clients] needs [Read Group, Describe Topic],
         ShareGroupDescribeRequest => [Clients] needs [Describe Group, Describe Topic],
+        ShareFetchRequest => [Clients] needs [Read Group, Read Topic],
+        ShareAcknowledgeRequest => [Clients] needs [Read Group, Read Topic],
         AddRaftVoterRequest => [Clients, Controllers] needs [Alter Cluster],
         RemoveRaftVoterRequest => [Clients, Controllers] needs [Alter Cluster],
+        DescribeShareGroupOffsetsRequest => [Clients] needs [Describe Group, Describe Topic],
+        AlterShareGroupOffsetsRequest => [Clients] needs [Read Group, Read Topic],
+        DeleteShareGroupOffsetsRequest => [Clients] needs [Delete Group, Read Topic],
     }
     peers {
         OpenFeed => [Clients],

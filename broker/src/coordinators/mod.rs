@@ -2,6 +2,7 @@
 
 mod groups;
 mod load;
+mod queues;
 mod shard;
 mod shards;
 mod transactions;
@@ -73,10 +74,12 @@ pub(crate) fn publish(node: &Arc<Node>, view: &mut View, topics_deleted: bool) {
     let earlier = node.view_owned();
     view.groups = earlier.groups.following(view);
     view.transactions = earlier.transactions.following(view);
+    view.queues = earlier.queues.following(view);
     node.publish(view.clone());
     // A shard judges by the published image, so it must not start or look before this point.
     view.groups.take_over(&earlier.groups, node, topics_deleted);
     view.transactions.take_over(&earlier.transactions, node, topics_deleted);
+    view.queues.take_over(&earlier.queues, node, topics_deleted);
 }
 
 /// Creates an internal topic, unless it exists. A failure is logged, and leaves its keys without a coordinator.

@@ -7,6 +7,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::TopicName;
 use ottla_cluster::image::{Broker, Endpoint, Image};
 use ottla_cluster::settings::{BrokerSettings, NodeSettings, TopicSettings};
+use ottla_coordinator::queue::QueueShard;
 use ottla_coordinator::{GroupShard, TransactionShard};
 use ottla_protocol::{PartitionId, TopicId};
 use uuid::Uuid;
@@ -22,6 +23,7 @@ pub(crate) struct View {
     pub settings: Arc<BrokerSettings>,
     pub groups: Shards<GroupShard>,
     pub transactions: Shards<TransactionShard>,
+    pub queues: Shards<QueueShard>,
     /// The partitions without a leader, for which the controller wants to hear where this node's log ends.
     pub awaited: OrdSet<PartitionId>,
     /// The replicas that were not found at the start, and so may be in a log directory that has failed.
@@ -79,6 +81,7 @@ impl View {
             image,
             groups: Shards::default(),
             transactions: Shards::default(),
+            queues: Shards::default(),
             awaited: OrdSet::new(),
             missing: OrdSet::new(),
             by_id: OrdMap::new(),

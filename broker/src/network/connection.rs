@@ -21,6 +21,7 @@ use super::stream::{self, Receiver};
 use super::{Audience, Hangup, Link, Replies};
 use crate::api::{self, Call, ReplyTo};
 use crate::node::Node;
+use crate::queues::Tether;
 use crate::quota::{self, Meter};
 use crate::replication::Feed;
 use crate::world::net::{Incoming, Outgoing};
@@ -40,6 +41,7 @@ pub(crate) struct Peer {
     /// The node that keeps this connection open for as long as it runs.
     pub lifeline_of: OnceLock<NodeId>,
     pub meter: Meter,
+    pub share_sessions: Tether,
     principal: OnceLock<Principal>,
 }
 
@@ -53,6 +55,7 @@ impl Peer {
             feed: Mutex::new(None),
             lifeline_of: OnceLock::new(),
             meter: Meter::default(),
+            share_sessions: Tether::default(),
             principal: OnceLock::new(),
         }
     }

@@ -215,6 +215,7 @@ fn open(
         unopened_directories,
         moves: Default::default(),
         fetch_sessions: Default::default(),
+        share_sessions: Default::default(),
         replication: Default::default(),
         security,
         admission: Admission::new(machine.descriptor_tenths(4)),

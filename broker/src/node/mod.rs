@@ -28,6 +28,7 @@ use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
 use crate::network::{Admission, RequestMemory};
+use crate::queues;
 use crate::quorum::{Controller, PATIENCE};
 use crate::quota::Buckets;
 use crate::replication::Replication;
@@ -51,6 +52,7 @@ pub(crate) struct Node {
     pub unopened_directories: Vec<PathBuf>,
     pub moves: Moves,
     pub fetch_sessions: SessionCache,
+    pub share_sessions: queues::Sessions,
     pub replication: Replication,
     pub security: Security,
     pub admission: Arc<Admission>,
@@ -148,6 +150,10 @@ impl Node {
 
     pub(crate) fn random(&self) -> u64 {
         self.random.lock().u64(..)
+    }
+
+    pub(crate) fn is_closing(&self) -> bool {
+        self.closing.get()
     }
 
     pub(crate) async fn closing(&self) {

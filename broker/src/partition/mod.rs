@@ -10,6 +10,7 @@ mod flush;
 mod follow;
 mod guards;
 mod lead;
+mod queue;
 mod read;
 mod relocate;
 mod role;
@@ -37,7 +38,7 @@ pub(crate) use self::lead::Follower;
 pub(crate) use self::read::{Consumer, Found, Look, Lookup, Redirect, Watermarks};
 use self::role::Role;
 pub(crate) use self::role::{Assignment, Following, Leading, Source};
-pub(crate) use self::waiters::{Commit, Interest, Watcher};
+pub(crate) use self::waiters::{Commit, Interest, Interests, Watcher};
 use self::waiters::{Marks, Waiters};
 use crate::logs::Directory;
 

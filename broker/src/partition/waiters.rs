@@ -119,10 +119,10 @@ impl Queue {
 
 /// Each is told once, and then forgotten.
 #[derive(Default)]
-pub(super) struct Interests(Vec<Weak<Interest>>);
+pub(crate) struct Interests(Vec<Weak<Interest>>);
 
 impl Interests {
-    pub(super) fn add(&mut self, interest: &Arc<Interest>) {
+    pub(crate) fn add(&mut self, interest: &Arc<Interest>) {
         if interest.registered.swap(true, Ordering::AcqRel) {
             return;
         }
@@ -133,7 +133,7 @@ impl Interests {
         self.0.push(Arc::downgrade(interest));
     }
 
-    fn mark(self) {
+    pub(crate) fn mark(self) {
         self.0.iter().filter_map(Weak::upgrade).for_each(|interest| interest.mark());
     }
 }

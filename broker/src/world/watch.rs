@@ -16,7 +16,11 @@ impl<T: Clone> Watch<T> {
     }
 
     pub(crate) fn set(&self, value: T) {
-        *self.value.lock() = value;
+        self.update(|current| *current = value);
+    }
+
+    pub(crate) fn update(&self, change: impl FnOnce(&mut T)) {
+        change(&mut self.value.lock());
         self.changed.notify_waiters();
     }
 

@@ -6,6 +6,7 @@ use kafka_protocol::ResponseError;
 
 use super::error::{Excerpt, ValueError};
 use super::layers::{Overrides, View};
+use super::queues::DeadLetterSettings;
 use super::setting::{Kind, Setting, items};
 use super::table::topic::{MAX_COMPACTION_LAG_MS, MIN_COMPACTION_LAG_MS};
 use super::{given, security, spelling, table};
@@ -92,6 +93,9 @@ pub fn alter<'a>(
             return Err(refuse(Refusal::Repeated(Excerpt::of(key))));
         }
         apply(scope, &mut overrides, key, operation, value).map_err(refuse)?;
+    }
+    if scope == Scope::Group && !overrides.contains_key(DeadLetterSettings::TOPIC) {
+        overrides.remove(DeadLetterSettings::SET_BY);
     }
     if scope == Scope::Topic {
         check_compaction_lags(&overrides).map_err(refuse)?;

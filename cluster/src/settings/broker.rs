@@ -8,6 +8,7 @@ use super::internal_topics::InternalTopic;
 use super::layers::{Layers, Overrides, View};
 use super::membership::{ConsumerProtocolSettings, MembershipSettings};
 use super::node::NodeSettings;
+use super::queues::QueueLimits;
 use super::replication::ReplicationSettings;
 use super::table::access::MAX_CONNECTIONS_PER_IP_OVERRIDES;
 use super::table::leadership::*;
@@ -57,6 +58,7 @@ pub struct BrokerSettings {
     pub quotas: QuotaSettings,
     pub cleaner: CleanerSettings,
     pub replication: ReplicationSettings,
+    pub queues: QueueLimits,
     pub groups: GroupSettings,
     pub transactions: TransactionSettings,
 }
@@ -117,6 +119,7 @@ impl Layers<'_> {
             internal_topics: InternalTopic::read_all(view),
             quotas: QuotaSettings::read(view),
             cleaner: CleanerSettings::read(view),
+            queues: QueueLimits::read(view),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
             transactions: TransactionSettings::read(view),

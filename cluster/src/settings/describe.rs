@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::layers::{Candidate, Layers, Overrides, Source, View};
+use super::queues::DeadLetterSettings;
 use super::setting::{Kind, Setting};
 use super::{given, table};
 
@@ -29,7 +30,9 @@ impl Layers<'_> {
 
     /// Every group setting that has a value, by name.
     pub fn describe_group(&self, own: &Overrides) -> Vec<Described> {
-        by_name(table::group_settings().filter_map(|setting| describe_own(self.of_group(own), setting)))
+        // Tools that manage settings would take what the brokers wrote for a change to undo.
+        let settings = table::group_settings().filter(|setting| setting.name != DeadLetterSettings::SET_BY);
+        by_name(settings.filter_map(|setting| describe_own(self.of_group(own), setting)))
     }
 
     /// Every broker setting that has an effect or a value, by name.

@@ -10,6 +10,7 @@ impl Layers<'_> {
     pub fn check_group(&self, own: &Overrides) -> Result<(), AlterError> {
         let view = self.of_group(own);
         table::group_settings().try_for_each(|setting| check_bounds(view, setting))?;
+        self.check_queue(own)?;
         check_heartbeat(view, &CONSUMER_HEARTBEAT_INTERVAL_MS, &CONSUMER_SESSION_TIMEOUT_MS)?;
         check_heartbeat(view, &SHARE_HEARTBEAT_INTERVAL_MS, &SHARE_SESSION_TIMEOUT_MS)
     }

@@ -1,9 +1,10 @@
 //! What each coordinator's topic is created with.
 
 use super::layers::View;
+use super::table::queues::*;
 use super::table::serving::*;
 use super::table::transactions::*;
-use crate::image::{OFFSETS_TOPIC, TRANSACTIONS_TOPIC};
+use crate::image::{OFFSETS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InternalTopic {
@@ -34,6 +35,14 @@ impl InternalTopic {
                 replication_factor: view.optional(&TRANSACTION_LOG_REPLICATION_FACTOR),
                 segment_bytes: view.number(&TRANSACTION_LOG_SEGMENT_BYTES),
                 min_in_sync: view.optional(&TRANSACTION_LOG_MIN_ISR),
+            },
+            Self {
+                name: SHARE_STATE_TOPIC,
+                partitions: view.number(&STATE_TOPIC_NUM_PARTITIONS),
+                partitions_setting: STATE_TOPIC_NUM_PARTITIONS.name,
+                replication_factor: view.optional(&STATE_TOPIC_REPLICATION_FACTOR),
+                segment_bytes: view.number(&STATE_TOPIC_SEGMENT_BYTES),
+                min_in_sync: view.optional(&STATE_TOPIC_MIN_ISR),
             },
         ]
     }

@@ -23,6 +23,7 @@ pub struct TopicSettings {
     pub flush_messages: u64,
     pub flush_interval: Option<Duration>,
     pub unclean_election: bool,
+    pub takes_dead_letters: bool,
 }
 
 impl Layers<'_> {
@@ -64,6 +65,7 @@ impl Layers<'_> {
             flush_messages: view.number(&FLUSH_MESSAGES),
             flush_interval: view.time_limit(&FLUSH_MS),
             unclean_election: view.flag(&UNCLEAN_ELECTION),
+            takes_dead_letters: view.flag(&TAKES_DEAD_LETTERS),
         }
     }
 }

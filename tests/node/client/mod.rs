@@ -18,6 +18,7 @@ mod sasl;
 mod settings;
 mod topics;
 mod transactions;
+mod worker;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -47,6 +48,7 @@ pub(crate) use self::topics::{Partition, Topic, creatable, metadata_request, rea
 pub(crate) use self::transactions::{
     ABORT, BROKER_CALL, COMMIT, Protocol, READ_COMMITTED, Transactor, patiently,
 };
+pub(crate) use self::worker::*;
 
 /// The time-out of requests that carry one.
 pub(crate) const TIMEOUT_MS: i32 = 60_000;

@@ -6,6 +6,6 @@ mod isolation;
 mod leadership;
 mod moves;
 mod quorum;
-mod replicated;
+pub(crate) mod replicated;
 mod replication;
 mod transactions;

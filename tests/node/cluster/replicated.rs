@@ -9,12 +9,12 @@ use crate::client::*;
 use crate::fixture::{Cluster, Node, wait_for, wait_until};
 
 /// Brokers 1 to 3 under a controller of their own, so that any of them may be away.
-pub(super) fn three_brokers(settings: &[(&str, &str)]) -> Cluster {
+pub(crate) fn three_brokers(settings: &[(&str, &str)]) -> Cluster {
     Cluster::with_roles(&["broker", "broker", "broker", "controller"], settings)
 }
 
 /// The only partition of a new topic. The first of its replicas leads.
-pub(super) fn partition_on(cluster: &Cluster, replicas: &[i32], settings: &[(&str, &str)]) -> Partition {
+pub(crate) fn partition_on(cluster: &Cluster, replicas: &[i32], settings: &[(&str, &str)]) -> Partition {
     let brokers = replicas.iter().map(|&id| id.into()).collect();
     let topic = creatable(&unique_name("topic"), -1, settings)
         .with_replication_factor(-1)
@@ -22,12 +22,12 @@ pub(super) fn partition_on(cluster: &Cluster, replicas: &[i32], settings: &[(&st
     cluster[replicas[0]].client().create_topic(topic).unwrap().partition(0)
 }
 
-pub(super) fn state(node: &Node, partition: &Partition) -> Option<MetadataResponsePartition> {
+pub(crate) fn state(node: &Node, partition: &Partition) -> Option<MetadataResponsePartition> {
     node.client().describe_topic(&partition.topic.name).ok().map(|topic| only(topic.partitions))
 }
 
 #[track_caller]
-pub(super) fn wait_for_in_sync(node: &Node, partition: &Partition, wanted: &[i32]) {
+pub(crate) fn wait_for_in_sync(node: &Node, partition: &Partition, wanted: &[i32]) {
     wait_until(&format!("{wanted:?} to be in sync"), || {
         let mut in_sync: Vec<_> =
             state(node, partition).iter().flat_map(|it| &it.isr_nodes).map(|id| id.0).collect();
@@ -50,22 +50,22 @@ pub(super) fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32
 
 /// A connection to the node, once that leads the partition and knows its high watermark.
 #[track_caller]
-pub(super) fn once_leader(node: &Node, partition: &Partition) -> Client {
+pub(crate) fn once_leader(node: &Node, partition: &Partition) -> Client {
     let mut client = node.client();
     wait_for("the node to lead", || client.list_offset(partition, LATEST).ok());
     client
 }
 
-pub(super) fn write_to_leader_only(client: &mut Client, partition: &Partition, value: &str) -> i64 {
+pub(crate) fn write_to_leader_only(client: &mut Client, partition: &Partition, value: &str) -> i64 {
     client.call(&produce_request(partition, &Batch::of(&[value])).with_acks(1)).base_offset().unwrap()
 }
 
 /// The bytes of a replica's segments.
-pub(super) fn stored(node: &Node, partition: &Partition) -> Vec<u8> {
+pub(crate) fn stored(node: &Node, partition: &Partition) -> Vec<u8> {
     node.files(partition, "log").iter().flat_map(|file| fs::read(file).unwrap_or_default()).collect()
 }
 
 #[track_caller]
-pub(super) fn wait_for_copy(follower: &Node, leader: &Node, partition: &Partition) {
+pub(crate) fn wait_for_copy(follower: &Node, leader: &Node, partition: &Partition) {
     wait_until("the replicas to be the same", || stored(follower, partition) == stored(leader, partition));
 }

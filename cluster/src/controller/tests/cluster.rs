@@ -60,7 +60,7 @@ fn a_feature_rises_to_what_every_node_can_run_and_never_falls() {
     story.ask("what the older broker lacks", update(&[(ELIGIBLE, 1)]));
     story.stop(2);
     story.start("it is upgraded", story.after_clean_stop(2));
-    story.ask("together with a bad one", update(&[(ELIGIBLE, 1), ("share.version", 1)]));
+    story.ask("together with a bad one", update(&[(ELIGIBLE, 1), ("streams.version", 1)]));
     story.ask("as a dry run", update(&[(ELIGIBLE, 1)]).with_validate_only(true));
     story.ask("alone", update(&[(ELIGIBLE, 1)]));
     assert_snapshot!(story.transcript);

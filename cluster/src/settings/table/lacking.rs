@@ -39,18 +39,6 @@ without_effect! {
 
     /// No effect: only classic consumer groups are served.
     NEWER_GROUPS = [
-        int("group.share.delivery.count.limit"),
-        int("group.share.initialize.retry.interval.ms"),
-        int("group.share.max.delivery.count.limit"),
-        int("group.share.max.partition.max.record.locks"),
-        int("group.share.max.record.lock.duration.ms"),
-        int("group.share.max.share.sessions"),
-        int("group.share.min.delivery.count.limit"),
-        int("group.share.min.partition.max.record.locks"),
-        int("group.share.min.record.lock.duration.ms"),
-        int("group.share.partition.max.record.locks"),
-        string("group.share.persister.class.name"),
-        int("group.share.record.lock.duration.ms"),
         int("group.streams.assignment.interval.ms"),
         int("group.streams.heartbeat.interval.ms"),
         int("group.streams.initial.rebalance.delay.ms"),
@@ -64,20 +52,6 @@ without_effect! {
         int("group.streams.min.session.timeout.ms"),
         int("group.streams.num.standby.replicas"),
         int("group.streams.session.timeout.ms"),
-        int("share.coordinator.append.linger.ms"),
-        int("share.coordinator.cached.buffer.max.bytes"),
-        int("share.coordinator.cold.partition.snapshot.interval.ms"),
-        int("share.coordinator.load.buffer.size"),
-        int("share.coordinator.snapshot.update.records.per.snapshot"),
-        int("share.coordinator.state.topic.compression.codec"),
-        short("share.coordinator.state.topic.min.isr"),
-        int("share.coordinator.state.topic.num.partitions"),
-        int("share.coordinator.state.topic.prune.interval.ms"),
-        short("share.coordinator.state.topic.replication.factor"),
-        int("share.coordinator.state.topic.segment.bytes"),
-        int("share.coordinator.threads"),
-        int("share.coordinator.write.timeout.ms"),
-        int("share.fetch.purgatory.purge.interval.requests"),
     ];
 
     /// No effect: there is no two-phase commit.

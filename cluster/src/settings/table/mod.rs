@@ -10,6 +10,7 @@ pub(super) mod log;
 pub(super) mod membership;
 pub(super) mod node;
 mod notation;
+pub(super) mod queues;
 mod refused;
 pub(super) mod replication;
 pub(super) mod security;
@@ -33,6 +34,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Replication", replication::ALL),
     ("Consumer groups", serving::GROUPS),
     ("Groups that the broker assigns", membership::ALL),
+    ("Queues", queues::ALL),
     ("Transactions", transactions::ALL),
     ("ACLs and quotas", access::ACCESS),
     ("Leadership", leadership::LEADERSHIP),

@@ -36,6 +36,8 @@ settings! {
     /// The replicas that fetch at `follower.replication.throttled.rate`, until they are in sync.
     FOLLOWER_THROTTLED_REPLICAS =
         list("follower.replication.throttled.replicas").within(Range::Replica).default("");
+    /// Whether share groups may send their dead letters here.
+    TAKES_DEAD_LETTERS = boolean("errors.deadletterqueue.group.enable").default("false");
     PREALLOCATE = overriding(&log::LOG_PREALLOCATE, "preallocate");
     FILE_DELETE_DELAY_MS = overriding(&log::LOG_SEGMENT_DELETE_DELAY_MS, "file.delete.delay.ms");
     DELETE_RETENTION_MS = overriding(&log::LOG_CLEANER_DELETE_RETENTION_MS, "delete.retention.ms");

@@ -4,6 +4,7 @@ mod access;
 mod admin;
 mod assigned_groups;
 mod groups;
+mod queues;
 mod quorum;
 mod records;
 mod sasl;
@@ -59,6 +60,11 @@ sweep! {
     WriteTxnMarkersRequest => transactions::write_txn_markers_aborts,
     DescribeTransactionsRequest => transactions::describe_transactions_shows_the_partitions,
     ListTransactionsRequest => transactions::list_transactions_filters,
+    ShareFetchRequest => queues::share_fetch_acquires,
+    ShareAcknowledgeRequest => queues::share_acknowledge_settles,
+    DescribeShareGroupOffsetsRequest => queues::describe_share_group_offsets_finds_the_start,
+    AlterShareGroupOffsetsRequest => queues::alter_share_group_offsets_moves_the_start,
+    DeleteShareGroupOffsetsRequest => queues::delete_share_group_offsets_deletes,
     DescribeQuorumRequest => quorum::describe_quorum_names_the_leader,
     AddRaftVoterRequest => quorum::add_raft_voter_knows_the_voters,
     RemoveRaftVoterRequest => quorum::remove_raft_voter_knows_the_voters,
@@ -91,6 +97,10 @@ sweep! {
     UpdateFeaturesRequest => admin::update_features_takes_only_a_supported_level,
 }
 
+/// The exercises of these also speak one version more than the codec knows.
+const AHEAD_OF_CODEC: [ApiKey; 3] =
+    [ApiKey::ShareFetch, ApiKey::ShareAcknowledge, ApiKey::DescribeShareGroupOffsets];
+
 /// The codec's versions are those that Kafka 4.1 serves, so all of them must be advertised.
 fn in_every_version<R: Request>(exercise: fn(&mut Client, i16)) {
     let mut client = Node::shared().client();
@@ -104,7 +114,7 @@ fn in_every_version<R: Request>(exercise: fn(&mut Client, i16)) {
     if !is_kafka() {
         assert_eq!(
             advertised,
-            lowest_tested(api).unwrap_or(known.min)..=known.max,
+            lowest_tested(api).unwrap_or(known.min)..=known.max + i16::from(AHEAD_OF_CODEC.contains(&api)),
             "some versions have no test"
         );
     }
