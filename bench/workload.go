@@ -31,6 +31,7 @@ var workloads = []workload{
 	manyPartitions,
 	manyProducers,
 	keyedRecords,
+	sharedQueue,
 	backlogUnderLoad,
 	settlingGroup,
 }

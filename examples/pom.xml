@@ -11,6 +11,7 @@
     <module>music-charts</module>
     <module>merge-feeds</module>
     <module>beam-windows</module>
+    <module>work-queue</module>
   </modules>
 
   <properties>

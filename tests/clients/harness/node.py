@@ -48,6 +48,8 @@ class Node:
             "transaction.state.log.min.isr": 1,
             "transaction.state.log.num.partitions": 3,
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+            "share.coordinator.state.topic.replication.factor": 1,
+            "share.coordinator.state.topic.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.consumer.min.heartbeat.interval.ms": 100,
             "group.consumer.heartbeat.interval.ms": 100,
