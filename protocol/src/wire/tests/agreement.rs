@@ -2,7 +2,7 @@
 
 use bytes::BufMut;
 use fastrand::Rng;
-use kafka_protocol::messages::ResponseHeader;
+use kafka_protocol::messages::{ApiKey, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Message};
 
 use super::*;
@@ -106,7 +106,9 @@ fn every_version_of_the_codec_is_served() {
         fn visit<R: Api + Request>(&mut self) {
             let (served, codec) = (<R as Api>::VERSIONS, <R as Message>::VERSIONS);
             assert_eq!(<R as Api>::KEY as i16, <R as Request>::KEY);
-            assert!(*served.start() <= codec.min && *served.end() >= codec.max, "{:?}", <R as Api>::KEY);
+            // Its later versions are those that only Kafka's brokers send.
+            let newest = if <R as Api>::KEY == ApiKey::AddPartitionsToTxn { 3 } else { codec.max };
+            assert!(*served.start() <= codec.min && *served.end() >= newest, "{:?}", <R as Api>::KEY);
         }
     }
     for_each_api(&mut Check);
@@ -186,7 +188,8 @@ fn every_response_has_the_header_that_its_version_calls_for() {
     struct Check;
     impl Visitor for Check {
         fn visit<R: Api<Response: Default> + Request>(&mut self) {
-            for version in <R as Message>::VERSIONS.min..=<R as Message>::VERSIONS.max {
+            let codec = <R as Message>::VERSIONS;
+            for version in codec.min..=codec.max.min(*<R as Api>::VERSIONS.end()) {
                 let mut frame = BytesMut::new();
                 encode::<R>(&mut frame, 7, version, &Default::default()).unwrap();
                 let mut rest = &frame[4..];
