@@ -18,7 +18,7 @@ pub(crate) const CURRENT: &str = "ottla.state";
 pub(crate) const PREVIOUS: &str = "ottla.state.previous";
 pub(crate) const STAGED: &str = "ottla.state.tmp";
 
-const VERSION: u16 = 3;
+const VERSION: u16 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Snapshot {
@@ -152,9 +152,9 @@ fn put_producer(out: &mut Vec<u8>, (id, producer): (ProducerId, &Producer)) {
     });
 }
 
-fn put_compacted(out: &mut Vec<u8>, Compacted { cleaned, cleaned_by_all, expiry, swap }: &Compacted) {
+fn put_compacted(out: &mut Vec<u8>, Compacted { cleaned, mapped, cleaned_by_all, expiry, swap }: &Compacted) {
     let Expiry { end, horizon } = expiry.unwrap_or(Expiry { end: Offset::NONE, horizon: Timestamp::NONE });
-    [cleaned.0, cleaned_by_all.0, end.0, horizon.0, swap.base.0, swap.end.0]
+    [cleaned.0, mapped.0, cleaned_by_all.0, end.0, horizon.0, swap.base.0, swap.end.0]
         .into_iter()
         .for_each(|it| out.put_i64(it));
     out.put_u64(swap.number);
@@ -195,11 +195,13 @@ fn get_snapshot(bytes: &mut &[u8]) -> Parsed<Snapshot> {
 }
 
 fn get_compacted(bytes: &mut &[u8]) -> Parsed<Compacted> {
-    let (cleaned, cleaned_by_all) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
+    let (cleaned, mapped) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
+    let cleaned_by_all = Offset(bytes.try_get_i64()?);
     let expiry = Expiry { end: Offset(bytes.try_get_i64()?), horizon: Timestamp(bytes.try_get_i64()?) };
     let (base, end) = (Offset(bytes.try_get_i64()?), Offset(bytes.try_get_i64()?));
     let swap = SwapNote { base, end, number: bytes.try_get_u64()? };
-    Ok(Compacted { cleaned, cleaned_by_all, expiry: Some(expiry).filter(|it| it.end != Offset::NONE), swap })
+    let expiry = Some(expiry).filter(|it| it.end != Offset::NONE);
+    Ok(Compacted { cleaned, mapped, cleaned_by_all, expiry, swap })
 }
 
 fn get_summary(bytes: &mut &[u8]) -> Parsed<Summary> {

@@ -126,7 +126,7 @@ impl Partition {
             Reaction::Append([]) => Step::Done { has_moved: false },
             Reaction::Append(_) => Step::Cut(Cut::Truncate(asked.offset), &[]),
             // The records that would be cut have superseded earlier ones, which the leader may still have.
-            Reaction::Truncate(offset) if offset < replica.log.cleaned_offset() => {
+            Reaction::Truncate(offset) if offset < replica.log.superseding_end() => {
                 Step::Cut(Cut::Restart(replica.log.rightful_start().min(offset)), &[])
             }
             Reaction::Truncate(offset) => Step::Cut(Cut::Truncate(offset), &[]),

@@ -93,6 +93,8 @@ impl Log {
                 return Ok(Snapshot { start: self.rightful_start(), ..snapshot });
             }
         }
+        // Cleanings skip the segments before the start, and may have removed the markers of the transactions in them.
+        let first = self.segments.iter().map(|it| it.base).rfind(|&base| base <= self.start).unwrap_or(first);
         Ok(Snapshot { producers: self.producers.before(first), ..self.empty_snapshot(first) })
     }
 

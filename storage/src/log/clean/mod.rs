@@ -31,6 +31,8 @@ pub(crate) use swap::SwapNote;
 pub(crate) struct Compacted {
     /// No record before this is aborted, or superseded by another before it.
     pub cleaned: Offset,
+    /// Records before this may have superseded others. It rises with each swap, so also by a cleaning that never ends.
+    pub mapped: Offset,
     /// Every replica had cleaned this far, so tombstones and markers before it may be gone from any log.
     pub cleaned_by_all: Offset,
     /// The first batch that waits to lose its tombstones or its marker.
@@ -56,7 +58,7 @@ pub(super) struct Resumption {
 impl Compacted {
     pub(super) fn cut_at(self, offset: Offset) -> Self {
         let expiry = self.expiry.filter(|expiry| expiry.end <= offset);
-        Self { cleaned: self.cleaned.min(offset), expiry, ..self }
+        Self { cleaned: self.cleaned.min(offset), mapped: self.mapped.min(offset), expiry, ..self }
     }
 
     /// Tombstones and markers before this offset go once their time has come.
@@ -69,6 +71,11 @@ impl Log {
     /// No record before this offset is aborted, or superseded by another before it. All of them are committed.
     pub fn cleaned_offset(&self) -> Offset {
         self.compacted.cleaned
+    }
+
+    /// A truncation before this offset may remove records for whose sake a cleaning has removed earlier ones.
+    pub fn superseding_end(&self) -> Offset {
+        self.compacted.mapped.max(self.compacted.cleaned)
     }
 
     /// How far every replica is known to have cleaned. Only tombstones and markers before this are ever removed.

@@ -23,6 +23,8 @@ pub struct CleanedSegment {
     pub(super) segment: Segment,
     pub(super) sources: Vec<Arc<LogFile>>,
     pub(super) note: SwapNote,
+    /// The records that it lacks were superseded before this offset.
+    pub(super) mapped: Offset,
     pub(super) is_taken: bool,
     /// The offsets up to here were the sources'.
     reach: Offset,
@@ -50,6 +52,7 @@ impl CleanedSegment {
             segment,
             sources,
             note,
+            mapped: first.base,
             is_taken: false,
             reach,
             open,
@@ -101,7 +104,8 @@ impl CleanedSegment {
     }
 
     /// Makes the batches durable. The names become so with the swap's snapshot.
-    pub(super) fn finish(mut self) -> Result<Box<Self>, StorageError> {
+    pub(super) fn finish(mut self, mapped: Offset) -> Result<Box<Self>, StorageError> {
+        self.mapped = mapped;
         if !self.buffer.is_empty() {
             self.write()?;
         }

@@ -227,7 +227,7 @@ impl Cleaning {
         let is_complete = self.output.as_ref().is_some_and(|it| !self.can_join(&it.segment, self.place));
         if let Some(output) = self.output.take_if(|_| is_complete) {
             self.swaps += 1;
-            return output.finish().map(CleaningStep::Wrote);
+            return output.finish(self.sieve.end).map(CleaningStep::Wrote);
         }
         match self.sources.get(self.place) {
             None => return Ok(CleaningStep::Done(self.conclude())),

@@ -54,6 +54,7 @@ impl Log {
         }
         self.durable.recovered_bytes = (self.durable.recovered_bytes + bytes).saturating_sub(old_total);
         self.compacted.swap = cleaned.note;
+        self.compacted.mapped = self.compacted.mapped.max(cleaned.mapped);
         self.unfinished_swap()
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ottla_protocol::batch::Outcome::Abort;
+use ottla_protocol::batch::Outcome::{Abort, Commit};
 use ottla_storage::disk::Disk;
 use ottla_storage::{CleanedSegment, FileCache, FutureLog, LogDir};
 
@@ -125,6 +125,44 @@ fn a_truncation_takes_the_cleaned_offset_back_with_it() {
     node.cut_power();
 
     assert_eq!((node.log.cleaned_offset(), node.log.end_offset()), (Offset(5), Offset(5)));
+}
+
+#[test]
+fn a_cleaning_that_never_ended_still_tells_how_far_records_have_superseded_others() {
+    let mut node = dirty(1);
+    let mut segment = written(&mut node.plan(NOW));
+    assert_eq!(node.log.superseding_end(), Offset(0));
+
+    node.log.swap_in(&mut segment).unwrap().run().unwrap();
+    node.cut_power();
+
+    assert_eq!(node.table(), CLEAN);
+    assert_eq!((node.log.cleaned_offset(), node.log.superseding_end()), (Offset(0), Offset(8)));
+    node.log.truncate_to(Offset(7)).unwrap();
+    assert_eq!(node.log.superseding_end(), Offset(7));
+}
+
+#[test]
+fn a_truncation_does_not_reopen_a_transaction_from_before_the_start_whose_marker_is_gone() {
+    let mut node = Node::new(compacted());
+    node.put_in_transaction(1, "a=1");
+    node.seal();
+    node.end_transaction(1, Commit);
+    node.put("b=1");
+    node.log.advance_start(Offset(1));
+    node.log.expire_producers(NOW);
+    node.clean_twice();
+    assert_eq!(node.outline(), [(0, 1), (2, 1)]);
+    node.put("c=1 d=1");
+    node.flush(FlushDepth::Everything);
+    node.put("e=1");
+    node.flush(FlushDepth::Everything);
+
+    node.log.truncate_to(Offset(4)).unwrap();
+
+    assert_eq!(node.log.last_stable_offset(Offset(4)), Offset(4));
+    node.cut_power();
+    assert_eq!((node.table().as_str(), node.log.first_damage()), ("2:b=1 3:c=1", None));
 }
 
 #[test]
