@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::checker::{Checker, Stored, Witness, transactions};
+use crate::checker::{Checker, Stored, Witness, queue, transactions};
 use crate::clients::PartitionState;
 use crate::cluster::shape::Shape;
 use crate::cluster::{Cluster, Failure};
@@ -36,7 +36,11 @@ fn recover(cluster: &mut Cluster, checker: &mut Checker) -> Result<Vec<i64>, Fai
     cluster.want_all_voters();
     wait_for(cluster, "Progress does not resume", |cluster| all_clients_progress(cluster, calm))?;
     cluster.board.notes().is_resting = true;
-    let stored = wait_for(cluster, "The logs do not come to rest", |cluster| converged(cluster, calm))?;
+    let rest = world::now();
+    let stored = wait_for(cluster, "The logs do not come to rest", |cluster| {
+        let stored = converged(cluster, calm)?;
+        queue::check_drained(cluster.shape(), &cluster.board.history(), &stored, rest).map(|()| stored)
+    })?;
     checker.judge(cluster.shape(), &mut cluster.board.history(), &stored)?;
     tell("The cluster is whole, and the checker content");
     cluster.board.notes().is_resting = false;

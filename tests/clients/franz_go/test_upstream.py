@@ -35,6 +35,9 @@ TESTS = (
     "TestPauseIssueOct2023",
     "TestPing",
     "TestPooling",
+    "TestShareGroupAckOnClose",
+    "TestShareGroupETL",
+    "TestShareGroupOffsetsAdmin",
     "TestUnknownGroupOffsetFetchPinned",
 )
 

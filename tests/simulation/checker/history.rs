@@ -43,6 +43,7 @@ pub(crate) struct History {
     pub producer_ids: Vec<i64>,
     pub offsets: Vec<OffsetFact>,
     pub log_ends: Vec<LogEnd>,
+    pub queue: super::queue::Facts,
     /// Each partition and offset that DeleteRecords was asked for.
     pub trims: Vec<(i32, i64)>,
     pub ledger: Ledger,

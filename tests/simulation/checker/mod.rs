@@ -5,6 +5,7 @@ mod compacted;
 pub(crate) mod durability;
 mod history;
 mod offsets;
+pub(crate) mod queue;
 mod records;
 mod replicas;
 mod tests;
@@ -80,6 +81,7 @@ impl Checker {
             partition.check_records(history, self.pardon).map_err(|breach| partition.named(breach))?;
         }
         offsets::check(&history.offsets, self.pardon)?;
+        queue::check(history, stored, self.pardon)?;
         check_producer_ids(&history.producer_ids)?;
         if loss.is_none() {
             history.log_ends.iter().try_for_each(check_log_end)?;

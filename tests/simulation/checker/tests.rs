@@ -9,12 +9,12 @@ use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 use super::*;
 use crate::world::Time;
 
-fn at(seconds: u64) -> Time {
+pub(super) fn at(seconds: u64) -> Time {
     Time::default() + Duration::from_secs(seconds)
 }
 
 /// One producer, whose record `n` is sent in second `n` and acknowledged at offset `n`.
-fn acknowledged(records: usize) -> History {
+pub(super) fn acknowledged(records: usize) -> History {
     let mut history = History::default();
     for serial in 0..records {
         let (offset, at) = (serial as i64, at(serial as u64));
@@ -24,7 +24,7 @@ fn acknowledged(records: usize) -> History {
     history
 }
 
-fn replica(node: i32, serials: &[Serial]) -> Replica {
+pub(super) fn replica(node: i32, serials: &[Serial]) -> Replica {
     let batches = (0..).zip(serials).map(|(offset, serial)| {
         let mut builder = BatchBuilder::new();
         builder.push(Timestamp(0), None, Some(&serial.to_be_bytes()));
@@ -48,7 +48,7 @@ fn judge(flushes: bool, mut history: History, logs: [&[Serial]; 2]) -> Verdict {
 }
 
 #[track_caller]
-fn assert_breach(verdict: Verdict, words: &str) {
+pub(super) fn assert_breach(verdict: Verdict, words: &str) {
     assert!(verdict.as_ref().is_err_and(|breach| breach.contains(words)), "{verdict:?}");
 }
 

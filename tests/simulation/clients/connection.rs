@@ -36,10 +36,12 @@ spoken! {
     DeleteRecordsRequest: 2,
     DeleteTopicsRequest: 5,
     DescribeQuorumRequest: 2,
+    DescribeShareGroupOffsetsRequest: 0,
     ElectLeadersRequest: 2,
     EndTxnRequest: 4 or 5,
     FetchRequest: 12,
     FindCoordinatorRequest: 3,
+    IncrementalAlterConfigsRequest: 1,
     InitProducerIdRequest: 4,
     ListOffsetsRequest: 7,
     MetadataRequest: 12,
@@ -49,6 +51,8 @@ spoken! {
     ProduceRequest: 11 or 12,
     RemoveRaftVoterRequest: 0,
     TxnOffsetCommitRequest: 4 or 5,
+    ShareFetchRequest: 1,
+    ShareGroupHeartbeatRequest: 1,
 }
 
 pub(super) struct Connection {

@@ -9,6 +9,7 @@ mod producer;
 mod survey;
 mod transactions;
 mod voters;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use crate::world::{Process, Time};
 
 const PRODUCERS_PER_PARTITION: usize = 2;
 const GROUPS: usize = 2;
+const WORKERS_PER_PARTITION: i32 = 2;
 
 pub(crate) struct Board {
     pub shape: Shape,
@@ -38,6 +40,8 @@ pub(crate) struct Board {
 pub(crate) struct Notes {
     /// Nothing new is written, so that replicas can be compared.
     pub is_resting: bool,
+    /// The share group has its settings and its dead-letter topic.
+    pub has_queue: bool,
     pub wanted_voters: Voters,
     pub active_controller: Option<i32>,
     /// The latest from each broker.
@@ -88,6 +92,12 @@ pub(crate) fn start(process: &Process, board: &Arc<Board>) {
     }
     if board.shape.has_transactions {
         transactions::start(process, board);
+    }
+    if board.shape.has_queue() {
+        process.spawn(worker::oversee(Client::new("overseer".to_owned(), board)));
+        for number in 0..board.shape.partitions * WORKERS_PER_PARTITION {
+            process.spawn(worker::work(worker(format!("worker {number}")), number / WORKERS_PER_PARTITION));
+        }
     }
     for number in 0..GROUPS {
         process.spawn(committer::commit(worker(format!("group {number}"))));

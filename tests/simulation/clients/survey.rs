@@ -4,7 +4,8 @@ use kafka_protocol::messages::{BrokerId, MetadataResponse};
 
 use super::client::Client;
 use crate::cluster::shape::{
-    INPUT_TOPIC, OFFSETS_TOPIC, OUTPUT_TOPIC, Shape, TABLE_TOPIC, TOPIC, TRANSACTIONS_TOPIC,
+    DEAD_LETTER_TOPIC, INPUT_TOPIC, OFFSETS_TOPIC, OUTPUT_TOPIC, SHARE_STATE_TOPIC, Shape, TABLE_TOPIC,
+    TOPIC, TRANSACTIONS_TOPIC,
 };
 use crate::world::{self, Time};
 
@@ -36,7 +37,16 @@ pub(super) async fn survey(mut client: Client, node: i32) {
 fn partitions(metadata: &MetadataResponse) -> Vec<PartitionState> {
     let ids = |nodes: &[BrokerId]| nodes.iter().map(|node| node.0).collect();
     let mut states = Vec::new();
-    for topic in [TOPIC, OFFSETS_TOPIC, INPUT_TOPIC, OUTPUT_TOPIC, TABLE_TOPIC, TRANSACTIONS_TOPIC] {
+    for topic in [
+        TOPIC,
+        OFFSETS_TOPIC,
+        INPUT_TOPIC,
+        OUTPUT_TOPIC,
+        TABLE_TOPIC,
+        TRANSACTIONS_TOPIC,
+        SHARE_STATE_TOPIC,
+        DEAD_LETTER_TOPIC,
+    ] {
         let described =
             metadata.topics.iter().filter(|it| it.name.as_ref().is_some_and(|name| name.as_str() == topic));
         states.extend(described.flat_map(|it| &it.partitions).map(|partition| PartitionState {

@@ -18,6 +18,8 @@ pub(crate) const INPUT_TOPIC: &str = "orders";
 pub(crate) const OUTPUT_TOPIC: &str = "receipts";
 /// Compacted. The transactions that write the inputs update keys in its first partition.
 pub(crate) const TABLE_TOPIC: &str = "stock";
+pub(crate) const SHARE_STATE_TOPIC: &str = "__share_group_state";
+pub(crate) const DEAD_LETTER_TOPIC: &str = "dlq.events";
 
 /// Kafka's ways to set up a quorum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,8 +99,14 @@ impl Shape {
                 ("log.cleaner.dedupe.buffer.size", pick(rng, &[100, 1 << 20])),
                 ("offsets.topic.num.partitions", pick(rng, &[1, 2])),
                 ("transaction.state.log.num.partitions", pick(rng, &[1, 2])),
+                ("group.share.record.lock.duration.ms", pick(rng, &[1000, 5000])),
             ],
         }
+    }
+
+    /// The checker holds a share group to every record, and compaction may take one before it is delivered.
+    pub(crate) fn has_queue(&self) -> bool {
+        !self.compacts
     }
 
     pub(crate) fn is_compacted(&self, topic: &str) -> bool {
@@ -123,6 +131,9 @@ impl Shape {
             format!("offsets.topic.replication.factor={}", self.replicas),
             format!("transaction.state.log.replication.factor={}", self.replicas),
             format!("transaction.state.log.min.isr={}", self.min_in_sync),
+            format!("share.coordinator.state.topic.replication.factor={}", self.replicas),
+            format!("share.coordinator.state.topic.min.isr={}", self.min_in_sync),
+            "share.coordinator.state.topic.num.partitions=1".to_owned(),
             "log.retention.ms=-1".to_owned(),
             "auto.create.topics.enable=false".to_owned(),
             "controller.listener.names=CONTROLLER".to_owned(),
