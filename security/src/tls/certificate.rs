@@ -1,9 +1,10 @@
 //! What a certificate says, with names as Java writes them, since ACLs and mapping rules are made for those.
 
 use x509_parser::asn1_rs::{Any, Tag};
+use x509_parser::certificate::X509Certificate;
 use x509_parser::extensions::GeneralName;
 use x509_parser::time::ASN1Time;
-use x509_parser::x509::{AttributeTypeAndValue, X509Name};
+use x509_parser::x509::{AttributeTypeAndValue, X509Name, X509Version};
 
 use super::explain::Flaw;
 use crate::der;
@@ -31,6 +32,7 @@ pub(super) struct Certificate {
     /// The most specific common name, unless there are DNS names, which take its place.
     pub host_by_common_name: Option<String>,
     pub constrains_names: bool,
+    pub is_authority: bool,
 }
 
 impl Certificate {
@@ -48,6 +50,7 @@ impl Certificate {
             not_after: parsed.validity().not_after,
             host_by_common_name: common_name.filter(|_| !has_dns_names),
             constrains_names: !matches!(parsed.name_constraints(), Ok(None)),
+            is_authority: is_authority(&parsed),
         })
     }
 
@@ -68,6 +71,15 @@ impl Certificate {
             _ => name.eq_ignore_ascii_case(host),
         }
     }
+}
+
+/// Whether it may certify others. Version 1 has no way to say so, and there a root counts.
+fn is_authority(certificate: &X509Certificate<'_>) -> bool {
+    if certificate.version() == X509Version::V1 {
+        return certificate.subject().as_raw() == certificate.issuer().as_raw();
+    }
+    let may_sign = certificate.key_usage().is_ok_and(|usage| usage.is_none_or(|it| it.value.key_cert_sign()));
+    certificate.is_ca() && may_sign
 }
 
 /// RFC 2253, as `X500Principal.getName` writes it.

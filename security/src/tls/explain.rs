@@ -87,8 +87,8 @@ fn of_chain(error: &webpki::Error, issuer: &str) -> String {
     let (flaw, extension) = match error {
         UnknownIssuer => {
             return format!(
-                "was issued by {issuer:?}, which is not trusted. If it should be, add it to the trust store: \
-                 keytool -importcert -file ca.crt -keystore trust.p12"
+                "was issued by {issuer:?}, which is not trusted as an authority. If it should be, make sure that it \
+                 has basicConstraints=CA:TRUE, and add it to the trust store: keytool -importcert -file ca.crt -keystore trust.p12"
             );
         }
         InvalidSignatureForPublicKey => (

@@ -42,9 +42,13 @@ impl Trust {
         provider: &CryptoProvider,
         is_strict: bool,
     ) -> Self {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(trusted.iter().cloned());
-        let (subjects, algorithms) = (roots.subjects(), provider.signature_verification_algorithms);
+        // webpki takes any root's word, so a user whose own certificate is trusted could make one for any name.
+        let is_authority =
+            |der: &CertificateDer<'_>| Certificate::parse(der).is_some_and(|it| it.is_authority);
+        let (mut roots, mut all) = (RootCertStore::empty(), RootCertStore::empty());
+        roots.add_parsable_certificates(trusted.iter().filter(|der| is_authority(der)).cloned());
+        all.add_parsable_certificates(trusted.iter().cloned());
+        let (subjects, algorithms) = (all.subjects(), provider.signature_verification_algorithms);
         Self { trusted, roots, subjects, algorithms, is_strict }
     }
 

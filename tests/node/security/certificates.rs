@@ -61,11 +61,20 @@ impl Identity {
     /// As `openssl x509 -req` used to: with no version and no extensions.
     pub(super) fn issue_version_1(&self, params: CertificateParams) -> Self {
         let mut issued = self.issue(params);
-        let (fields, rest) = split(split(&issued.chain[0]).0);
+        issued.chain[0] = self.signed_as_version_1(&issued.chain[0]);
+        issued
+    }
+
+    /// For one that is self-signed.
+    pub(super) fn into_version_1(self) -> Self {
+        Self { chain: vec![self.signed_as_version_1(&self.chain[0])], ..self }
+    }
+
+    fn signed_as_version_1(&self, certificate: &[u8]) -> CertificateDer<'static> {
+        let (fields, rest) = split(split(certificate).0);
         let signed = wrap(0x30, fields.strip_prefix(&[0xa0, 3, 2, 1, 2]).unwrap());
         let signature = wrap(0x03, &[&[0], &self.key.sign(&signed).unwrap()[..]].concat());
-        issued.chain[0] = wrap(0x30, &[signed, wrap(0x30, split(rest).0), signature].concat()).into();
-        issued
+        wrap(0x30, &[signed, wrap(0x30, split(rest).0), signature].concat()).into()
     }
 
     /// Another's certificates with a key of this one's.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use kafka_protocol::ResponseError::InvalidRequest;
-use rcgen::ExtendedKeyUsagePurpose;
+use rcgen::{ExtendedKeyUsagePurpose, KeyUsagePurpose};
 use rustls::ClientConfig;
 use rustls::version::{TLS12, TLS13};
 
@@ -107,6 +107,31 @@ fn only_a_certificate_that_is_trusted_current_and_the_clients_own_is_let_in() {
     secured.expect_refusal("it showed no certificate");
     assert!(!secured.connect().is_served());
     secured.expect_refusal("it does not speak TLS");
+}
+
+#[test]
+fn a_trusted_certificate_that_is_no_authority_vouches_only_for_itself() {
+    skip_on_kafka!("Java takes any certificate of version 1 for an authority");
+    let (root, old_root) = (root(), Identity::self_signed(named("old-root", &[])).into_version_1());
+    let mut for_lists = authority("cy");
+    for_lists.key_usages = vec![KeyUsagePurpose::CrlSign];
+    let pinned = [
+        Identity::self_signed(named("ann", &[])),
+        root.issue_version_1(named("bo", &[])),
+        Identity::self_signed(for_lists),
+    ];
+    let trusted: Vec<_> = pinned.iter().chain([&old_root]).map(Identity::chain_pem).collect();
+    let mut secured = Secured::with_tls("SSL", &root);
+    secured.set(&[("ssl.client.auth", "required"), ("ssl.truststore.certificates", &trusted.concat())]);
+    let secured = secured.started();
+    let is_served = |own: &Identity| secured.connect_tls(root.client(Some(own))).is_served();
+
+    for identity in &pinned {
+        assert!(is_served(identity));
+        assert!(!is_served(&identity.issue(named("admin", &[]))));
+    }
+    secured.expect_refusal("CN=cy,O=Tests\\\", which is not trusted as an authority");
+    assert!(is_served(&old_root.issue(named("di", &[]))));
 }
 
 #[test]
