@@ -133,7 +133,7 @@ async fn admit_and_serve(
     let serving = async {
         let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies, tls).await;
         drop(frames);
-        if !matches!(hangup, Hangup::Socket(_)) {
+        if !matches!(hangup, Hangup::Socket(_) | Hangup::Refused) {
             // A bad request does not cost the good ones before it their answers.
             replies.finish().await?;
         }

@@ -53,7 +53,7 @@ impl<'g> Entry<'_, 'g, '_> {
     pub(super) async fn log_in(mut self, tls: Option<Arc<TlsServer>>) -> Result<Option<Session<'g>>, Hangup> {
         let deadline = clock::instant() + self.gate.timeout;
         let outcome = clock::before(deadline, self.first_login(tls.as_deref())).await;
-        self.audited(outcome)
+        self.conclude(outcome, deadline).await
     }
 
     /// For a request that [`Session::is_due`].
@@ -64,6 +64,7 @@ impl<'g> Entry<'_, 'g, '_> {
         rest: Bytes,
     ) -> Result<Option<Session<'g>>, Hangup> {
         self.stage = session.mechanism.name();
+        self.replies.finish().await?;
         if header.api_key != ApiKey::SaslHandshake as i16 {
             let user = self.peer.principal().name();
             return Err(self.refused(&Refusal::new(
@@ -71,15 +72,23 @@ impl<'g> Entry<'_, 'g, '_> {
                 "its token or connections.max.reauth.ms ran out, and it did not log in again",
             )));
         }
-        self.replies.finish().await?;
         let deadline = clock::instant() + self.gate.timeout;
         let outcome = clock::before(deadline, self.sasl(header, rest, Some(session.mechanism))).await;
-        self.audited(outcome)
+        self.conclude(outcome, deadline).await
     }
 
     /// Whatever ends a login, unless it is the client's leaving, is in the audit trail.
-    fn audited<T>(&self, outcome: Option<Result<T, Hangup>>) -> Result<T, Hangup> {
+    async fn conclude<T>(
+        &mut self,
+        outcome: Option<Result<T, Hangup>>,
+        deadline: Instant,
+    ) -> Result<T, Hangup> {
         match outcome.unwrap_or(Err(Hangup::SlowLogin)) {
+            Err(Hangup::Refused) => {
+                // A client that does not read its refusal must not keep its connection by that.
+                clock::before(deadline, self.replies.finish()).await;
+                Err(Hangup::Refused)
+            }
             Err(hangup) if !hangup.is_routine() => Err(self.refused(&Refusal::new(None, hangup.to_string()))),
             outcome => outcome,
         }

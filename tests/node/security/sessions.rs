@@ -1,6 +1,10 @@
 //! What a connection may do before its login, and when that runs out.
 
+use std::io::ErrorKind;
+use std::iter;
+
 use kafka_protocol::ResponseError::*;
+use kafka_protocol::messages::ApiVersionsRequest;
 
 use super::Secured;
 use crate::client::*;
@@ -72,6 +76,21 @@ fn a_login_has_a_deadline() {
 
     assert!(secured.connect().gets_closed());
     secured.expect_refusal("it did not log in within ottla.login.timeout.ms");
+}
+
+#[test]
+fn the_deadline_holds_for_a_client_that_reads_no_answer() {
+    skip_on_kafka!("Kafka has none");
+    let mut secured = Secured::with_plain();
+    secured.set(&[("ottla.login.timeout.ms", "1000")]);
+    secured.node.set(&[("socket.send.buffer.bytes", "4096")]);
+    let secured = secured.started();
+    let mut deaf = secured.connect();
+
+    let mut sends = iter::repeat_with(|| deaf.try_send_at(0, &ApiVersionsRequest::default()));
+    let end = sends.find_map(Result::err).unwrap();
+
+    assert!(matches!(end.kind(), ErrorKind::ConnectionReset | ErrorKind::BrokenPipe), "{end}");
 }
 
 #[test]
