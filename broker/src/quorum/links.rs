@@ -13,10 +13,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
-use crate::network::{Outbound, PeerError};
+use crate::network::Outbound;
 use crate::node::Node;
 use crate::security::Route;
-use crate::world::clock;
 
 /// Twice what Raft keeps in flight. Batches beyond it are dropped.
 const MAX_QUEUED: usize = 128;
@@ -94,11 +93,7 @@ impl Line {
         let exchange = async {
             let mut connection = match kept {
                 Some((_, connection)) => connection,
-                None => {
-                    clock::before(clock::instant() + patience, Outbound::open(&self.route, &to.host, to.port))
-                        .await
-                        .ok_or(PeerError::Silent(patience))??
-                }
+                None => Outbound::open_unless_silent(&self.route, &to.host, to.port, Some(patience)).await?,
             };
             connection.limit_silence(patience);
             connection.call(request).await.inspect(|_| self.kept = Some((to.clone(), connection)))
@@ -120,24 +115,42 @@ impl Line {
 #[allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "the peer is a real socket")]
 mod tests {
     use std::io::Write;
-    use std::net::TcpListener;
-    use std::thread;
+    use std::net::{TcpListener, TcpStream};
+    use std::thread::{self, JoinHandle};
 
     use super::*;
 
-    #[tokio::test]
-    async fn a_slow_answer_is_awaited_and_silence_is_not() {
-        const EMPTY_ANSWER: [u8; 8] = [0, 0, 0, 4, 0, 0, 0, 1];
+    /// Sends these bodies as its answers, a byte at a time.
+    fn slow_peer(bodies: &[&[u8]], pause_ms: u64) -> (Address, JoinHandle<TcpStream>) {
+        let frame = |(id, body): (u32, &&[u8])| {
+            [&(4 + body.len() as u32).to_be_bytes()[..], &id.to_be_bytes()[..], &body[..]].concat()
+        };
+        let bytes: Vec<u8> = (1..).zip(bodies).flat_map(frame).collect();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = Address { host: "127.0.0.1".into(), port: listener.local_addr().unwrap().port() };
-        let _keeps_the_socket = thread::spawn(move || {
+        let sending = thread::spawn(move || {
             let (mut socket, _) = listener.accept().unwrap();
-            for byte in EMPTY_ANSWER {
-                thread::sleep(Duration::from_millis(200));
+            for byte in bytes {
+                thread::sleep(Duration::from_millis(pause_ms));
                 socket.write_all(&[byte]).unwrap();
             }
             socket
         });
+        (address, sending)
+    }
+
+    #[tokio::test]
+    async fn a_slow_login_is_awaited() {
+        let (mechanism_chosen, logged_in) = ([0; 2], [0; 16]);
+        let (address, _keeps_the_socket) = slow_peer(&[&mechanism_chosen, &logged_in, &[]], 40);
+        let mut line = Line::new(&Arc::new(Route::with_plain_login()));
+
+        line.call(&address, &RaftBatch::default(), Duration::from_secs(1)).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_slow_answer_is_awaited_and_silence_is_not() {
+        let (address, _keeps_the_socket) = slow_peer(&[&[]], 200);
         let (mut line, request) = (Line::new(&Arc::default()), RaftBatch::default());
 
         line.call(&address, &request, Duration::from_secs(1)).await.unwrap();

@@ -70,9 +70,19 @@ pub(crate) struct Outbound {
 }
 
 impl Outbound {
-    /// Every connection from node to node begins here, with whatever TLS and SASL its listener has.
     pub(crate) async fn open(route: &Arc<Route>, host: &str, port: u16) -> Result<Self, PeerError> {
-        let (incoming, outgoing) = net::connect(host, port).await?;
+        Self::open_unless_silent(route, host, port, None).await
+    }
+
+    /// Every connection from node to node begins here, with whatever TLS and SASL its listener has. Connecting, the
+    /// handshake and each answer of the login get `max_silence` each.
+    pub(crate) async fn open_unless_silent(
+        route: &Arc<Route>,
+        host: &str,
+        port: u16,
+        max_silence: Option<Duration>,
+    ) -> Result<Self, PeerError> {
+        let (incoming, outgoing) = within(max_silence, net::connect(host, port)).await?;
         let tls = route.tls.as_ref().map(|tls| tls.current().connect(host)).transpose();
         let (incoming, outgoing) = stream::pair(incoming, outgoing, tls.map_err(failed_handshake)?);
         let mut connection = Self {
@@ -84,9 +94,12 @@ impl Outbound {
             received: BytesMut::new(),
             expected_bytes: 0,
             correlation_id: 0,
-            max_silence: None,
+            max_silence,
         };
-        connection.incoming.shake_hands(&connection.outgoing).await.map_err(failed_handshake)?;
+        match within(max_silence, connection.incoming.shake_hands(&connection.outgoing)).await {
+            Err(PeerError::Socket(cause)) => return Err(failed_handshake(cause)),
+            outcome => outcome?,
+        }
         Box::pin(connection.log_in()).await?;
         Ok(connection)
     }
