@@ -35,6 +35,7 @@ mod log_dirs;
 mod metadata;
 mod produce;
 mod queues;
+mod quotas;
 mod races;
 mod recovery;
 mod refusals;

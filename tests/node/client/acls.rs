@@ -1,7 +1,5 @@
 //! Creating, describing and deleting ACLs.
 
-#![allow(dead_code, reason = "all of the numbers are listed")]
-
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::delete_acls_request::DeleteAclsFilter;
 use kafka_protocol::messages::{CreateAclsRequest, DeleteAclsRequest, DescribeAclsRequest};

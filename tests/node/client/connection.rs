@@ -59,6 +59,10 @@ impl Client {
         session.write_tls(&mut self.socket).unwrap();
     }
 
+    pub(crate) fn own_address(&self) -> SocketAddr {
+        self.socket.local_addr().unwrap()
+    }
+
     /// Calls in the newest version that the codec knows.
     #[track_caller]
     pub(crate) fn call<R: Request>(&mut self, request: &R) -> R::Response {

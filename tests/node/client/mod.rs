@@ -26,7 +26,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiVersionsRequest;
 use kafka_protocol::protocol::StrBytes;
 
-pub(crate) use self::acls::{May, On, acls_of, allow, deny, describe_acls_request, exactly};
+pub(crate) use self::acls::{May, On, acl, acls_of, allow, deny, describe_acls_request, exactly};
 pub(crate) use self::batch::{Batch, Producer, Record, now_ms};
 pub(crate) use self::body::Body;
 pub(crate) use self::codec::Codec;
