@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::owners::MemberFacts;
 use super::transactions::Ledger;
 use crate::world::{self, Time};
 
@@ -42,6 +43,7 @@ pub(crate) struct History {
     pub sightings: Vec<Sighting>,
     pub producer_ids: Vec<i64>,
     pub offsets: Vec<OffsetFact>,
+    pub members: MemberFacts,
     pub log_ends: Vec<LogEnd>,
     pub queue: super::queue::Facts,
     /// Each partition and offset that DeleteRecords was asked for.

@@ -5,6 +5,7 @@ mod compacted;
 pub(crate) mod durability;
 mod history;
 mod offsets;
+mod owners;
 pub(crate) mod queue;
 mod records;
 mod replicas;
@@ -15,6 +16,7 @@ use std::collections::BTreeSet;
 
 use self::durability::Pardon;
 pub(crate) use self::history::*;
+pub(crate) use self::owners::{Life, Tenure};
 pub(crate) use self::replicas::Replica;
 use crate::cluster::shape::{Shape, TOPIC};
 
@@ -82,6 +84,7 @@ impl Checker {
         }
         offsets::check(&history.offsets, self.pardon)?;
         queue::check(history, stored, self.pardon)?;
+        owners::check(&history.members, self.pardon)?;
         check_producer_ids(&history.producer_ids)?;
         if loss.is_none() {
             history.log_ends.iter().try_for_each(check_log_end)?;

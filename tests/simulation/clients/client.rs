@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
+use kafka_protocol::messages::{FindCoordinatorRequest, MetadataRequest, MetadataResponse, TopicName};
 use kafka_protocol::protocol::StrBytes;
 
 use super::Board;
@@ -154,6 +154,13 @@ impl Client {
 
     pub(super) async fn metadata(&mut self, node: i32) -> Result<MetadataResponse, Trouble> {
         self.call(node, MetadataRequest::default().with_topics(None)).await
+    }
+
+    pub(super) async fn group_coordinator(&mut self, group: &str) -> Result<i32, Trouble> {
+        let node = self.any_broker();
+        let response =
+            self.call(node, FindCoordinatorRequest::default().with_key(group.to_owned().into())).await?;
+        accepted(node, response.error_code).map(|()| response.node_id.0)
     }
 
     /// The leader of the one partition that this client uses.

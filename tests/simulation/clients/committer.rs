@@ -4,7 +4,7 @@ use kafka_protocol::messages::offset_commit_request::{
     OffsetCommitRequestPartition, OffsetCommitRequestTopic,
 };
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestTopic;
-use kafka_protocol::messages::{FindCoordinatorRequest, GroupId, OffsetCommitRequest, OffsetFetchRequest};
+use kafka_protocol::messages::{GroupId, OffsetCommitRequest, OffsetFetchRequest};
 
 use super::client::{Client, Trouble, accepted, topic_name};
 use crate::checker::{OffsetFact, OffsetFactKind};
@@ -33,7 +33,7 @@ impl Committer {
     async fn commit_and_read(&mut self) -> Result<(), Trouble> {
         let node = match self.coordinator.take() {
             Some(node) => node,
-            None => self.find_coordinator().await?,
+            None => self.client.group_coordinator(&self.group()).await?,
         };
         let began = world::now();
         self.commit(node).await?;
@@ -41,13 +41,6 @@ impl Committer {
         self.coordinator = Some(node);
         self.client.board.notes().note_progress(&self.client.name, began);
         Ok(())
-    }
-
-    async fn find_coordinator(&mut self) -> Result<i32, Trouble> {
-        let node = self.client.any_broker();
-        let response =
-            self.client.call(node, FindCoordinatorRequest::default().with_key(self.group().0)).await?;
-        accepted(node, response.error_code).map(|()| response.node_id.0)
     }
 
     async fn commit(&mut self, node: i32) -> Result<(), Trouble> {

@@ -32,6 +32,7 @@ spoken! {
     AddPartitionsToTxnRequest: 3,
     AddRaftVoterRequest: 0,
     AlterPartitionReassignmentsRequest: 0,
+    ConsumerGroupHeartbeatRequest: 1,
     CreateTopicsRequest: 7,
     DeleteRecordsRequest: 2,
     DeleteTopicsRequest: 5,

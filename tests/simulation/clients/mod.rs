@@ -4,6 +4,7 @@ mod client;
 mod committer;
 mod connection;
 mod consumer;
+mod member;
 mod operator;
 mod producer;
 mod survey;
@@ -28,6 +29,8 @@ use crate::world::{Process, Time};
 const PRODUCERS_PER_PARTITION: usize = 2;
 const GROUPS: usize = 2;
 const WORKERS_PER_PARTITION: i32 = 2;
+/// No more than the fewest partitions, so that each must get one.
+const MEMBERS: usize = 2;
 
 pub(crate) struct Board {
     pub shape: Shape,
@@ -98,6 +101,9 @@ pub(crate) fn start(process: &Process, board: &Arc<Board>) {
         for number in 0..board.shape.partitions * WORKERS_PER_PARTITION {
             process.spawn(worker::work(worker(format!("worker {number}")), number / WORKERS_PER_PARTITION));
         }
+    }
+    for number in 0..MEMBERS {
+        process.spawn(member::take_part(worker(format!("member {number}"))));
     }
     for number in 0..GROUPS {
         process.spawn(committer::commit(worker(format!("group {number}"))));

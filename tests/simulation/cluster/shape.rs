@@ -134,6 +134,7 @@ impl Shape {
             format!("share.coordinator.state.topic.replication.factor={}", self.replicas),
             format!("share.coordinator.state.topic.min.isr={}", self.min_in_sync),
             "share.coordinator.state.topic.num.partitions=1".to_owned(),
+            "group.consumer.session.timeout.ms=6000".to_owned(),
             "log.retention.ms=-1".to_owned(),
             "auto.create.topics.enable=false".to_owned(),
             "controller.listener.names=CONTROLLER".to_owned(),
