@@ -18,7 +18,7 @@ pub(crate) const CURRENT: &str = "ottla.state";
 pub(crate) const PREVIOUS: &str = "ottla.state.previous";
 pub(crate) const STAGED: &str = "ottla.state.tmp";
 
-const VERSION: u16 = 4;
+const VERSION: u16 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Snapshot {

@@ -19,7 +19,7 @@ import (
 // The layout of ottla.state, as far as it is needed.
 const (
 	snapshotName    = "ottla.state"
-	snapshotVersion = 3
+	snapshotVersion = 1
 	truncationAt    = 38
 	segmentCountAt  = 46
 	segmentsAt      = 50
