@@ -6,6 +6,7 @@ use kafka_protocol::ResponseError;
 use ottla_protocol::{Offset, Timestamp};
 use ottla_storage::{Cleaned, CleanerLimits, Cleaning, CleaningStep, Log, StorageError, Swap};
 
+use super::role::Role;
 use super::{Partition, Replica};
 
 /// Where a cleaning stands after a step.
@@ -26,7 +27,8 @@ impl Partition {
                 replica.flushing.note_append(true);
                 self.schedule_flushes(replica);
             }
-            let due = replica.log.cleaning_due(replica.high_watermark, now);
+            let due =
+                replica.log.cleaning_due(replica.high_watermark, now).filter(|_| !replica.is_being_mended());
             Ok::<_, ResponseError>((rolled, replica.log.unfinished_swap(), due))
         });
         let (rolled, swap, due) = prepared.ok()?;
@@ -74,6 +76,12 @@ impl Partition {
 }
 
 impl Replica {
+    /// What the log has lost may hold a tombstone or an abort, without which the records before it would be misjudged.
+    fn is_being_mended(&self) -> bool {
+        matches!(self.role, Role::Follower(following) if following.may_copy_again)
+            && self.log.first_damage().is_some()
+    }
+
     /// As a leader, raises the offset before which tombstones and markers may go.
     pub(super) fn advance_cleaned_by_all(&mut self) {
         let (own, known) = (self.log.cleaned_offset(), self.log.cleaned_by_all());
