@@ -124,11 +124,11 @@ async fn admit_and_serve(
     tls: Option<Arc<TlsServer>>,
 ) -> Result<Infallible, Hangup> {
     let settings = node.view().settings.clone();
-    let (_admitted, memory) = match peer.audience {
-        Audience::Clients => (admit_client(node, peer).await?, &node.request_memory),
-        Audience::Controllers => (node.quorum_admission.admit_node(peer.address.ip())?, &node.quorum_memory),
+    let _admitted = match peer.audience {
+        Audience::Clients => admit_client(node, peer).await?,
+        Audience::Controllers => node.quorum_admission.admit_node(peer.address.ip())?,
     };
-    let mut frames = Frames::new(incoming, memory.clone());
+    let mut frames = Frames::new(incoming, node.login_memory.clone());
     let mut replies = Replies::new(link);
     let serving = async {
         let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies, tls).await;
@@ -162,7 +162,11 @@ async fn serve_requests(
         None => None,
     };
     // A limit that is meant for clients must not keep an entry from being replicated.
-    let least_limit = if peer.audience == Audience::Controllers { 2 * quorum::MAX_REQUEST_BYTES } else { 0 };
+    let (memory, least_limit) = match peer.audience {
+        Audience::Clients => (&node.request_memory, 0),
+        Audience::Controllers => (&node.quorum_memory, 2 * quorum::MAX_REQUEST_BYTES),
+    };
+    frames.draw_on(memory);
     loop {
         while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes.max(least_limit))? {
             let header = wire::read_header(&mut frame)?;

@@ -43,6 +43,11 @@ impl Frames {
         }
     }
 
+    /// Takes later frames from another budget.
+    pub(super) fn draw_on(&mut self, memory: &Arc<RequestMemory>) {
+        self.memory = memory.clone();
+    }
+
     /// For the TLS handshake, which comes before the first frame.
     pub(super) fn receiver(&mut self) -> &mut Receiver {
         &mut self.incoming

@@ -23,6 +23,9 @@ use crate::quorum::{Controller, Driver, QuorumThread, Updates};
 use crate::replication;
 use crate::security::{self, Security};
 
+/// Only a frame of over 32 KiB draws on it, which few logins send.
+const LOGIN_MEMORY_BYTES: usize = 8 << 20;
+
 /// Half of what Linux allows a process by default.
 const MAX_MAPPINGS: usize = 32 << 10;
 
@@ -222,6 +225,7 @@ fn open(
         request_memory: RequestMemory::new(view.settings.request_memory_bytes),
         quorum_admission: Admission::new(machine.descriptor_tenths(1)),
         quorum_memory: RequestMemory::new(2 * quorum::MAX_REQUEST_BYTES),
+        login_memory: RequestMemory::new(LOGIN_MEMORY_BYTES),
         reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),
         inflating: Semaphore::new(machine.cores),
         client_warnings: Default::default(),

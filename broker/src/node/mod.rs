@@ -60,6 +60,8 @@ pub(crate) struct Node {
     /// The controller listener has its own, so that clients cannot crowd out the quorum.
     pub quorum_admission: Arc<Admission>,
     pub quorum_memory: Arc<RequestMemory>,
+    /// For frames before a login, so that strangers cannot hold up requests.
+    pub login_memory: Arc<RequestMemory>,
     /// Bounds the files that replies hold open.
     pub reply_descriptors: Arc<Semaphore>,
     /// Bounds the decompressions that run off the network threads, and so the memory for their windows.

@@ -94,6 +94,25 @@ fn the_deadline_holds_for_a_client_that_reads_no_answer() {
 }
 
 #[test]
+fn half_frames_before_a_login_take_no_memory_from_requests() {
+    skip_on_kafka!("the log line is Ottla's");
+    let mut secured = Secured::with_plain();
+    secured.node.set(&[("queued.max.request.bytes", "1048576"), ("socket.request.max.bytes", "1048576")]);
+    let secured = secured.started();
+    let mut producer = secured.node.client();
+    let partition = producer.new_partition(&[]);
+
+    let mut strangers = [(); 8].map(|()| secured.connect());
+    for stranger in &mut strangers {
+        stranger.offer_bytes(&Body::new().i32(500_000).raw(&vec![0; 400_000]));
+    }
+    strangers[7].pause();
+
+    assert!(producer.produce(&partition, &Batch::of(&[vec![0; 900_000]])).is_ok());
+    assert!(!secured.node.log().contains("stalled or crawled"));
+}
+
+#[test]
 fn a_session_ends_unless_the_same_user_logs_in_again() {
     let mut secured = Secured::with_plain();
     secured.set(&[("plain.connections.max.reauth.ms", "1500")]);

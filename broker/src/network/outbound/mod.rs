@@ -24,6 +24,8 @@ const CLIENT_ID: &[u8] = b"ottla-node";
 const LENGTH_BYTES: usize = 4;
 /// Above any fetch or snapshot.
 const MAX_RESPONSE_BYTES: usize = 1 << 30;
+/// Until the login, the other end may be anyone.
+const MAX_LOGIN_RESPONSE_BYTES: usize = 512 << 10;
 /// The most memory that is reserved on a frame's word alone, or kept from one response for the next.
 const MAX_RESERVED_BYTES: usize = 16 << 20;
 const MIN_RESERVED_BYTES: usize = 1 << 10;
@@ -65,6 +67,7 @@ pub(crate) struct Outbound {
     received: BytesMut,
     /// The size of the last response, which the next is likely to have too.
     expected_bytes: usize,
+    max_response_bytes: usize,
     correlation_id: i32,
     max_silence: Option<Duration>,
 }
@@ -93,6 +96,7 @@ impl Outbound {
             request: BytesMut::new(),
             received: BytesMut::new(),
             expected_bytes: 0,
+            max_response_bytes: MAX_LOGIN_RESPONSE_BYTES,
             correlation_id: 0,
             max_silence,
         };
@@ -101,6 +105,7 @@ impl Outbound {
             outcome => outcome?,
         }
         Box::pin(connection.log_in()).await?;
+        connection.max_response_bytes = MAX_RESPONSE_BYTES;
         Ok(connection)
     }
 
@@ -186,7 +191,7 @@ impl Outbound {
         self.received.reserve(self.expected_bytes.clamp(MIN_RESERVED_BYTES, MAX_RESERVED_BYTES));
         self.fill(LENGTH_BYTES).await?;
         let len = self.received.get_u32() as usize;
-        if len > MAX_RESPONSE_BYTES {
+        if len > self.max_response_bytes {
             return Err(malformed(format_args!("it claims {len} bytes")));
         }
         self.fill(len).await?;
