@@ -51,7 +51,12 @@ impl Forwarder {
                 return Attempt::NotTaken;
             }
         };
-        let Ok(answer) = connection.call(&request).await else { return Attempt::Unknown };
+        let answer = match connection.call(&request).await {
+            Ok(answer) => answer,
+            // Logging in again comes before the command is sent.
+            Err(PeerError::Login(_)) => return Attempt::NotTaken,
+            Err(_) => return Attempt::Unknown,
+        };
         pool.keep(to.clone(), connection);
         match answer.verdict() {
             Verdict::NotTaken => Attempt::NotTaken,
