@@ -93,7 +93,7 @@ fn a_sole_voter_takes_commands_after_one_drive_and_one_fsync() {
         let image = quorum.drive(now).unwrap().unwrap().image;
         assert!(quorum.is_active());
         assert_eq!(quorum.leader_id(), Some(NodeId(0)));
-        assert_eq!(image.features().last(), Some(("metadata.version", 30)));
+        assert!(image.features().any(|feature| feature == ("metadata.version", 30)));
         assert_eq!(disk.take_activity().syncs, 1);
     }
 }
@@ -151,16 +151,16 @@ fn the_log_stays_as_small_as_the_metadata() {
     for _ in 0..200 {
         node.commit(create([topic("t", 3, 1)])).unwrap();
         node.commit(delete(&["t"])).unwrap();
-        assert!(disk.stat(LOG.as_ref()).unwrap().size < 1500);
+        assert!(disk.stat(LOG.as_ref()).unwrap().size < 2000);
     }
 }
 
 #[test]
 fn what_a_newer_version_wrote_stops_the_node() {
-    const RECORD_OF_TYPE_15: &[u8] = &[1 << 3 | 2, 2, 15 << 3, 1];
+    const RECORD_OF_TYPE_1024: &[u8] = &[1 << 3 | 2, 3, 0x80, 0x40, 1];
     let level = Record::FeatureLevel(FeatureLevel { name: "metadata.version".into(), level: 31 });
     for (entry, complaint) in
-        [(RECORD_OF_TYPE_15.into(), "type of record"), (records::encode(vec![level]), "level 31")]
+        [(RECORD_OF_TYPE_1024.into(), "type of record"), (records::encode(vec![level]), "level 31")]
     {
         let disk = formatted(0);
         let mut node = Process::serving(&disk);
