@@ -29,7 +29,7 @@ mod text;
 mod timers;
 mod transactions;
 
-pub use assigned::MayDescribe;
+pub use assigned::{MayDescribe, Search, SearchDue};
 pub use expression::{Expression, ExpressionError};
 pub use placement::shard_of;
 pub use records::RecordError;

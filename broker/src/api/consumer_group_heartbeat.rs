@@ -7,21 +7,34 @@ use ottla_cluster::features::GROUP_VERSION;
 
 use super::{Answer, Call};
 use crate::network::Hangup;
+use crate::world::tasks;
 
 impl Answer for ConsumerGroupHeartbeatRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ConsumerGroupHeartbeatResponse, Hangup> {
-        let answer = async {
-            call.authorize_member(&self.group_id, self.subscribed_topic_names.as_deref())?;
-            call.check_consumer_protocol()?;
-            let may_describe = |topic: &str| call.may(Operation::Describe, Resource::Topic(topic));
-            call.write_at_coordinator(&self.group_id, |groups, step| {
-                groups.consumer_heartbeat(step, call.caller(), &self, &may_describe)
-            })
-            .await
-        };
-        Ok(answer
+        Ok(beat(&self, call)
             .await
             .unwrap_or_else(|error| ConsumerGroupHeartbeatResponse::default().with_error_code(error.code())))
+    }
+}
+
+async fn beat(
+    request: &ConsumerGroupHeartbeatRequest,
+    call: &Call<'_>,
+) -> Result<ConsumerGroupHeartbeatResponse, ResponseError> {
+    call.authorize_member(&request.group_id, request.subscribed_topic_names.as_deref())?;
+    call.check_consumer_protocol()?;
+    let may_describe = |topic: &str| call.may(Operation::Describe, Resource::Topic(topic));
+    let mut search = None;
+    loop {
+        let outcome = call.write_at_coordinator(&request.group_id, |groups, step| {
+            groups.consumer_heartbeat(step, call.caller(), request, &may_describe, search)
+        });
+        let due = match outcome.await? {
+            Ok(response) => return Ok(response),
+            Err(due) => due,
+        };
+        let image = call.node.view().image.clone();
+        search = Some(tasks::blocking(move || due.run(&image)).await);
     }
 }
 

@@ -12,6 +12,7 @@ use ottla_cluster::settings::ConsumerProtocolSettings;
 use ottla_protocol::{PartitionId, TopicId};
 
 use super::members::{check_names, unknown};
+use super::search::Found;
 use super::{AWAY, AssignedGroup, JOINING, LEAVING, MayDescribe, Refusal};
 use crate::classic::new_member_id;
 use crate::records::{MemberDetails, Partitions, by_topic};
@@ -65,6 +66,7 @@ impl AssignedGroup {
         caller: Caller,
         request: &ConsumerGroupHeartbeatRequest,
         may_describe: MayDescribe,
+        found: Option<Found>,
         random: &mut Rng,
     ) -> Result<ConsumerGroupHeartbeatResponse, Refusal> {
         let id = match request.member_id.as_str() {
@@ -80,7 +82,7 @@ impl AssignedGroup {
         let missed_its_epoch = self.admit_consumer(step, &id, request, owned.as_ref())?;
         let mut has_resubscribed = self.update(step, &id, self.details_after(&id, caller, request))?;
         self.renew_session(step, &id);
-        has_resubscribed |= self.follow_pattern(step, &id, may_describe)?;
+        has_resubscribed |= self.follow_pattern(step, &id, may_describe, found)?;
         self.assign_if_due(step)?;
         // The heartbeat may be a delayed one, whose list of partitions is out of date.
         let has_news = missed_its_epoch || self.reconcile(step, &id, owned.as_ref(), has_resubscribed)?;

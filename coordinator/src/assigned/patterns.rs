@@ -6,13 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use kafka_protocol::ResponseError;
 use ottla_cluster::image::Image;
-use ottla_protocol::TopicId;
 
+use super::search::Found;
 use super::{AssignedGroup, Member, Refusal};
 use crate::Step;
-use crate::expression::Expression;
 use crate::records::{Entry, Matched};
 
 /// Whether a heartbeat's sender may describe the topic of this name.
@@ -21,8 +19,8 @@ pub type MayDescribe<'a> = &'a dyn Fn(&str) -> bool;
 #[derive(Debug, Default)]
 pub(super) struct Pattern {
     pub topics: BTreeSet<String>,
-    /// All that it matches, whoever asks, and the fingerprint of the topics that it was tried on.
-    candidates: Option<(u128, Vec<TopicId>)>,
+    /// By the latest search.
+    found: Option<Found>,
 }
 
 /// A member's view of its pattern's topics. It is not stored: the next heartbeat restores it.
@@ -40,8 +38,12 @@ impl Sight {
 }
 
 impl AssignedGroup {
-    pub(crate) fn knows_pattern(&self, pattern: &str) -> bool {
-        self.patterns.contains_key(pattern)
+    pub(crate) fn has_searched(&self, pattern: &str, image: &Image) -> bool {
+        self.patterns.get(pattern).and_then(|it| it.found.as_ref()).is_some_and(|it| it.is_current(image))
+    }
+
+    pub(crate) fn pattern_of_member(&self, id: &str) -> Option<&str> {
+        self.members.get(id)?.details.pattern.as_deref()
     }
 
     pub(super) fn subscribes(&self, member: &Member, topic: &str) -> bool {
@@ -66,6 +68,7 @@ impl AssignedGroup {
         step: &mut Step,
         id: &str,
         may_describe: MayDescribe,
+        found: Option<Found>,
     ) -> Result<bool, Refusal> {
         let (_, member) = self.identify(id, None)?;
         let is_checked = member.sight.checked_at == Some((step.image.index(), self.current.epoch));
@@ -74,7 +77,9 @@ impl AssignedGroup {
         };
         let hidden_before = member.sight.hidden.clone();
         let known = self.patterns.entry(pattern.clone()).or_default();
-        let (topics, hidden) = known.look(&pattern, step.image, may_describe)?;
+        // Searches end in any order.
+        known.found = known.found.take().into_iter().chain(found).max_by_key(|it| it.image_index);
+        let (topics, hidden) = known.look(step.image, may_describe);
         let has_changed = topics != known.topics || hidden != hidden_before;
         if has_changed {
             let matched =
@@ -82,8 +87,11 @@ impl AssignedGroup {
             let next_epoch = self.next_epoch(step);
             self.write(step, [Entry::Pattern(&pattern, Some(matched)), next_epoch])?;
         }
+        // A topic may have come during the search. The next heartbeat then brings another.
+        let is_current = self.has_searched(&pattern, step.image);
         if let Some(member) = self.members.get_mut(id) {
-            member.sight = Sight { hidden, checked_at: Some((step.image.index(), self.current.epoch)) };
+            let checked_at = is_current.then_some((step.image.index(), self.current.epoch));
+            member.sight = Sight { hidden, checked_at };
         }
         Ok(has_changed)
     }
@@ -99,19 +107,9 @@ impl AssignedGroup {
 
 impl Pattern {
     /// The topics that it stands for now, and those of them that are hidden from this member.
-    fn look(
-        &mut self,
-        pattern: &str,
-        image: &Image,
-        may_describe: MayDescribe,
-    ) -> Result<(BTreeSet<String>, BTreeSet<String>), Refusal> {
-        if self.candidates.as_ref().is_none_or(|(tried_on, _)| *tried_on != image.topics_fingerprint()) {
-            let expression = compile(pattern)?;
-            let matching = image.topics().filter(|topic| expression.matches(&topic.name));
-            self.candidates = Some((image.topics_fingerprint(), matching.map(|topic| topic.id).collect()));
-        }
+    fn look(&self, image: &Image, may_describe: MayDescribe) -> (BTreeSet<String>, BTreeSet<String>) {
         let (mut topics, mut hidden) = (BTreeSet::new(), BTreeSet::new());
-        for topic in self.candidates.iter().flat_map(|(_, ids)| ids).filter_map(|&id| image.topic_by_id(id)) {
+        for topic in self.found.iter().flat_map(|it| &it.topics).filter_map(|&id| image.topic_by_id(id)) {
             if may_describe(&topic.name) {
                 topics.insert(topic.name.clone());
             } else if self.topics.contains(&topic.name) {
@@ -119,16 +117,6 @@ impl Pattern {
                 hidden.insert(topic.name.clone());
             }
         }
-        Ok((topics, hidden))
+        (topics, hidden)
     }
-}
-
-pub(crate) fn check_pattern(pattern: &str) -> Result<(), Refusal> {
-    compile(pattern).map(drop)
-}
-
-fn compile(pattern: &str) -> Result<Expression, Refusal> {
-    Expression::compile(pattern).map_err(|error| {
-        Refusal::new(ResponseError::InvalidRegularExpression, format!("The subscription's pattern {error}"))
-    })
 }

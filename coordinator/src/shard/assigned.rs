@@ -9,49 +9,56 @@ use kafka_protocol::messages::{
 use super::limits::check_named;
 use super::protocols::Membership;
 use super::{GroupShard, schedule};
-use crate::assigned::{self, AssignedGroup, JOINING, MayDescribe, Refusal};
+use crate::assigned::{self, AssignedGroup, JOINING, MayDescribe, Refusal, Search, SearchDue};
 use crate::records::{AssignedRecord, Entry, Kind};
 use crate::{Caller, Step, batching};
 
 impl GroupShard {
+    /// If a search is due, nothing has changed. The caller runs it outside any step, and calls again with it.
     pub fn consumer_heartbeat(
         &mut self,
         step: &mut Step,
         caller: Caller,
         request: &ConsumerGroupHeartbeatRequest,
         may_describe: MayDescribe,
-    ) -> ConsumerGroupHeartbeatResponse {
-        let answer = self.prepare_for_consumer(step, caller, request).and_then(|()| {
-            self.with_assigned(Kind::Consumer, &request.group_id, |group, random| {
-                group.consumer_heartbeat(step, caller, request, may_describe, random)
+        search: Option<Search>,
+    ) -> Result<ConsumerGroupHeartbeatResponse, SearchDue> {
+        let found = match (self.pattern_to_search(step, request), search) {
+            (None, _) => Ok(None),
+            (Some(pattern), Some(search)) if search.pattern == pattern => search.found.map(Some),
+            (Some(pattern), _) => return Err(SearchDue(pattern.to_owned())),
+        };
+        let id = request.group_id.as_str();
+        let checked = assigned::check_heartbeat(&step.settings.consumer_protocol, caller, request);
+        let answer = checked.and(found).and_then(|found| {
+            if request.member_epoch == JOINING {
+                self.create(step, Kind::Consumer, id)?;
+                self.upgrade(step, id)?;
+            }
+            self.with_assigned(Kind::Consumer, id, |group, random| {
+                group.consumer_heartbeat(step, caller, request, may_describe, found, random)
             })
         });
-        answer.unwrap_or_else(|Refusal { error, message }| {
+        Ok(answer.unwrap_or_else(|Refusal { error, message }| {
             ConsumerGroupHeartbeatResponse::default()
                 .with_error_code(error.code())
                 .with_error_message(Some(message.into()))
-        })
+        }))
     }
 
-    /// Checks the request, and makes the group a consumer group for a member that joins.
-    fn prepare_for_consumer(
-        &mut self,
-        step: &mut Step,
-        caller: Caller,
-        request: &ConsumerGroupHeartbeatRequest,
-    ) -> Result<(), Refusal> {
-        let id = request.group_id.as_str();
-        assigned::check_heartbeat(&step.settings.consumer_protocol, caller, request)?;
-        if let Some(pattern) = request.subscribed_topic_regex.as_deref().filter(|pattern| !pattern.is_empty())
-            && !self.assigned(Kind::Consumer, id).is_ok_and(|group| group.knows_pattern(pattern))
-        {
-            assigned::check_pattern(pattern)?;
-        }
-        if request.member_epoch != JOINING {
-            return Ok(());
-        }
-        self.create(step, Kind::Consumer, id)?;
-        self.upgrade(step, id)
+    /// The pattern that a member has after this heartbeat, unless its group knows what that matches.
+    fn pattern_to_search<'a>(
+        &'a self,
+        step: &Step,
+        request: &'a ConsumerGroupHeartbeatRequest,
+    ) -> Option<&'a str> {
+        let group = self.assigned(Kind::Consumer, &request.group_id).ok();
+        let pattern = match (request.member_epoch, request.subscribed_topic_regex.as_deref()) {
+            (..JOINING, _) | (JOINING, None) | (_, Some("")) => return None,
+            (_, Some(pattern)) => pattern,
+            (_, None) => group?.pattern_of_member(&request.member_id)?,
+        };
+        group.is_none_or(|group| !group.has_searched(pattern, step.image)).then_some(pattern)
     }
 
     pub fn share_heartbeat(

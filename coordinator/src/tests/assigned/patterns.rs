@@ -1,8 +1,10 @@
 //! Subscriptions by regular expression.
 
 use insta::assert_snapshot;
+use kafka_protocol::messages::ConsumerGroupHeartbeatRequest;
 
 use crate::tests::stage::Stage;
+use crate::{Search, SearchDue};
 
 #[test]
 fn a_pattern_gains_and_loses_topics_and_goes_with_its_last_member() {
@@ -47,4 +49,31 @@ fn a_bad_pattern_changes_nothing() {
         stage.beat("anna");
     }
     assert_snapshot!(stage.transcript());
+}
+
+/// How many topics the answer assigns.
+fn try_beat(stage: &mut Stage, search: Option<Search>) -> Result<usize, SearchDue> {
+    let client = stage.client("anna").clone();
+    let (caller, request) = (client.caller::<ConsumerGroupHeartbeatRequest>(), client.beat_request(true));
+    let response =
+        stage.step(|shard, step| shard.consumer_heartbeat(step, caller, &request, &|_| true, search))?;
+    Ok(response.assignment.unwrap().topic_partitions.len())
+}
+
+#[test]
+fn a_pattern_is_searched_outside_the_step_and_a_late_result_takes_no_topic_away() {
+    let mut stage = Stage::new();
+    stage.client("anna").consuming.pattern = Some("ord.*");
+    let search = |stage: &mut Stage| Some(try_beat(stage, None).unwrap_err().run(&stage.image));
+    let (first, late) = (search(&mut stage), search(&mut stage));
+    assert!(stage.log.is_empty());
+
+    stage.image = stage.image.clone().with_topic("ordeals", 1);
+    assert_eq!(try_beat(&mut stage, first).unwrap(), 1);
+    let second = search(&mut stage);
+    assert_eq!(try_beat(&mut stage, second).unwrap(), 2);
+    assert_eq!(try_beat(&mut stage, None).unwrap(), 2);
+
+    stage.image = stage.image.clone().with_topic("words", 1);
+    assert_eq!(try_beat(&mut stage, late).unwrap(), 2);
 }

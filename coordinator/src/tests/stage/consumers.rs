@@ -131,8 +131,13 @@ impl Stage {
             format!("> at epoch {}, holding {}", request.member_epoch, shown(&self.image, &owned)),
         );
         let may_describe = |topic: &str| !client.consuming.may_not_describe.contains(&topic);
-        let response =
-            self.step(|shard, step| shard.consumer_heartbeat(step, caller, request, &may_describe));
+        let response = self.step(|shard, step| {
+            shard.consumer_heartbeat(step, caller, request, &may_describe, None).unwrap_or_else(|due| {
+                assert!(step.batches.is_empty());
+                let search = due.run(step.image);
+                shard.consumer_heartbeat(step, caller, request, &may_describe, Some(search)).unwrap()
+            })
+        });
         assert_encodes::<ConsumerGroupHeartbeatRequest>(caller.version, &response);
         let assigned = response
             .assignment
