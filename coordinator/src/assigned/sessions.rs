@@ -44,7 +44,11 @@ impl AssignedGroup {
     }
 
     /// Gives each member its whole time to find its new coordinator.
-    pub(crate) fn resume(&mut self, step: &Step) {
+    pub(crate) fn resume(&mut self, step: &mut Step) {
+        // A crash came between its last member's removal and the note of the time, from which offsets age.
+        if self.is_empty() && self.is_assignment_due() {
+            _ = self.assign_if_due(step);
+        }
         let states: Vec<_> =
             self.members.iter().map(|(id, member)| (id.clone(), member.standing.state)).collect();
         for (id, state) in states {

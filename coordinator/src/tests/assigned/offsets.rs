@@ -71,3 +71,29 @@ fn an_empty_group_is_deleted_with_its_offsets() {
     assert_snapshot!(stage.transcript());
     assert_eq!(stage.list(&[], &[]), "[]");
 }
+
+/// Its only commit is older than the retention, and its only member has just left.
+fn quiet_group_just_emptied() -> Stage {
+    let mut stage = Stage::new();
+    stage.settings.consumers.session_timeout.default *= 100_000;
+    stage.converge(&["anna"]);
+    stage.commit("anna", &[("orders", 0, 7)]);
+    stage.wait(10 * DAY);
+    stage.quit("anna", -1);
+    stage
+}
+
+fn assert_offset_lasts_for_the_retention(stage: &mut Stage) {
+    stage.wait(6 * DAY);
+    assert_eq!(stage.fetch("admin", &[]), "[orders-0 at 7]");
+    stage.wait(2 * DAY);
+    assert_eq!(stage.fetch("admin", &[]), "[]");
+}
+
+#[test]
+fn a_crash_as_the_last_member_leaves_does_not_shorten_the_retention() {
+    let mut stage = quiet_group_just_emptied();
+    stage.log.pop();
+    stage.restart();
+    assert_offset_lasts_for_the_retention(&mut stage);
+}
