@@ -11,7 +11,7 @@ use kafka_protocol::messages::{
 use super::limits::{Limit, check_named};
 use super::protocols::Membership;
 use super::{GroupShard, schedule};
-use crate::classic::{ClassicGroup, Join, Joiner, Leaver, SyncWaiter};
+use crate::classic::{CONSUMER, ClassicGroup, Join, Joiner, Leaver, SyncWaiter};
 use crate::records::{Kind, Record, StoredGroup};
 use crate::{Caller, Step, Token, batching};
 
@@ -65,7 +65,10 @@ impl GroupShard {
             None if request.member_id.is_empty() => self.admit_new_group(step, id).map(|()| Vec::new())?,
             None => return Ok(()),
         };
-        let record = Record::Group(id, Some(StoredGroup { stored_at: step.now.wall, ..Default::default() }));
+        // Without a type it would seem never to have had members, and its offsets would age from their commits.
+        let protocol_type = if replaced.is_empty() { "" } else { CONSUMER };
+        let stored = StoredGroup { protocol_type, stored_at: step.now.wall, ..Default::default() };
+        let record = Record::Group(id, Some(stored));
         let Ok(batch) =
             batching::together(replaced.into_iter().chain([record.encode()]), step.max_batch_bytes)
         else {

@@ -97,3 +97,10 @@ fn a_crash_as_the_last_member_leaves_does_not_shorten_the_retention() {
     stage.restart();
     assert_offset_lasts_for_the_retention(&mut stage);
 }
+
+#[test]
+fn a_classic_client_that_never_completes_its_join_does_not_shorten_the_retention() {
+    let mut stage = quiet_group_just_emptied();
+    stage.join("ben");
+    assert_offset_lasts_for_the_retention(&mut stage);
+}
