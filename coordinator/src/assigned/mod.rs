@@ -65,7 +65,8 @@ pub(crate) struct AssignedGroup {
     target: TargetEpoch,
     members: BTreeMap<MemberId, Member>,
     by_instance: BTreeMap<String, MemberId>,
-    /// How many members hold each partition. In a consumer group that is one, except in the course of a load.
+    /// How many members hold each partition. In a consumer group that is one, except in the course of a load,
+    /// or where classic members disagreed at an upgrade.
     holders: BTreeMap<PartitionId, u32>,
     patterns: BTreeMap<String, Pattern>,
     /// Every topic that a member names or a pattern matches, gathered when it is first needed.

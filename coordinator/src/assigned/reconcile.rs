@@ -68,7 +68,8 @@ impl AssignedGroup {
         }
         let mut state = MemberState::Stable;
         for &partition in wanted.iter().filter(|it| !standing.assigned.contains_key(it)) {
-            if self.holders.contains_key(&partition) && !standing.revoking.contains_key(&partition) {
+            let own_hold = u32::from(standing.revoking.contains_key(&partition));
+            if self.holders.get(&partition).is_some_and(|&holders| holders > own_hold) {
                 state = MemberState::Waiting;
             } else {
                 kept.insert(partition, self.target.epoch);

@@ -145,3 +145,23 @@ fn classic_members_must_be_consumers_with_a_protocol_in_common() {
     stage.join("ben");
     assert_snapshot!(stage.transcript());
 }
+
+#[test]
+fn a_partition_that_two_classic_members_claim_at_an_upgrade_waits_for_both() {
+    let mut stage = classic_group(&[("anna", &[0, 1]), ("cleo", &[2, 3])]);
+    for name in ["anna", "cleo"] {
+        stage.client(name).hold(&[0, 1, 2, 3]);
+        stage.join(name);
+    }
+    stage.assign_orders("anna", &[]);
+    stage.beat("ben");
+
+    stage.client("anna").hold(&[]);
+    stage.join("anna");
+
+    let anna = stage.client("anna").member_id.clone();
+    let group = stage.describe_consumers("ben");
+    let anna = group.members.iter().find(|member| member.member_id == anna).unwrap();
+    assert!(!anna.target_assignment.topic_partitions.is_empty());
+    assert_eq!(anna.assignment.topic_partitions, []);
+}
