@@ -1,5 +1,6 @@
 //! A share fetch: waits until there are records that nobody holds, and acquires them.
 
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -170,16 +171,22 @@ impl Fetch<'_> {
 
     async fn commit(mut self) -> Outcomes {
         let deadline = clock::instant() + self.node.view().settings.queues.write_timeout;
-        let Session { group, member, .. } = self.session;
-        for (queue, ticket, delivery) in self.acquired {
-            match ticket.wait(deadline).await {
-                Ok(()) => self.outcomes.push((queue.partition.name.id, Ok(delivery))),
-                Err(_) => {
-                    group.change(&queue, &self.rules, |window| window.take_back(member, &delivery.grants))
-                }
-            }
+        for (_, ticket, _) in &self.acquired {
+            _ = ticket.wait(deadline).await;
         }
-        self.outcomes
+        let saved = self.acquired.extract_if(.., |(_, ticket, _)| ticket.is_saved());
+        self.outcomes.extend(saved.map(|(queue, _, delivery)| (queue.partition.name.id, Ok(delivery))));
+        take(&mut self.outcomes)
+    }
+}
+
+/// What the member is never told of, because it was not saved in time or the connection closed first, is no delivery.
+impl Drop for Fetch<'_> {
+    fn drop(&mut self) {
+        let Session { group, member, .. } = self.session;
+        for (queue, _, delivery) in &self.acquired {
+            group.change(queue, &self.rules, |window| window.take_back(member, &delivery.grants));
+        }
     }
 }
 

@@ -152,9 +152,14 @@ impl Queue {
 impl Ticket {
     /// After an error the changes may yet take effect.
     pub(crate) async fn wait(&self, deadline: Instant) -> Result<(), ResponseError> {
-        let is_saved = |progress: &Progress| progress.saved_revision >= self.revision;
-        let settled = self.queue.progress.until(|progress| is_saved(progress) || progress.is_closed);
-        let progress = clock::before(deadline, settled).await.ok_or(ResponseError::RequestTimedOut)?;
-        is_saved(&progress).then_some(()).ok_or(ResponseError::NotLeaderOrFollower)
+        let is_over = |progress: &Progress| progress.saved_revision >= self.revision || progress.is_closed;
+        clock::before(deadline, self.queue.progress.until(is_over))
+            .await
+            .ok_or(ResponseError::RequestTimedOut)?;
+        self.is_saved().then_some(()).ok_or(ResponseError::NotLeaderOrFollower)
+    }
+
+    pub(super) fn is_saved(&self) -> bool {
+        self.queue.progress.get().saved_revision >= self.revision
     }
 }

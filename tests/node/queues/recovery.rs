@@ -15,6 +15,8 @@ const REPLICATED: &[(&str, &str)] = &[
     ("share.coordinator.state.topic.replication.factor", "3"),
     ("share.coordinator.state.topic.min.isr", "2"),
 ];
+const PATIENT: &[(&str, &str)] =
+    &[("share.coordinator.write.timeout.ms", "600000"), ("broker.session.timeout.ms", "600000")];
 
 #[test]
 fn after_a_crash_only_what_was_not_settled_comes_again() {
@@ -107,8 +109,7 @@ fn a_new_leader_and_a_new_coordinator_go_on_where_the_old_ones_were() {
 #[test]
 fn nothing_is_answered_before_it_is_committed() {
     skip_on_kafka!("Kafka gives up on a write after some seconds");
-    let patient = [("share.coordinator.write.timeout.ms", "600000"), ("broker.session.timeout.ms", "600000")];
-    let mut cluster = three_brokers(&[REPLICATED, &patient].concat());
+    let mut cluster = three_brokers(&[REPLICATED, PATIENT].concat());
     let partition = partition_on(&cluster, &[1], &[]);
     cluster[1].client().produce(&partition, &jobs(2)).unwrap();
     let group = queue_in(&cluster, &partition, &[]);
@@ -124,6 +125,29 @@ fn nothing_is_answered_before_it_is_committed() {
 
     assert_eq!(only(only(ann.client.receive(accepting).responses).partitions).error_code, 0);
     assert_eq!(bob.client.receive(fetching).held(), Ok(vec![(1, 1)]));
+}
+
+#[test]
+fn a_fetch_that_is_never_answered_does_not_cost_a_record_its_last_delivery() {
+    skip_on_kafka!("Kafka answers a fetch without a write");
+    let mut cluster = three_brokers(&[REPLICATED, PATIENT].concat());
+    let partition = partition_on(&cluster, &[1], &[]);
+    cluster[1].client().produce(&partition, &jobs(1)).unwrap();
+    let group = queue_in(&cluster, &partition, &[("share.delivery.count.limit", "2")]);
+    let (mut ann, mut bob) =
+        (Worker::new(&cluster[1], &group, &partition), Worker::new(&cluster[1], &group, &partition));
+    ann.take(1);
+    ann.say(&[(0, RELEASE)]).unwrap();
+
+    cluster[2].signal(Signal::STOP);
+    let fetch = bob.fetch_request(1, &[]);
+    _ = bob.client.send(&fetch);
+    assert!(bob.client.is_kept_waiting());
+    bob.client = cluster[1].client();
+    wait_until("the session to end with its connection", || bob.say(&[]) == Err(ShareSessionNotFound));
+    cluster[2].signal(Signal::CONT);
+
+    assert_eq!(ann.take(1), [(0, 2)]);
 }
 
 #[test]
