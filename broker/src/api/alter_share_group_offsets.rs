@@ -15,7 +15,7 @@ use ottla_protocol::{LeaderEpoch, Offset, PartitionId};
 
 use super::{Answer, Call, error_code};
 use crate::network::Hangup;
-use crate::queues;
+use crate::queues::{self, MAX_ENTRIES_AT_ONCE};
 
 impl Answer for AlterShareGroupOffsetsRequest {
     async fn answer(self, call: &Call<'_>) -> Result<AlterShareGroupOffsetsResponse, Hangup> {
@@ -40,9 +40,10 @@ async fn alter(
     }
     let mut entries = BTreeMap::new();
     let topics = request.topics.iter().map(|topic| plan(topic, call, &mut entries)).collect();
-    if !entries.is_empty() {
-        let count =
-            queues::act(call.node, group, Action::Reset, entries.into_values().collect()).await?.len();
+    let entries: Vec<_> = entries.into_values().collect();
+    // Each record repeats the group's id, so all at once could take far more memory than the request.
+    for some in entries.chunks(MAX_ENTRIES_AT_ONCE) {
+        let count = queues::act(call.node, group, Action::Reset, some.to_vec()).await?.len();
         call.audit_change(Resource::Group(group), format_args!("reset the offsets of {count} partitions"));
     }
     Ok(topics)

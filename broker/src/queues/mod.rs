@@ -22,7 +22,7 @@ pub(crate) use self::gather::{Appetite, Delivery, gather};
 pub(crate) use self::lag::{FindEnds, find_ends};
 pub(crate) use self::queue::Ticket;
 pub(crate) use self::session::{MAX_SESSION_PARTITIONS, Session, Sessions, Tether};
-pub(crate) use self::state::{Act, CheckGroup, act};
+pub(crate) use self::state::{Act, CheckGroup, MAX_ENTRIES_AT_ONCE, act};
 
 /// Between tries while a coordinator is moving.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);

@@ -12,7 +12,7 @@ use crate::coordinators::{leader_for, locate};
 use crate::node::Node;
 
 /// Keeps a call's size, and its time under the shard's lock, in bounds.
-pub(super) const MAX_ENTRIES_AT_ONCE: usize = 128;
+pub(crate) const MAX_ENTRIES_AT_ONCE: usize = 128;
 
 #[derive(Message)]
 pub(crate) struct Act {

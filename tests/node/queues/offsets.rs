@@ -66,6 +66,23 @@ fn only_a_group_without_members_is_reset_or_deleted() {
 }
 
 #[test]
+fn a_reset_of_more_partitions_than_one_step_takes_reaches_them_all() {
+    const PARTITIONS: i32 = 130;
+    let mut queue = Queue::on(Node::shared(), 0, &[]);
+    let topic = queue.client.create_topic(creatable(&unique_name("wide"), PARTITIONS, &[])).unwrap();
+    let mut request = reset_queue_request(&queue.group, &topic.partition(0), 0);
+    let first = request.topics[0].partitions[0].clone();
+    request.topics[0].partitions =
+        (0..PARTITIONS).map(|index| first.clone().with_partition_index(index)).collect();
+
+    assert_eq!(queue.client.call(&request).error_code, 0);
+
+    let described = only(queue.client.call_at(0, &describe_queue_request(&queue.group)).groups);
+    let wide = described.topics.iter().find(|it| it.topic_id == topic.id).unwrap();
+    assert_eq!(wide.partitions.iter().filter(|it| it.start_offset == 0).count(), PARTITIONS as usize);
+}
+
+#[test]
 fn a_reset_brings_settled_records_back_though_an_old_session_lingers() {
     skip_on_kafka!("Kafka's leader learns of a reset only when it next writes");
     let mut queue = Queue::on(Node::shared(), 3, &[]);
