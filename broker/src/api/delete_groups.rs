@@ -27,7 +27,10 @@ impl Answer for DeleteGroupsRequest {
 async fn delete(id: &GroupId, call: &Call<'_>) -> Result<(), ResponseError> {
     call.authorize(Operation::Delete, Resource::Group(id))?;
     // The group goes last, so that a failure leaves something to delete again.
-    if call.ask_coordinator(id, |groups, _| groups.share_group_is_empty(id)).await? == Ok(true) {
+    if let Ok(is_empty) = call.ask_coordinator(id, |groups, _| groups.share_group_is_empty(id)).await? {
+        if !is_empty {
+            return Err(ResponseError::NonEmptyGroup);
+        }
         queues::act(call.node, id, Action::DeleteGroup, Vec::new()).await?;
     }
     call.write_at_coordinator(id, |groups, step| groups.delete(step, id)).await?
