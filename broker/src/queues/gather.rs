@@ -155,14 +155,16 @@ impl Fetch<'_> {
         if is_over_limit || self.session.has_ended() {
             return Ok(());
         }
-        let claim = Claim { member: self.session.member.clone(), max_records, finishes_batches };
+        let has_others = !self.acquired.is_empty();
+        let claim = Claim { member: self.session.member.clone(), max_records, finishes_batches, has_others };
         let (now, rules) = (clock::instant(), &self.rules);
         let grants =
             self.session.group.change(&queue, rules, |window| window.acquire(&claim, &scan, now, rules));
         drop(turn);
         if let Some(delivery) = Delivery::of(grants, &bytes, &scan) {
-            self.appetite.max_records -=
-                delivery.grants.iter().map(|it| it.offsets.end - it.offsets.start).sum::<i64>();
+            let taken: i64 = delivery.grants.iter().map(|it| it.offsets.end - it.offsets.start).sum();
+            let goes_alone = delivery.grants.iter().any(|it| it.goes_alone(rules));
+            self.appetite.max_records = if goes_alone { 0 } else { max_records - taken };
             self.appetite.max_bytes = max_bytes.saturating_sub(delivery.batches.len());
             self.acquired.push((queue.clone(), queue.ticket(), delivery));
         }

@@ -18,6 +18,8 @@ pub struct Claim {
     pub max_records: i64,
     /// Whether the last batch is taken to its end, beyond `max_records`.
     pub finishes_batches: bool,
+    /// Whether the same fetch has taken records of another partition.
+    pub has_others: bool,
 }
 
 /// What a read of the log found. Offsets that are not present are gaps, markers or aborted records.
@@ -42,6 +44,13 @@ pub struct Grant {
     pub offsets: Range<Offset>,
     /// This one included.
     pub deliveries: i16,
+}
+
+impl Grant {
+    /// Whether its records have failed so often that the fetch must take no others.
+    pub fn goes_alone(&self, rules: &DeliveryRules) -> bool {
+        is_suspect(self.deliveries - 1, rules)
+    }
 }
 
 impl Window {
@@ -133,12 +142,12 @@ impl Taking<'_> {
     /// A record that kills its consumer must not use up its neighbours' deliveries. So those that have failed
     /// often go out by themselves, in halves, and singly for their last chance.
     fn suspects_at_once(&self, deliveries: i16, run_len: i64) -> Option<i64> {
-        if deliveries < ((self.rules.max_deliveries + 1) / 2).max(2) {
+        if !is_suspect(deliveries, self.rules) {
             return None;
         }
         let is_last_chance = deliveries >= self.rules.max_deliveries - 1;
         let together = if is_last_chance { 1 } else { (run_len / 2).max(1) };
-        Some(if self.taken == 0 { together } else { 0 })
+        Some(if self.taken == 0 && !self.claim.has_others { together } else { 0 })
     }
 
     fn grant(&mut self, present: &Present, offsets: Range<Offset>, deliveries: i16) -> State {
@@ -152,6 +161,10 @@ impl Taking<'_> {
         }
         State::Held { deliveries, member: self.claim.member.clone(), until: self.until }
     }
+}
+
+fn is_suspect(failed_deliveries: i16, rules: &DeliveryRules) -> bool {
+    failed_deliveries >= ((rules.max_deliveries + 1) / 2).max(2)
 }
 
 /// The first available run that begins within a range, to its own end.

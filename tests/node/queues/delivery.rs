@@ -103,6 +103,33 @@ fn a_record_is_given_up_at_its_delivery_limit() {
 }
 
 #[test]
+fn a_record_on_its_last_chance_goes_without_those_of_other_partitions() {
+    skip_on_kafka!("Kafka keeps such records apart only within a partition");
+    let mut queue = Queue::on(Node::shared(), 2, &[("share.delivery.count.limit", "3")]);
+    let other = queue.client.new_partition(&[]);
+    queue.client.reset_queue(&queue.group, &other, 0).unwrap();
+    let (mut ann, mut bob) = (queue.worker(), Worker::new(queue.node, &queue.group, &other));
+    assert_eq!(bob.try_take(1), Ok(vec![]));
+    let other_topic = only(bob.fetch_request(1, &[]).topics);
+    for _ in 0..2 {
+        let held = ann.take(2);
+        ann.say(&all(&held, RELEASE)).unwrap();
+    }
+
+    // Fetches begin with each partition in turn, so these two try both orders.
+    for _ in 0..2 {
+        queue.client.write(&other, &["harmless"]);
+        let mut request = ann.fetch_request(9, &[]);
+        request.topics.push(other_topic.clone());
+        let partitions = ann.client.call(&request).responses.into_iter().flat_map(|topic| topic.partitions);
+        let counts: Vec<_> =
+            partitions.flat_map(|it| it.acquired_records).map(|it| it.delivery_count).collect();
+
+        assert!(counts == [1] || counts == [3], "{counts:?}");
+    }
+}
+
+#[test]
 fn a_lock_times_out_and_its_holder_may_then_say_nothing() {
     let node = Node::running(&[("group.share.min.record.lock.duration.ms", "1000")]);
     let queue = Queue::on(&node, 1, &[("share.record.lock.duration.ms", "1000")]);

@@ -40,5 +40,5 @@ fn scan(log: &str, from: Offset) -> Scan {
 }
 
 fn claim(member: &str, max_records: i64, finishes_batches: bool) -> Claim {
-    Claim { member: member.into(), max_records, finishes_batches }
+    Claim { member: member.into(), max_records, finishes_batches, has_others: false }
 }
