@@ -53,6 +53,12 @@ def transact(options):
             producer.abort_transaction()
 
 
+def let_joins_finish(consumer):
+    """kafka-python 3.0 drops a join that ends between two polls, and then joins again or hangs."""
+    join = consumer._coordinator.ensure_active_group
+    consumer._coordinator.ensure_active_group = lambda timeout_ms: join(timeout_ms=None)
+
+
 def consume(options):
     group = {
         "group_id": options.group,
@@ -64,6 +70,7 @@ def consume(options):
     if options.cooperative:
         group["partition_assignment_strategy"] = [CooperativeStickyAssignor]
     with new_consumer(options, **group) as consumer:
+        let_joins_finish(consumer)
         consumer.subscribe([options.topic], listener=RebalanceReporter())
         report_records(consumer)
 
