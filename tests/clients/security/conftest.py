@@ -23,7 +23,7 @@ def stores(tmp_path_factory):
     return processes.folder
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def provider(stores):
     with Provider(stores / "ca.key") as provider, pytest.MonkeyPatch.context() as patch:
         urls = f"{provider.keys_url},{provider.token_url}"
@@ -31,7 +31,7 @@ def provider(stores):
         yield provider
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def secured(tmp_path_factory, stores, provider):
     """A running node. `addresses` has each listener's, and alice may log in by every mechanism."""
     with ExitStack() as stack:
