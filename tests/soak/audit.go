@@ -113,6 +113,9 @@ func (t *trial) compareReplicas(endOf func(checker.Partition, []checker.Replica)
 			}
 			replicas = append(replicas, replica)
 		}
+		if slices.Contains(compactedTopics, p.Topic) {
+			checker.DropCleaned(replicas)
+		}
 		if err := checker.CompareReplicas(p, endOf(p, replicas), replicas); err != nil {
 			return err
 		}

@@ -166,3 +166,11 @@ func TestReplicas(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyOfCleanedBatchesMayHaveGaps(t *testing.T) {
+	replicas := []Replica{{1, 8, []Batch{{8, 9, 1}}}, {2, 0, []Batch{{4, 5, 2}, {8, 9, 1}}}}
+	DropCleaned(replicas)
+	if err := CompareReplicas(orders, 9, replicas); err != nil {
+		t.Error(err)
+	}
+}

@@ -40,6 +40,18 @@ func CompareReplicas(p Partition, end int64, replicas []Replica) error {
 	return nil
 }
 
+// DropCleaned takes the active segments of a compacted log, and leaves only what is in all of them. Before that, one
+// may hold a copy of what another has cleaned.
+func DropCleaned(replicas []Replica) {
+	var start int64
+	for _, r := range replicas {
+		start = max(start, r.Start)
+	}
+	for i, r := range replicas {
+		replicas[i] = Replica{r.Node, min(start, r.End()), r.between(start, r.End())}
+	}
+}
+
 // End is the offset after its last record.
 func (r Replica) End() int64 {
 	if len(r.Batches) == 0 {
