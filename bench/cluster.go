@@ -26,7 +26,14 @@ type clusterSpec struct {
 }
 
 var (
-	oneNode    = clusterSpec{nodes: 1}
+	// Kafka would wait for three brokers to create its internal topics.
+	oneNode = clusterSpec{nodes: 1, settings: []string{
+		"offsets.topic.replication.factor=1",
+		"transaction.state.log.replication.factor=1",
+		"transaction.state.log.min.isr=1",
+		"share.coordinator.state.topic.replication.factor=1",
+		"share.coordinator.state.topic.min.isr=1",
+	}}
 	threeNodes = clusterSpec{nodes: 3, settings: []string{"min.insync.replicas=2"}}
 )
 

@@ -21,7 +21,7 @@ const (
 var settlingGroup = workload{
 	name:    "settle",
 	title:   "200 consumers start on 1,000 partitions with `group.protocol=consumer`, until each has its share",
-	cluster: clusterSpec{nodes: 1, settings: []string{"offsets.topic.replication.factor=1"}},
+	cluster: oneNode,
 	rows:    []row{{figure: seconds}},
 	method:  cold(measureSettling),
 }

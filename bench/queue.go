@@ -24,15 +24,11 @@ const (
 )
 
 var sharedQueue = workload{
-	name:  "queue",
-	title: "Accept 100 B records, 8 share consumers, 4 partitions",
-	cluster: clusterSpec{nodes: 1, settings: []string{
-		"offsets.topic.replication.factor=1",
-		"share.coordinator.state.topic.replication.factor=1",
-		"share.coordinator.state.topic.min.isr=1",
-	}},
-	rows:   []row{{figure: cpuPerRecord}, {figure: wallPerRecord}},
-	method: warm(prepareQueue),
+	name:    "queue",
+	title:   "Accept 100 B records, 8 share consumers, 4 partitions",
+	cluster: oneNode,
+	rows:    []row{{figure: cpuPerRecord}, {figure: wallPerRecord}},
+	method:  warm(prepareQueue),
 }
 
 // A queue's workers stay in their group from round to round.

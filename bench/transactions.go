@@ -12,14 +12,11 @@ import (
 const wallPerTransaction figure = "ms"
 
 var smallTransactions = workload{
-	name:  "transactions",
-	title: "One producer, one record a transaction",
-	cluster: clusterSpec{nodes: 1, settings: []string{
-		"transaction.state.log.replication.factor=1",
-		"transaction.state.log.min.isr=1",
-	}},
-	rows:   []row{{wallPerTransaction, 10}},
-	method: warm(prepareTransactions),
+	name:    "transactions",
+	title:   "One producer, one record a transaction",
+	cluster: oneNode,
+	rows:    []row{{wallPerTransaction, 10}},
+	method:  warm(prepareTransactions),
 }
 
 func prepareTransactions(ctx context.Context, c *cluster, s scale) (round, error) {
