@@ -1,0 +1,3 @@
+//! A small asynchronous Kafka client.
+//!
+//! This crate is internal to Ottla.

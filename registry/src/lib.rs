@@ -1,0 +1,3 @@
+//! Schemas, their compatibility and their subjects.
+//!
+//! This crate is internal to Ottla.

@@ -1,0 +1,3 @@
+//! A node's HTTP listeners.
+//!
+//! This crate is internal to Ottla.
