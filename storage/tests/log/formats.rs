@@ -25,7 +25,7 @@ fn a_partitions_files_are_kafkas() {
     assert_eq!(file("00000000000000000000.index"), offset_entries);
     assert_eq!(file("00000000000000000000.timeindex"), time_entries);
     assert_eq!(file("00000000000000000010.log"), stamped(record_at(90), 10, 3));
-    assert_eq!([file("00000000000000000010.index"), file("00000000000000000010.timeindex")], [[], []]);
+    assert_eq!([file("00000000000000000010.index"), file("00000000000000000010.timeindex")], [b"", b""]);
     assert_eq!(file("leader-epoch-checkpoint"), b"0\n2\n0 0\n3 8\n");
     assert_eq!(file("partition.metadata"), b"version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAABw");
 
