@@ -3,6 +3,7 @@
 mod avro;
 mod error;
 mod json;
+mod protobuf;
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,6 +14,7 @@ use serde_json::Value;
 use self::avro::Avro;
 pub use self::error::{Incompatibility, PayloadError, SchemaError};
 use self::json::JsonSchema;
+use self::protobuf::Protobuf;
 
 /// How deep a payload's values may nest. It is the limit of Protobuf's own parsers.
 pub const MAX_PAYLOAD_DEPTH: usize = 100;
@@ -97,6 +99,7 @@ pub struct Schema(Parsed);
 enum Parsed {
     Avro(Avro),
     Json(JsonSchema),
+    Protobuf(Protobuf),
 }
 
 impl Schema {
@@ -113,7 +116,7 @@ impl Schema {
         Ok(Self(match format {
             Format::Avro => Parsed::Avro(Avro::parse(text, references, limits)?),
             Format::Json => Parsed::Json(JsonSchema::parse(text, references, limits)?),
-            Format::Protobuf => return Err(SchemaError::invalid("Protobuf schemas are not supported")),
+            Format::Protobuf => Parsed::Protobuf(Protobuf::parse(text, references, limits)?),
         }))
     }
 
@@ -121,6 +124,7 @@ impl Schema {
         match &self.0 {
             Parsed::Avro(_) => Format::Avro,
             Parsed::Json(_) => Format::Json,
+            Parsed::Protobuf(_) => Format::Protobuf,
         }
     }
 
@@ -129,6 +133,7 @@ impl Schema {
         match &self.0 {
             Parsed::Avro(schema) => schema.canonical(),
             Parsed::Json(schema) => schema.canonical(),
+            Parsed::Protobuf(schema) => schema.canonical(),
         }
     }
 
@@ -137,6 +142,15 @@ impl Schema {
         match &self.0 {
             Parsed::Avro(schema) => schema.normalized(),
             Parsed::Json(schema) => schema.normalized(),
+            Parsed::Protobuf(schema) => schema.normalized(),
+        }
+    }
+
+    /// A Protobuf schema as a descriptor in base64, which is what `format=serialized` asks for.
+    pub fn serialized(&self) -> Option<String> {
+        match &self.0 {
+            Parsed::Protobuf(schema) => Some(schema.serialized()),
+            Parsed::Avro(_) | Parsed::Json(_) => None,
         }
     }
 
@@ -145,6 +159,7 @@ impl Schema {
         match (&self.0, &writer.0) {
             (Parsed::Avro(reader), Parsed::Avro(writer)) => reader.can_read(writer),
             (Parsed::Json(reader), Parsed::Json(writer)) => reader.can_read(writer),
+            (Parsed::Protobuf(reader), Parsed::Protobuf(writer)) => reader.can_read(writer),
             _ => vec![Incompatibility {
                 kind: "SCHEMA_TYPE_CHANGED",
                 path: "/".to_owned(),
@@ -158,6 +173,7 @@ impl Schema {
         match &self.0 {
             Parsed::Avro(schema) => schema.check(payload),
             Parsed::Json(schema) => schema.check(payload),
+            Parsed::Protobuf(schema) => schema.check(payload),
         }
     }
 
@@ -165,6 +181,7 @@ impl Schema {
         match &self.0 {
             Parsed::Avro(schema) => schema.to_json(payload),
             Parsed::Json(schema) => schema.to_json(payload),
+            Parsed::Protobuf(schema) => schema.to_json(payload),
         }
     }
 
@@ -173,6 +190,7 @@ impl Schema {
         match (&self.0, message) {
             (Parsed::Avro(schema), None) => schema.encode(json),
             (Parsed::Json(schema), None) => schema.encode(json),
+            (Parsed::Protobuf(schema), _) => schema.encode(json, message),
             (_, Some(message)) => Err(PayloadError::new(format_args!(
                 "the message {message:?} was asked for, but only Protobuf schemas have messages"
             ))),
@@ -184,6 +202,7 @@ impl Schema {
         match &self.0 {
             Parsed::Avro(schema) => schema.record_name(payload),
             Parsed::Json(schema) => schema.record_name(),
+            Parsed::Protobuf(schema) => schema.record_name(payload),
         }
     }
 }
