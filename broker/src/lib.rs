@@ -26,6 +26,7 @@ mod world;
 pub use node::NodeError;
 pub use process::{run, stop_signal};
 pub use security::first_user;
+pub use world::http::ask as ask_provider;
 pub use world::os::{random_bits, random_seed};
 #[cfg(feature = "simulation")]
 pub use world::simulation;

@@ -10,7 +10,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// The body of a successful answer. This blocks.
-pub(crate) fn ask(web: &Web) -> Result<Vec<u8>, String> {
+pub fn ask(web: &Web) -> Result<Vec<u8>, String> {
     let authorities: Vec<_> =
         web.authorities.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
     let tls = TlsConfig::builder()

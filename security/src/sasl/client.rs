@@ -34,7 +34,7 @@ impl Credentials {
                 Ok(Some(Self::Scram { hash, user, password }))
             }
             (_, None) => Err(jaas.error(format!(
-                "there is nothing to log in to other nodes with. Use {} required username=\"NAME\" \
+                "there is nothing to log in with. Use {} required username=\"NAME\" \
                  password=\"PASSWORD\";",
                 jaas::module_of(mechanism)
             ))),

@@ -107,6 +107,10 @@ impl TlsClient {
         Ok(Self { config: Arc::new(config) })
     }
 
+    pub fn config(&self) -> &Arc<ClientConfig> {
+        &self.config
+    }
+
     pub fn connect(&self, host: &str) -> Result<Connection, rustls::Error> {
         let name = ServerName::try_from(host.to_owned()).map_err(|_| {
             rustls::Error::General(format!("{host:?} is no name that a certificate can have"))

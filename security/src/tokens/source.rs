@@ -34,9 +34,7 @@ impl TokenSource {
             }))),
             Some(file) => Ok(Self::Fetched(file)),
             None if jaas.prefixed("unsecuredLogin").next().is_some() => unsecured(jaas),
-            None => {
-                Err(settings.error(TOKEN_URL, "there is no token to log in to other nodes with. Set this"))
-            }
+            None => Err(settings.error(TOKEN_URL, "there is no token to log in with. Set this")),
         }
     }
 
@@ -60,7 +58,7 @@ impl TokenSource {
             Self::Unsecured { claims, lifetime_seconds } => unsigned(claims.clone(), *lifetime_seconds, now),
         };
         let expires = Jwt::parse(&text).and_then(|token| token.time("exp"));
-        let expires = expires.ok_or("this node's token is no JWT with an expiry")?;
+        let expires = expires.ok_or("the token is no JWT with an expiry")?;
         let stale_at = now.saturating_add(expires.saturating_sub(now) / 5 * 4);
         Ok(Token { text: Secret::new(text), expires, stale_at })
     }

@@ -38,7 +38,7 @@ fn sasl_that_cannot_work_is_refused_with_the_setting_and_the_remedy() {
         ),
         (&[between], "sasl.mechanism.inter.broker.protocol: it is not set"),
         (&[between, "sasl.mechanism.inter.broker.protocol=SCRAM-SHA-256"], "SECURE lacks SCRAM-SHA-256"),
-        (&[between, "sasl.mechanism.inter.broker.protocol=PLAIN"], "nothing to log in to other nodes with"),
+        (&[between, "sasl.mechanism.inter.broker.protocol=PLAIN"], "nothing to log in with"),
         (&["ssl.key.password=${vault:a:b}"], "it names a provider that config.providers lacks"),
         (&["config.providers=v", "config.providers.v.class=org.example.Vault"], "cannot run Java classes"),
         (
