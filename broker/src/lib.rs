@@ -18,6 +18,7 @@ mod queues;
 mod quorum;
 mod quota;
 mod replication;
+mod schemas;
 mod security;
 mod throttle;
 mod transactions;

@@ -198,7 +198,10 @@ fn fallback(code: ResponseError) -> String {
         BrokerNotAvailable => "is not among the running brokers. Start it",
         RequestTimedOut => "timed out at the broker. Check the cluster's health",
         other => {
-            return format!("was refused with {other} (error {}). The broker's log may say why", other.code());
+            return format!(
+                "was refused with {other} (error {}). The broker's log may say why",
+                other.code()
+            );
         }
     };
     words.to_owned()

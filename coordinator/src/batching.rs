@@ -51,7 +51,7 @@ pub(crate) fn together(
 
 /// For tombstones, of which a crash may keep any prefix. Each is smaller than the record that it cancels,
 /// so it is too large only if the limit was lowered. It then goes alone, or its key would stay forever.
-pub(crate) fn split(
+pub fn split(
     records: impl IntoIterator<Item = StateRecord>,
     max_batch_bytes: usize,
 ) -> Vec<Vec<StateRecord>> {

@@ -30,6 +30,7 @@ mod timers;
 mod transactions;
 
 pub use assigned::{MayDescribe, Search, SearchDue};
+pub use batching::split as split_into_batches;
 pub use expression::{Expression, ExpressionError};
 pub use placement::shard_of;
 pub use records::RecordError;

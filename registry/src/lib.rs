@@ -5,3 +5,4 @@
 pub mod framing;
 pub mod lookup;
 pub mod schema;
+pub mod subjects;

@@ -8,6 +8,7 @@ use crate::calls::{BrokerCall, Envelope, Receipt};
 use crate::network::Hangup;
 use crate::queues;
 use crate::quorum::PATIENCE;
+use crate::schemas;
 use crate::transactions::{Admit, WriteMarkers};
 use crate::world::clock;
 
@@ -20,6 +21,8 @@ async fn dispatch(call: &Call<'_>, kind: u32, body: Bytes) -> Option<Vec<u8>> {
         queues::CheckGroup::KIND => answer::<queues::CheckGroup>(call, body).await,
         queues::FindEnds::KIND => answer::<queues::FindEnds>(call, body).await,
         queues::Post::KIND => answer::<queues::Post>(call, body).await,
+        schemas::Ask::KIND => answer::<schemas::Ask>(call, body).await,
+        schemas::Find::KIND => answer::<schemas::Find>(call, body).await,
         _ => None,
     }
 }

@@ -14,7 +14,7 @@ use crate::partition::Partition;
 const CHUNK_BYTES: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum LoadError {
+pub(crate) enum LoadError {
     #[error(transparent)]
     Unavailable(#[from] ResponseError),
     #[error(transparent)]
@@ -32,7 +32,17 @@ pub(super) fn load<C: Coordinator>(
     epoch: LeaderEpoch,
     max_inflated_bytes: usize,
 ) -> Result<C, LoadError> {
-    let mut next = Offset(0);
+    load_from(Offset(0), &mut machine, partition, epoch, max_inflated_bytes).map(|_| machine)
+}
+
+/// The same from a batch's first offset on. Returns the offset to go on from.
+pub(crate) fn load_from(
+    mut next: Offset,
+    machine: &mut impl Coordinator,
+    partition: &Partition,
+    epoch: LeaderEpoch,
+    max_inflated_bytes: usize,
+) -> Result<Offset, LoadError> {
     let mut layout = partition.layout()?;
     while let Some(plan) = partition.plan_load(next, epoch)? {
         let chunk = match plan.resolve(CHUNK_BYTES, true) {
@@ -49,7 +59,7 @@ pub(super) fn load<C: Coordinator>(
         };
         let mut end = next + 1;
         for batch in batch::batches(&chunk).map_while(Result::ok) {
-            match replay(&mut machine, &batch, max_inflated_bytes) {
+            match replay(machine, &batch, max_inflated_bytes) {
                 Ok(None) => end = batch.header().next_offset(),
                 Ok(Some(unreadable)) => return Err(unreadable),
                 Err(damage) => {
@@ -64,7 +74,7 @@ pub(super) fn load<C: Coordinator>(
         }
         next = end;
     }
-    Ok(machine)
+    Ok(next)
 }
 
 fn replay(

@@ -3,6 +3,7 @@
 mod groups;
 mod load;
 mod queues;
+mod schemas;
 mod shard;
 mod shards;
 mod transactions;
@@ -18,6 +19,8 @@ use ottla_coordinator::{RecordError, Step, shard_of};
 use ottla_protocol::batch::Marker;
 use ottla_protocol::{NodeId, ProducerId};
 
+pub(crate) use self::load::{LoadError, load_from};
+pub(crate) use self::schemas::SchemaShard;
 pub(crate) use self::shard::Shard;
 pub(crate) use self::shards::Shards;
 use crate::metadata::{View, topics};
@@ -75,11 +78,13 @@ pub(crate) fn publish(node: &Arc<Node>, view: &mut View, topics_deleted: bool) {
     view.groups = earlier.groups.following(view);
     view.transactions = earlier.transactions.following(view);
     view.queues = earlier.queues.following(view);
+    view.schemas = earlier.schemas.following(view);
     node.publish(view.clone());
     // A shard judges by the published image, so it must not start or look before this point.
     view.groups.take_over(&earlier.groups, node, topics_deleted);
     view.transactions.take_over(&earlier.transactions, node, topics_deleted);
     view.queues.take_over(&earlier.queues, node, topics_deleted);
+    view.schemas.take_over(&earlier.schemas, node, topics_deleted);
 }
 
 /// Creates an internal topic, unless it exists. A failure is logged, and leaves its keys without a coordinator.

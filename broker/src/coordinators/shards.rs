@@ -57,7 +57,8 @@ impl<C: Coordinator> Shards<C> {
 
     /// The shards for the topic as it is now. One lasts as long as the leader's epoch.
     pub(super) fn following(&self, view: &View) -> Self {
-        let partitions = view.topic(C::TOPIC).map_or(&[][..], |topic| &topic.partitions);
+        let topic = view.topic(C::TOPIC).ok().filter(|topic| topic.is_internal);
+        let partitions = topic.map_or(&[][..], |topic| &topic.partitions);
         let shards = partitions.iter().enumerate().map(|(index, partition)| {
             let partition = partition.as_ref().ok()?;
             let epoch = partition.leader_epoch()?;

@@ -2,10 +2,11 @@
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
-use kafka_protocol::messages::{CreateTopicsRequest, TopicName};
+use kafka_protocol::messages::{CreateTopicsRequest, CreateTopicsResponse, TopicName};
 use kafka_protocol::protocol::StrBytes;
+use ottla_cluster::image::SCHEMAS_TOPIC;
+use ottla_cluster::settings::{InternalTopic, SchemaSettings};
 
-use super::View;
 use crate::node::Node;
 use crate::quorum::MAX_ENTRIES;
 use crate::world::clock;
@@ -13,19 +14,18 @@ use crate::world::clock;
 /// Leaves a count to the controller, which knows the defaults of internal topics too.
 const DEFAULT: i16 = -1;
 
+/// The largest schema that may be allowed fits, with its quotes escaped.
+const MAX_SCHEMA_RECORD_BYTES: usize = 8 << 20;
+
 /// Creates topics with default settings, and returns once the node's view has them. Tells of those that failed.
 pub(crate) async fn create(node: &Node, names: Vec<TopicName>) -> Vec<(TopicName, ResponseError)> {
     if names.len() > MAX_ENTRIES {
         return names.into_iter().map(|name| (name, ResponseError::PolicyViolation)).collect();
     }
     let view = node.view_owned();
-    let topics = names.iter().map(|name| creatable(name.clone(), &view)).collect();
-    let decided = async {
-        // The client's other requests wait behind this one, and most of them need no controller.
-        clock::before(clock::instant() + node.settings.election_timeout, node.controller.led()).await?;
-        node.decide(CreateTopicsRequest::default().with_topics(topics)).await
-    };
-    let Some(created) = decided.await else {
+    let topics =
+        names.iter().map(|name| with_defaults(name.clone(), view.settings.internal_topic(name))).collect();
+    let Some(created) = request(node, topics).await else {
         return names.into_iter().map(|name| (name, ResponseError::LeaderNotAvailable)).collect();
     };
     let mut failures = Vec::new();
@@ -43,10 +43,29 @@ pub(crate) async fn create(node: &Node, names: Vec<TopicName>) -> Vec<(TopicName
     failures
 }
 
-fn creatable(name: TopicName, view: &View) -> CreatableTopic {
+/// Creates `_schemas` as the registry's own, unless it exists. An error is the cause, in words.
+pub(crate) async fn create_schema_store(node: &Node) -> Result<(), String> {
+    let mut topic = with_defaults(TopicName(SCHEMAS_TOPIC.into()), Some(&node.view().settings.schemas.topic));
+    topic.configs.push(setting(SchemaSettings::STORE, "true".into()));
+    topic.configs.push(setting("max.message.bytes", MAX_SCHEMA_RECORD_BYTES.to_string().into()));
+    let created = request(node, vec![topic]).await.and_then(|mut created| created.topics.pop());
+    let created = created.ok_or("no controller answers")?;
+    match ResponseError::try_from_code(created.error_code) {
+        None | Some(ResponseError::TopicAlreadyExists) => Ok(()),
+        Some(_) => Err(created.error_message.unwrap_or_default().to_string()),
+    }
+}
+
+async fn request(node: &Node, topics: Vec<CreatableTopic>) -> Option<CreateTopicsResponse> {
+    // The client's other requests wait behind this one, and most of them need no controller.
+    clock::before(clock::instant() + node.settings.election_timeout, node.controller.led()).await?;
+    node.decide(CreateTopicsRequest::default().with_topics(topics)).await
+}
+
+fn with_defaults(name: TopicName, internal: Option<&InternalTopic>) -> CreatableTopic {
     let mut topic =
         CreatableTopic::default().with_num_partitions(DEFAULT.into()).with_replication_factor(DEFAULT);
-    if let Some(internal) = view.settings.internal_topic(&name) {
+    if let Some(internal) = internal {
         topic.configs = vec![
             setting("compression.type", "producer".into()),
             setting("segment.bytes", internal.segment_bytes.to_string().into()),

@@ -12,7 +12,7 @@ use ottla_coordinator::{GroupShard, TransactionShard};
 use ottla_protocol::{PartitionId, TopicId};
 use uuid::Uuid;
 
-use crate::coordinators::Shards;
+use crate::coordinators::{SchemaShard, Shards};
 use crate::logs::Directory;
 use crate::partition::Partition;
 
@@ -24,6 +24,7 @@ pub(crate) struct View {
     pub groups: Shards<GroupShard>,
     pub transactions: Shards<TransactionShard>,
     pub queues: Shards<QueueShard>,
+    pub schemas: Shards<SchemaShard>,
     /// The partitions without a leader, for which the controller wants to hear where this node's log ends.
     pub awaited: OrdSet<PartitionId>,
     /// The replicas that were not found at the start, and so may be in a log directory that has failed.
@@ -82,6 +83,7 @@ impl View {
             groups: Shards::default(),
             transactions: Shards::default(),
             queues: Shards::default(),
+            schemas: Shards::default(),
             awaited: OrdSet::new(),
             missing: OrdSet::new(),
             by_id: OrdMap::new(),

@@ -219,6 +219,7 @@ fn open(
         moves: Default::default(),
         fetch_sessions: Default::default(),
         share_sessions: Default::default(),
+        schemas: Default::default(),
         replication: Default::default(),
         security,
         admission: Admission::new(machine.descriptor_tenths(4)),

@@ -32,6 +32,7 @@ use crate::queues;
 use crate::quorum::{Controller, PATIENCE};
 use crate::quota::Buckets;
 use crate::replication::Replication;
+use crate::schemas::Schemas;
 use crate::security::Security;
 use crate::throttle::LogThrottle;
 use crate::world::{Watch, clock, tasks};
@@ -53,6 +54,7 @@ pub(crate) struct Node {
     pub moves: Moves,
     pub fetch_sessions: SessionCache,
     pub share_sessions: queues::Sessions,
+    pub schemas: Schemas,
     pub replication: Replication,
     pub security: Security,
     pub admission: Arc<Admission>,

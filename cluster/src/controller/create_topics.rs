@@ -47,8 +47,12 @@ impl Controller {
         let name = topic.name.as_str();
         self.check_name_is_free(name)?;
         let settings = own_settings(topic)?;
-        let partitions =
-            if topic.assignments.is_empty() { self.place_topic(topic)? } else { self.assign_topic(topic)? };
+        let partitions = if topic.assignments.is_empty() {
+            self.place_topic(topic, &settings)?
+        } else {
+            self.assign_topic(topic)?
+        };
+        internal_topics::check_store(&settings, partitions.len())?;
         let id = self.unused_topic_id();
         let result = self.created(id, &partitions, &settings);
         self.try_record(Record::NewTopic(NewTopic {
@@ -76,8 +80,8 @@ impl Controller {
         }
     }
 
-    fn place_topic(&self, topic: &CreatableTopic) -> Result<Vec<PartitionState>, Refusal> {
-        let (default_count, default_factor) = match self.settings.internal_topic(&topic.name) {
+    fn place_topic(&self, topic: &CreatableTopic, own: &Overrides) -> Result<Vec<PartitionState>, Refusal> {
+        let (default_count, default_factor) = match self.internal_topic(&topic.name, own) {
             Some(internal) => (internal.partitions, self.internal_replication_factor(internal)),
             None => (self.settings.default_partitions, self.settings.default_replication_factor),
         };

@@ -7,8 +7,8 @@ use tracing::warn;
 
 use super::Controller;
 use super::refusal::Refusal;
-use crate::image::{INTERNAL_TOPICS, Topic, name_in_metrics};
-use crate::settings::{InternalTopic, Overrides};
+use crate::image::{INTERNAL_TOPICS, SCHEMAS_TOPIC, Topic, is_internal, name_in_metrics};
+use crate::settings::{InternalTopic, Overrides, SchemaSettings};
 
 /// The metadata log's folder is named as a partition of this topic would be.
 const METADATA_TOPIC: &str = "__cluster_metadata";
@@ -51,7 +51,11 @@ fn refuse_if_internal(topic: &Topic, reason: &str) -> Result<(), Refusal> {
 
 /// Completes the settings of an internal topic, and refuses those that would lose or block commits.
 pub(super) fn guard_settings(topic: &str, mut settings: Overrides) -> Result<Overrides, Refusal> {
-    if !INTERNAL_TOPICS.contains(&topic) {
+    if topic != SCHEMAS_TOPIC && SchemaSettings::is_store(&settings) {
+        let message = format!("{} is only for the topic '{SCHEMAS_TOPIC}'.", SchemaSettings::STORE);
+        return Err(Refusal::new(ResponseError::InvalidConfig, message));
+    }
+    if !is_internal(topic, &settings) {
         return Ok(settings);
     }
     let needs = |what: String| Refusal::new(ResponseError::InvalidConfig, format!("'{topic}' needs {what}."));
@@ -65,6 +69,16 @@ pub(super) fn guard_settings(topic: &str, mut settings: Overrides) -> Result<Ove
     Ok(settings)
 }
 
+/// The registry reads one partition, since its records count in their order.
+pub(super) fn check_store(settings: &Overrides, partitions: usize) -> Result<(), Refusal> {
+    if SchemaSettings::is_store(settings) && partitions != 1 {
+        let message =
+            format!("The Schema Registry needs a '{SCHEMAS_TOPIC}' of one partition, not {partitions}.");
+        return Err(Refusal::new(ResponseError::InvalidConfig, message));
+    }
+    Ok(())
+}
+
 pub(super) fn check_partitions(topic: &InternalTopic, count: usize) -> Result<(), Refusal> {
     let InternalTopic { name, partitions, partitions_setting, .. } = topic;
     if usize::try_from(*partitions) == Ok(count) {
@@ -75,6 +89,12 @@ pub(super) fn check_partitions(topic: &InternalTopic, count: usize) -> Result<()
 }
 
 impl Controller {
+    /// What a topic with this name and these settings is created with, if it is internal.
+    pub(super) fn internal_topic(&self, name: &str, settings: &Overrides) -> Option<&InternalTopic> {
+        let store = is_internal(name, settings).then_some(&self.settings.schemas.topic);
+        self.settings.internal_topic(name).or(store.filter(|store| store.name == name))
+    }
+
     pub(super) fn warn_of_thin_internal_topics(&self) {
         for (topic, has, wanted) in self.thin_internal_topics() {
             warn!(
@@ -86,10 +106,11 @@ impl Controller {
 
     /// Those made while the cluster was smaller, each with the replicas that it has and that it should have.
     pub(super) fn thin_internal_topics(&self) -> impl Iterator<Item = (&str, usize, usize)> {
-        INTERNAL_TOPICS.into_iter().filter_map(move |name| {
-            let factor = self.internal_replication_factor(self.settings.internal_topic(name)?);
+        INTERNAL_TOPICS.into_iter().chain([SCHEMAS_TOPIC]).filter_map(move |name| {
+            let topic = self.image.topic(name)?;
+            let factor = self.internal_replication_factor(self.internal_topic(name, &topic.settings)?);
             let wanted = usize::from(factor.unsigned_abs()).min(self.image.brokers().count());
-            let has = self.image.topic(name)?.partitions.iter().map(|it| it.replicas.len()).min()?;
+            let has = topic.partitions.iter().map(|it| it.replicas.len()).min()?;
             (has < wanted).then_some((name, has, wanted))
         })
     }

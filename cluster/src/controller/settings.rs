@@ -135,6 +135,7 @@ impl Controller {
         let settings = alteration.apply(Scope::Topic, topic.map_or(&Overrides::new(), |t| &t.settings))?;
         let topic = topic.ok_or_else(|| Refusal::unknown_topic(name))?;
         let settings = internal_topics::guard_settings(name, settings)?;
+        internal_topics::check_store(&settings, topic.partitions.len())?;
         if settings == topic.settings {
             return Ok(());
         }

@@ -19,9 +19,10 @@ use ottla_protocol::{NodeId, PartitionId, TopicId};
 pub use self::broker::{Broker, Endpoint};
 pub use self::partition::Partition;
 pub use self::replay::ReplayError;
-pub(crate) use self::topic::INTERNAL_TOPICS;
+pub(crate) use self::topic::{INTERNAL_TOPICS, is_internal};
 pub use self::topic::{
-    OFFSETS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError, check_topic_name,
+    OFFSETS_TOPIC, SCHEMAS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError,
+    check_topic_name,
 };
 pub use self::users::{ScramCredential, ScramUser};
 use crate::acl::Acls;

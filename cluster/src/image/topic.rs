@@ -4,6 +4,7 @@ use ottla_protocol::TopicId;
 
 use super::{Overrides, Partition};
 use crate::records::{NewTopic, PartitionState};
+use crate::settings::SchemaSettings;
 
 /// A partition's folder is `<name>-<index>`, which has to fit the 255 bytes that file systems allow.
 const MAX_NAME_LEN: usize = 249;
@@ -12,6 +13,8 @@ pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub const TRANSACTIONS_TOPIC: &str = "__transaction_state";
 pub const SHARE_STATE_TOPIC: &str = "__share_group_state";
 pub(crate) const INTERNAL_TOPICS: [&str; 3] = [OFFSETS_TOPIC, TRANSACTIONS_TOPIC, SHARE_STATE_TOPIC];
+/// Other registries use this name too, so the topic is an ordinary one unless its settings give it to ours.
+pub const SCHEMAS_TOPIC: &str = "_schemas";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic {
@@ -25,13 +28,17 @@ pub struct Topic {
 impl Topic {
     /// Whether this topic belongs to a coordinator, so that clients may read it but not write it.
     pub fn is_internal(&self) -> bool {
-        INTERNAL_TOPICS.contains(&self.name.as_str())
+        is_internal(&self.name, &self.settings)
     }
 
     /// The partition that a request names, if there is one.
     pub fn partition(&self, index: i32) -> Option<&Partition> {
         self.partitions.get(usize::try_from(index).ok()?)
     }
+}
+
+pub(crate) fn is_internal(name: &str, settings: &Overrides) -> bool {
+    INTERNAL_TOPICS.contains(&name) || name == SCHEMAS_TOPIC && SchemaSettings::is_store(settings)
 }
 
 impl From<&NewTopic> for Topic {

@@ -10,6 +10,7 @@ use super::membership::{ConsumerProtocolSettings, MembershipSettings};
 use super::node::NodeSettings;
 use super::queues::QueueLimits;
 use super::replication::ReplicationSettings;
+use super::schemas::SchemaSettings;
 use super::table::access::MAX_CONNECTIONS_PER_IP_OVERRIDES;
 use super::table::leadership::*;
 use super::table::log::MIN_INSYNC_REPLICAS;
@@ -59,6 +60,7 @@ pub struct BrokerSettings {
     pub cleaner: CleanerSettings,
     pub replication: ReplicationSettings,
     pub queues: QueueLimits,
+    pub schemas: SchemaSettings,
     pub groups: GroupSettings,
     pub transactions: TransactionSettings,
 }
@@ -120,6 +122,7 @@ impl Layers<'_> {
             quotas: QuotaSettings::read(view),
             cleaner: CleanerSettings::read(view),
             queues: QueueLimits::read(view),
+            schemas: SchemaSettings::read(view),
             replication: ReplicationSettings::read(view),
             groups: GroupSettings::read(view),
             transactions: TransactionSettings::read(view),

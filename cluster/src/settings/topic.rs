@@ -10,7 +10,7 @@ use super::replication::Throttled;
 use super::setting::items;
 use super::table::serving::{OTTLA_BATCH_INFLATED_MAX_BYTES, OTTLA_MAX_PRODUCERS_PER_PARTITION};
 use super::table::topic::*;
-use crate::image::INTERNAL_TOPICS;
+use crate::image::is_internal;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TopicSettings {
@@ -32,7 +32,7 @@ impl Layers<'_> {
         let (view, broker) = (self.of_topic(own), self.of_broker());
         let has_policy = |policy| items(view.text(&CLEANUP_POLICY)).any(|item| item == policy);
         // Whatever its settings say, retention leaves a coordinator's state alone.
-        let expires = has_policy("delete") && !INTERNAL_TOPICS.contains(&topic);
+        let expires = has_policy("delete") && !is_internal(topic, own);
         TopicSettings {
             log: LogConfig {
                 segment_bytes: view

@@ -207,7 +207,8 @@ impl<C: Coordinator> Shard<C> {
         let State::Serving(serving) = state else { return Err(ResponseError::NotCoordinator) };
         // Read under the lock, so that no step sees an older image than the one before it.
         let view = node.view();
-        let topic = view.topic(C::TOPIC).or(Err(ResponseError::NotCoordinator))?;
+        let topic = view.topic(C::TOPIC).ok().filter(|topic| topic.is_internal);
+        let topic = topic.ok_or(ResponseError::NotCoordinator)?;
         let now = clock::now();
         let mut step =
             Step::new(now, &view.image, C::settings(&view.settings), topic.settings.produce.max_batch_bytes);

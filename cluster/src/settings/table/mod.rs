@@ -13,6 +13,7 @@ mod notation;
 pub(super) mod queues;
 mod refused;
 pub(super) mod replication;
+pub(super) mod schemas;
 pub(super) mod security;
 pub(super) mod serving;
 pub(super) mod topic;
@@ -36,6 +37,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Groups that the broker assigns", membership::ALL),
     ("Queues", queues::ALL),
     ("Transactions", transactions::ALL),
+    ("Schema Registry", schemas::ALL),
     ("ACLs and quotas", access::ACCESS),
     ("Leadership", leadership::LEADERSHIP),
     ("Compaction", cleaner::CLEANER),

@@ -38,6 +38,8 @@ settings! {
         list("follower.replication.throttled.replicas").within(Range::Replica).default("");
     /// Whether share groups may send their dead letters here.
     TAKES_DEAD_LETTERS = boolean("errors.deadletterqueue.group.enable").default("false");
+    /// Only for `_schemas`: whether Ottla's Schema Registry writes it, so that clients cannot.
+    REGISTRY_STORE = boolean("ottla.schema.registry.store");
     PREALLOCATE = overriding(&log::LOG_PREALLOCATE, "preallocate");
     FILE_DELETE_DELAY_MS = overriding(&log::LOG_SEGMENT_DELETE_DELAY_MS, "file.delete.delay.ms");
     DELETE_RETENTION_MS = overriding(&log::LOG_CLEANER_DELETE_RETENTION_MS, "delete.retention.ms");
