@@ -14,6 +14,9 @@ use crate::throttle::LogThrottle;
 /// A longer value is cut, and ends in an ellipsis.
 const MAX_VALUE_BYTES: usize = 1024;
 
+/// Stands for the API key of a request that came by HTTP.
+pub(crate) const HTTP: i16 = -1;
+
 /// Each kind of line has its own ration, so that a flood of one cannot hide another.
 #[derive(Default)]
 pub(crate) struct Audit {
@@ -73,6 +76,7 @@ impl Display for Target<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match ApiKey::try_from(self.api_key) {
             Ok(api) => write!(f, "api={api:?}")?,
+            Err(_) if self.api_key == HTTP => write!(f, "api=HTTP")?,
             Err(_) => write!(f, "api={}", self.api_key)?,
         }
         let (kind, name) = (self.resource.kind(), self.resource.name());

@@ -8,6 +8,7 @@ mod audit;
 mod calls;
 mod coordinators;
 mod fetch;
+mod handle;
 mod logs;
 mod metadata;
 mod network;
@@ -24,6 +25,7 @@ mod throttle;
 mod transactions;
 mod world;
 
+pub use handle::{Caller, Handle, Health, Proof};
 pub use node::NodeError;
 pub use process::{run, stop_signal};
 pub use security::first_user;

@@ -9,6 +9,7 @@ use ottla_cluster::settings::NodeSettings;
 use ottla_storage::disk::{Disk, OsDisk};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::handle::Handle;
 use crate::metadata::View;
 use crate::node::{Machine, NodeError, Running};
 use crate::world::{os, tasks};
@@ -17,7 +18,13 @@ use crate::world::{os, tasks};
 const MAX_BLOCKING_THREADS: usize = 64;
 
 /// Runs a node until SIGTERM or Ctrl-C, and stops it cleanly.
-pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
+///
+/// `beside` runs from before the node has found its quorum or recovered its logs. It must end soon after
+/// [`Handle::closing`] does.
+pub fn run<F>(settings: NodeSettings, beside: impl FnOnce(Handle) -> F) -> Result<(), NodeError>
+where
+    F: Future<Output = ()> + Send + 'static,
+{
     let machine = Machine {
         disk: Arc::new(OsDisk),
         seed: os::random_seed(),
@@ -38,7 +45,7 @@ pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
     let outcome = runtime.block_on(async {
         let asked_to_stop = stop_signal().map_err(NodeError::Threads)?;
         announce(&settings);
-        serve(settings, machine, asked_to_stop).await
+        serve(settings, machine, asked_to_stop, beside).await
     });
     // After a failure, a thread may be stuck on the very disk that failed.
     runtime.shutdown_background();
@@ -47,14 +54,15 @@ pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
 
 /// A node's whole life, from its start until it has stopped or failed.
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
-pub async fn serve(
+pub async fn serve<F: Future<Output = ()> + Send + 'static>(
     settings: NodeSettings,
     machine: Machine,
     asked_to_stop: impl Future<Output = ()>,
+    beside: impl FnOnce(Handle) -> F,
 ) -> Result<(), NodeError> {
     let mut asked_to_stop = pin!(asked_to_stop);
     let (disk, log_dirs) = (machine.disk.clone(), settings.log_dirs.clone());
-    let Some(mut running) = Running::start(settings, machine, &mut asked_to_stop).await? else {
+    let Some(mut running) = Running::start(settings, machine, &mut asked_to_stop, beside).await? else {
         tasks::blocking(move || sync_leftovers(&*disk, log_dirs)).await?;
         tracing::info!("Stopped while starting");
         return Ok(());

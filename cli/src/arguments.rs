@@ -26,8 +26,9 @@ pub(crate) struct Dev {
     /// The port for clients. A cluster takes two ports for each node from here on [default: 9092]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=65_500))]
     pub(crate) port: Option<u16>,
+    /// Set for each node that `--nodes` starts, from 0 on
     #[arg(long, hide = true)]
-    pub(crate) stop_with_parent: bool,
+    pub(crate) position: Option<u8>,
     /// Where the data is kept between runs [default: ottla/dev or ottla/dev-cluster in $XDG_DATA_HOME or ~/.local/share]
     #[arg(long, value_name = "DIR")]
     pub(crate) data_dir: Option<String>,

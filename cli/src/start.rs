@@ -11,7 +11,7 @@ pub(crate) fn run(arguments: &Start) -> Result<(), Error> {
         Some(path) => logging::to_file(path, settings.log_level)?,
         None => logging::to_stdout(settings.log_level),
     }
-    let outcome = ottla_broker::run(settings);
+    let outcome = ottla_web::run(settings);
     // Whoever reads the file later has not seen standard error.
     if let (Err(error), Some(_)) = (&outcome, &arguments.log_file) {
         tracing::error!("{error}");

@@ -24,6 +24,7 @@ mod fetch;
 mod fetch_sessions;
 mod flush;
 mod groups;
+mod http;
 mod idempotence;
 mod isolation;
 mod kill_under_load;

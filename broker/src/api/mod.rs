@@ -2,6 +2,7 @@
 
 mod access;
 mod acls;
+mod act_as;
 mod add_offsets_to_txn;
 mod add_partitions_to_txn;
 mod alter_configs;
@@ -79,6 +80,7 @@ use ottla_protocol::wire::{self, Api, RequestHeader};
 pub(crate) use self::access::Access;
 pub(crate) use self::produce::PendingProduce;
 use crate::calls::Envelope;
+use crate::handle::ActAs;
 use crate::network::Audience::{Clients, Controllers};
 use crate::network::{Audience, Hangup, Link, Peer, Replies};
 use crate::node::Node;
@@ -204,6 +206,7 @@ apis! {
         OpenFeed => [Clients],
         WakeFeed => [Clients],
         Envelope => [Clients],
+        ActAs => [Clients],
         RaftBatch => [Controllers],
         Pull => [Controllers],
         Forward => [Controllers],

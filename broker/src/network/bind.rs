@@ -25,6 +25,7 @@ impl Listener {
         for listener in wanted {
             let failed = |cause| NodeError::Listen {
                 origin: settings.origin("listeners"),
+                key: "listeners",
                 listener: listener.to_string(),
                 cause,
             };

@@ -17,13 +17,15 @@ use tokio::sync::oneshot;
 use super::admission::admit_client;
 use super::frames::Frames;
 use super::login::{Entry, Session};
-use super::stream::{self, Receiver};
+use super::stream::{self, Receiver, Sender};
 use super::{Audience, Hangup, Link, Replies};
 use crate::api::{self, Call, ReplyTo};
+use crate::handle::Caller;
 use crate::node::Node;
 use crate::queues::Tether;
 use crate::quota::{self, Meter};
 use crate::replication::Feed;
+use crate::security::Gate;
 use crate::world::net::{Incoming, Outgoing};
 
 /// A client id may have 32,767 bytes, which is too many for a log line.
@@ -42,11 +44,13 @@ pub(crate) struct Peer {
     pub lifeline_of: OnceLock<NodeId>,
     pub meter: Meter,
     pub share_sessions: Tether,
+    /// The user to whom another broker gives this connection, from its next request on.
+    pub successor: OnceLock<Box<Caller>>,
     principal: OnceLock<Principal>,
 }
 
 impl Peer {
-    pub(super) fn new(address: SocketAddr, listener: Arc<str>, audience: Audience) -> Self {
+    pub(crate) fn new(address: SocketAddr, listener: Arc<str>, audience: Audience) -> Self {
         Self {
             address,
             listener,
@@ -56,6 +60,7 @@ impl Peer {
             lifeline_of: OnceLock::new(),
             meter: Meter::default(),
             share_sessions: Tether::default(),
+            successor: OnceLock::new(),
             principal: OnceLock::new(),
         }
     }
@@ -88,6 +93,9 @@ impl fmt::Display for Peer {
     }
 }
 
+/// What a connection must pass before its first request, with the certificates that it began with.
+type Entrance<'g> = Option<(&'g Gate, Option<Arc<TlsServer>>)>;
+
 pub(super) async fn serve(
     node: Arc<Node>,
     mut peer: Peer,
@@ -95,14 +103,35 @@ pub(super) async fn serve(
     outgoing: Outgoing,
     dismissed: oneshot::Receiver<Infallible>,
 ) {
-    let tls = node.security.gate(&peer.listener).and_then(|gate| Some(gate.tls.as_ref()?.current()));
-    let (receiver, sender) = match tls.as_deref().map(TlsServer::accept).transpose() {
+    let gate = node.security.gate(&peer.listener);
+    let tls = gate.and_then(|gate| Some(gate.tls.as_ref()?.current()));
+    let halves = match tls.as_deref().map(TlsServer::accept).transpose() {
         Ok(session) => stream::pair(incoming, outgoing, session),
         Err(error) => return node.audit.refused_login(&peer, "SSL", None, &error),
     };
+    serve_to_the_end(&node, &mut peer, halves, gate.map(|gate| (gate, tls)), dismissed).await;
+}
+
+/// For a peer within the process, which has logged in already.
+pub(super) async fn serve_guest(
+    node: Arc<Node>,
+    mut peer: Peer,
+    halves: (Receiver, Sender),
+    dismissed: oneshot::Receiver<Infallible>,
+) {
+    serve_to_the_end(&node, &mut peer, halves, None, dismissed).await;
+}
+
+async fn serve_to_the_end(
+    node: &Arc<Node>,
+    peer: &mut Peer,
+    (receiver, sender): (Receiver, Sender),
+    entrance: Entrance<'_>,
+    dismissed: oneshot::Receiver<Infallible>,
+) {
     // The socket stays open until the cause is in the log.
     let link = Link::new(sender);
-    let Err(hangup) = link.run(dismissed, admit_and_serve(&node, &mut peer, receiver, &link, tls)).await;
+    let Err(hangup) = link.run(dismissed, admit_and_serve(node, peer, receiver, &link, entrance)).await;
     if !matches!(hangup, Hangup::Stopping | Hangup::Idle) {
         link.establish();
     }
@@ -121,7 +150,7 @@ async fn admit_and_serve(
     peer: &mut Peer,
     incoming: Receiver,
     link: &Link,
-    tls: Option<Arc<TlsServer>>,
+    entrance: Entrance<'_>,
 ) -> Result<Infallible, Hangup> {
     let settings = node.view().settings.clone();
     let _admitted = match peer.audience {
@@ -131,7 +160,7 @@ async fn admit_and_serve(
     let mut frames = Frames::new(incoming, node.login_memory.clone());
     let mut replies = Replies::new(link);
     let serving = async {
-        let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies, tls).await;
+        let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies, entrance).await;
         drop(frames);
         if !matches!(hangup, Hangup::Socket(_) | Hangup::Refused) {
             // A bad request does not cost the good ones before it their answers.
@@ -152,11 +181,11 @@ async fn serve_requests(
     link: &Link,
     frames: &mut Frames,
     replies: &mut Replies<'_>,
-    tls: Option<Arc<TlsServer>>,
+    entrance: Entrance<'_>,
 ) -> Result<Infallible, Hangup> {
     // Logins are boxed, so that a plaintext connection's task has no room for them.
-    let mut session = match node.security.gate(&peer.listener) {
-        Some(gate) => {
+    let mut session = match entrance {
+        Some((gate, tls)) => {
             Box::pin(Entry { node, gate, peer, link, frames, replies, stage: "" }.log_in(tls)).await?
         }
         None => None,
@@ -183,6 +212,9 @@ async fn serve_requests(
             let call = Call { node, peer, link, api_key: header.api_key, to };
             let rest_until =
                 quota::metered(&call, frame.len(), pin!(api::serve(&call, header, frame, replies))).await?;
+            if let Some(user) = peer.successor.take() {
+                (*peer, session) = (user.peer_on(&peer.listener), None);
+            }
             if replies.is_full() || rest_until.is_some() {
                 replies.finish().await?;
             }

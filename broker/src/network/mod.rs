@@ -4,6 +4,7 @@ mod admission;
 mod bind;
 mod connection;
 mod frames;
+mod guests;
 mod hangup;
 mod link;
 mod listener;
@@ -16,6 +17,7 @@ mod tls;
 
 pub(crate) use admission::Admission;
 pub(crate) use connection::Peer;
+pub(crate) use guests::Guests;
 pub(crate) use hangup::Hangup;
 pub(crate) use link::Link;
 pub(crate) use listener::{Audience, Listener};

@@ -12,8 +12,8 @@ use ottla_storage::StorageError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NodeError {
-    #[error("{origin}: listeners: cannot listen on {listener}: {cause}. {}", listen_remedy(.cause))]
-    Listen { origin: String, listener: String, cause: io::Error },
+    #[error("{origin}: {key}: cannot listen on {listener}: {cause}. {}", listen_remedy(.cause))]
+    Listen { origin: String, key: &'static str, listener: String, cause: io::Error },
     #[error(transparent)]
     Settings(#[from] SettingsError),
     #[error(transparent)]

@@ -15,10 +15,11 @@ use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
-use super::{Node, NodeError};
+use super::{Node, NodeError, Phase};
+use crate::handle::Handle;
 use crate::logs;
 use crate::metadata::{Applier, View, membership};
-use crate::network::{Admission, Audience, Listener, RequestMemory};
+use crate::network::{Admission, Audience, Guests, Listener, RequestMemory};
 use crate::quorum::{Controller, Driver, QuorumThread, Updates};
 use crate::replication;
 use crate::security::{self, Security};
@@ -43,8 +44,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Log files and connections get four tenths each, and replies one. The last is for the quorum and
-    /// passing needs.
+    /// Log files and connections get four tenths each, and replies one. The last is for the quorum, HTTP
+    /// and passing needs.
     fn descriptor_tenths(&self, tenths: usize) -> usize {
         self.descriptors / 10 * tenths
     }
@@ -62,13 +63,15 @@ pub(crate) struct Running {
 
 impl Running {
     /// `None` if the node is asked to stop first.
-    pub(crate) async fn start(
+    pub(crate) async fn start<F: Future<Output = ()> + Send + 'static>(
         settings: NodeSettings,
         machine: Machine,
         mut asked_to_stop: impl Future<Output = ()> + Unpin,
+        beside: impl FnOnce(Handle) -> F,
     ) -> Result<Option<Self>, NodeError> {
         let (mut running, listeners, updates) = Self::join_quorum(settings, machine).await?;
         let node = running.node.clone();
+        running.client_listeners.spawn(beside(Handle { node: node.clone() }));
         tokio::select! {
             biased;
             () = &mut asked_to_stop => return restore_clean_stop(&node).map(|()| None),
@@ -78,7 +81,7 @@ impl Running {
             biased;
             // From here on a start is interrupted as a crash would do it.
             () = asked_to_stop => Ok(None),
-            serving = running.begin_serving(listeners, updates) => serving.map(Some),
+            serving = running.begin_serving(listeners, updates) => serving.inspect(|_| node.phase.set(Phase::Serving)).map(Some),
         }
     }
 
@@ -121,8 +124,7 @@ impl Running {
         if !node.settings.is_broker() {
             return Ok(self);
         }
-        let is_unfenced = |view: &View| node.registration(&view.image).is_some_and(|broker| !broker.fenced);
-        self.unless_failed(node.view_where(is_unfenced)).await?;
+        self.unless_failed(node.view_where(|view| node.is_unfenced(view))).await?;
 
         for directory in &node.directories {
             self.tasks.spawn(logs::keep(node.clone(), directory.clone()));
@@ -130,6 +132,7 @@ impl Running {
         self.tasks.spawn(replication::run(node.clone()));
         self.tasks.spawn(logs::move_replicas(node.clone()));
         self.tasks.spawn(logs::clean_logs(node.clone()));
+        self.client_listeners.spawn(Guests::serve(node.clone()));
         for listener in listeners {
             let node = node.clone();
             self.client_listeners.spawn(async move { listener.serve(node.clone(), node.closing()).await });
@@ -147,6 +150,7 @@ impl Running {
     }
 
     pub(crate) async fn stop(mut self) -> Result<(), NodeError> {
+        self.node.phase.set(Phase::Stopping);
         // The node serves as ever until others lead its partitions, and then answers what it has been asked.
         if self.node.settings.is_broker() {
             membership::hand_over(&self.node).await;
@@ -207,6 +211,8 @@ fn open(
         if settings.is_broker() { logs::open(claim, &files)? } else { Default::default() };
     let node = Node {
         settings,
+        host_name: machine.host_name.clone(),
+        phase: Default::default(),
         incarnation: Uuid::from_u128(random.u128(..)),
         token: machine.token,
         broker_epoch: AtomicI64::new(-1),
@@ -222,6 +228,8 @@ fn open(
         schemas: Default::default(),
         replication: Default::default(),
         security,
+        guests: Default::default(),
+        http_descriptors: machine.descriptor_tenths(1) / 3,
         admission: Admission::new(machine.descriptor_tenths(4)),
         request_memory: RequestMemory::new(view.settings.request_memory_bytes),
         quorum_admission: Admission::new(machine.descriptor_tenths(1)),

@@ -27,7 +27,7 @@ use crate::calls::{Callers, Connections};
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
-use crate::network::{Admission, RequestMemory};
+use crate::network::{Admission, Guests, RequestMemory};
 use crate::queues;
 use crate::quorum::{Controller, PATIENCE};
 use crate::quota::Buckets;
@@ -37,8 +37,18 @@ use crate::security::Security;
 use crate::throttle::LogThrottle;
 use crate::world::{Watch, clock, tasks};
 
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Phase {
+    #[default]
+    Starting,
+    Serving,
+    Stopping,
+}
+
 pub(crate) struct Node {
     pub settings: Arc<NodeSettings>,
+    pub host_name: String,
+    pub phase: Watch<Phase>,
     /// Tells this process from earlier ones with the same node id.
     pub incarnation: Uuid,
     /// The secret by which this process proves itself to other brokers.
@@ -57,6 +67,9 @@ pub(crate) struct Node {
     pub schemas: Schemas,
     pub replication: Replication,
     pub security: Security,
+    pub guests: Guests,
+    /// For each HTTP listener.
+    pub http_descriptors: usize,
     pub admission: Arc<Admission>,
     pub request_memory: Arc<RequestMemory>,
     /// The controller listener has its own, so that clients cannot crowd out the quorum.
@@ -134,6 +147,10 @@ impl Node {
     /// This process's own registration, if the image has it yet.
     pub(crate) fn registration<'a>(&self, image: &'a Image) -> Option<&'a Broker> {
         image.broker(self.id()).filter(|broker| broker.incarnation == self.incarnation)
+    }
+
+    pub(crate) fn is_unfenced(&self, view: &View) -> bool {
+        self.registration(&view.image).is_some_and(|broker| !broker.fenced)
     }
 
     pub(crate) fn has_failed_directory(&self) -> bool {

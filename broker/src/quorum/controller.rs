@@ -74,6 +74,10 @@ impl Controller {
         self.committed.load_full()
     }
 
+    pub(crate) fn leader_id(&self) -> Option<NodeId> {
+        self.bearings.get().leader.map(|leader| leader.id)
+    }
+
     /// `None` if no controller decided it in time. It may take effect all the same.
     pub(crate) async fn call<C: Command>(&self, command: C) -> Option<Decided<C::Response>> {
         clock::before(clock::instant() + PATIENCE, self.pursue(Arc::new(command))).await?

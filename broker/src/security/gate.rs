@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ottla_security::Settings;
 use ottla_security::sasl::{Authority, Mechanism};
-use ottla_security::tls::TlsServer;
+use ottla_security::tls::{ClientAuth, TlsServer};
 use ottla_security::tokens::{Endpoint, Keys};
 use tokio::sync::Mutex;
 
@@ -62,6 +62,14 @@ impl Gate {
 
     pub(crate) fn offer(&self, mechanism: Mechanism) -> Option<&Arc<Offer>> {
         self.offers.iter().find(|offer| offer.authority.mechanism() == mechanism)
+    }
+
+    pub(super) fn asks_for_certificate(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.current().client_auth() != ClientAuth::None)
+    }
+
+    pub(super) fn demands_certificate(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.current().client_auth() == ClientAuth::Required)
     }
 
     pub(crate) fn mechanisms(&self) -> Vec<&'static str> {

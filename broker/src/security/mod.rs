@@ -3,6 +3,7 @@
 //! The rules are in `ottla_security`. `network/login.rs` and `network/outbound.rs` speak them on connections.
 
 mod gate;
+mod http;
 mod renewal;
 mod route;
 mod users;
@@ -16,6 +17,8 @@ use ottla_security::sasl::Mechanism;
 use ottla_security::{Jaas, Settings};
 
 pub(crate) use self::gate::{Gate, Offer};
+pub(crate) use self::http::HTTP_LISTENER;
+use self::http::HttpGate;
 pub(crate) use self::renewal::{renew, try_stores};
 pub(crate) use self::route::Route;
 pub use self::users::first_user;
@@ -26,6 +29,7 @@ use crate::world::os;
 pub(crate) struct Security {
     /// By listener. A plaintext one has none.
     gates: BTreeMap<String, Arc<Gate>>,
+    pub http: HttpGate,
     pub to_brokers: Arc<Route>,
     pub to_controllers: Arc<Route>,
 }
@@ -46,7 +50,11 @@ impl Security {
         };
         let to_brokers = route(&settings.inter_broker_listener, "sasl.mechanism.inter.broker.protocol")?;
         let to_controllers = route(&settings.controller_listener_name, "sasl.mechanism.controller.protocol")?;
-        Ok(Self { gates, to_brokers, to_controllers })
+        let served =
+            if settings.is_broker() { &settings.client_listeners } else { &settings.controller_listeners };
+        let served = served.iter().filter_map(|it| Some((it.name.as_str(), gates.get(&it.name)?.clone())));
+        let http = HttpGate::open(Source { layers, listener: HTTP_LISTENER }, served.collect())?;
+        Ok(Self { gates, http, to_brokers, to_controllers })
     }
 
     pub(crate) fn gate(&self, listener: &str) -> Option<&Gate> {

@@ -121,7 +121,7 @@ pub(crate) async fn renew(node: Arc<Node>) {
     let security = &node.security;
     let offers = security.gates.values().flat_map(|gate| &gate.offers).filter(|offer| offer.keys().is_some());
     let mut tasks: JoinSet<()> = offers.cloned().map(keep_keys_fresh).collect();
-    if node.settings.protocols.values().any(|protocol| protocol.has_tls) {
+    if node.settings.protocols.values().any(|protocol| protocol.has_tls) || security.http.tls.is_some() {
         tasks.spawn(keep_stores_fresh(node.clone()));
     }
     node.stopping().await;
@@ -140,6 +140,7 @@ async fn keep_stores_fresh(node: Arc<Node>) {
         tasks::blocking(move || {
             node.security.servers().for_each(|tls| tls.renew(&node));
             node.security.clients().for_each(|tls| tls.renew(&node));
+            node.security.http.tls.iter().for_each(|tls| tls.renew(&node));
         })
         .await;
         clock::sleep(INTERVAL).await;

@@ -11,6 +11,7 @@ use ottla_cluster::folders;
 use ottla_storage::disk::OsDisk;
 use rustix::process::{Signal, getpid, kill_process};
 
+use super::{Overrides, ports};
 use crate::arguments::Dev;
 use crate::error::Error;
 use crate::{settings, storage};
@@ -29,8 +30,6 @@ const OWN_KEYS: [&str; 8] = [
     "controller.quorum.voters",
 ];
 
-type Overrides = Vec<(String, String)>;
-
 enum Event {
     Started,
     Ended,
@@ -43,8 +42,9 @@ pub(super) fn run(arguments: &Dev) -> Result<(), Error> {
         return Err(Error::OwnSetting(key.clone()));
     }
     let dir = super::data_dir(arguments, "ottla/dev-cluster")?;
+    let given_to = |id: u16| given.iter().map(|pair| ports::shift(pair, id - 1)).collect();
     let nodes: Vec<_> =
-        (1..=arguments.nodes).map(|id| [overrides_of(id, arguments, &dir), given.clone()].concat()).collect();
+        (1..=arguments.nodes).map(|id| [overrides_of(id, arguments, &dir), given_to(id)].concat()).collect();
     format(&nodes)?;
 
     let (events, received) = mpsc::sync_channel(nodes.len());
@@ -99,7 +99,7 @@ fn format(nodes: &[Overrides]) -> Result<(), Error> {
 fn spawn(id: u16, overrides: &Overrides, events: SyncSender<Event>) -> io::Result<Child> {
     let (output, writer) = io::pipe()?;
     let child = Command::new(env::current_exe()?)
-        .args(["dev", "--stop-with-parent"])
+        .args(["dev", "--position", &(id - 1).to_string()])
         .args(overrides.iter().map(|(key, value)| format!("--override={key}={value}")))
         .stdin(Stdio::piped())
         .stdout(writer.try_clone()?)

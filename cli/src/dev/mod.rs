@@ -1,6 +1,7 @@
 //! `ottla dev`: runs a node on loopback with no file, and formats its folder on first use.
 
 mod cluster;
+mod ports;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -15,22 +16,27 @@ use crate::{logging, settings, storage};
 
 const DEFAULT_PORT: u16 = 9092;
 
+type Overrides = Vec<(String, String)>;
+
 pub(crate) fn run(arguments: &Dev) -> Result<(), Error> {
     if arguments.nodes > 1 {
         return cluster::run(arguments);
     }
-    if arguments.stop_with_parent {
+    if arguments.position.is_some() {
         cluster::stop_with_parent();
     }
-    let settings = settings::load(None, &overrides(arguments)?)?;
+    let mut overrides = overrides(arguments)?;
+    let without_http = settings::load(None, &overrides)?;
+    let held = ports::hold(&mut overrides, &without_http, arguments.position.unwrap_or(0).into());
+    let settings = settings::load(None, &overrides)?;
     logging::to_stdout(settings.log_level);
     if folders::inspect(&OsDisk, &settings).is_unformatted() {
         format(&settings, storage::random_uuid())?;
     }
-    Ok(ottla_broker::run(settings)?)
+    Ok(ottla_web::run_on(settings, held)?)
 }
 
-fn overrides(arguments: &Dev) -> Result<Vec<(String, String)>, Error> {
+fn overrides(arguments: &Dev) -> Result<Overrides, Error> {
     let given = settings::parse_overrides(&arguments.overrides)?;
     // A developer's group has one consumer, which should not wait for others.
     let mut overrides = vec![("group.initial.rebalance.delay.ms".to_owned(), "0".to_owned())];

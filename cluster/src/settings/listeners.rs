@@ -39,7 +39,7 @@ impl Listener {
     }
 
     /// Two listeners may share a port only if one is IPv4 and the other IPv6.
-    fn takes_the_port_of(&self, other: &Listener) -> bool {
+    pub(super) fn takes_the_port_of(&self, other: &Listener) -> bool {
         let families_differ =
             self.address().zip(other.address()).is_some_and(|(a, b)| a.is_ipv4() != b.is_ipv4());
         self.port != 0 && self.port == other.port && !families_differ

@@ -10,6 +10,7 @@ use ottla_protocol::NodeId;
 use super::access;
 use super::error::{Excerpt, Origin, SettingsError, foreign_syntax};
 use super::given::Given;
+use super::http::HttpSettings;
 use super::listeners::{Listener, Listeners};
 use super::quorum::{self, Address, Roles};
 use super::replication::inter_broker_listener;
@@ -40,6 +41,7 @@ pub struct NodeSettings {
     pub controller_advertised: Option<Listener>,
     /// By the name of each listener, that of the controllers included.
     pub protocols: BTreeMap<String, Protocol>,
+    pub http: HttpSettings,
     pub static_voters: BTreeMap<NodeId, Address>,
     pub bootstrap_servers: Vec<Address>,
     pub election_timeout: Duration,
@@ -76,6 +78,7 @@ impl NodeSettings {
             log_dirs,
             metadata_dir,
             inter_broker_listener: inter_broker_listener(&given, &listeners.clients)?,
+            http: HttpSettings::read(&given, &listeners)?,
             client_listeners: listeners.clients,
             controller_listeners: listeners.controllers,
             advertised: listeners.advertised,
@@ -107,7 +110,7 @@ impl NodeSettings {
     }
 }
 
-fn checked<T: FromStr>(given: &Given, setting: &'static Setting) -> T {
+pub(super) fn checked<T: FromStr>(given: &Given, setting: &'static Setting) -> T {
     let value = given.effective(setting).and_then(|value| value.parse().ok());
     value.expect("the setting has a default, and its range fits the type")
 }

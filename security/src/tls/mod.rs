@@ -33,24 +33,53 @@ pub struct TlsServer {
     config: Arc<ServerConfig>,
     certificate: Certificate,
     rules: Rules,
+    client_auth: ClientAuth,
+}
+
+/// What `ssl.client.auth` says of a client's certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClientAuth {
+    None,
+    Requested,
+    Required,
+}
+
+impl ClientAuth {
+    fn read(settings: &Settings) -> Self {
+        match settings.get(CLIENT_AUTH).map(str::to_ascii_lowercase).as_deref() {
+            None | Some("none") => Self::None,
+            Some("requested") => Self::Requested,
+            Some(_) => Self::Required,
+        }
+    }
 }
 
 impl TlsServer {
     pub fn read(settings: &Settings) -> Result<Self, SettingError> {
-        let suites = Suites::read(settings)?;
+        Self::read_with(settings, true)
+    }
+
+    /// As `read`, but a client that has no certificate gets through the handshake.
+    pub fn read_leniently(settings: &Settings) -> Result<Self, SettingError> {
+        Self::read_with(settings, false)
+    }
+
+    fn read_with(settings: &Settings, may_insist: bool) -> Result<Self, SettingError> {
+        let (suites, client_auth) = (Suites::read(settings)?, ClientAuth::read(settings));
         let (key, certificate) = identity::read(settings, &suites.provider)?.ok_or_else(|| {
             settings.error(KEY_LOCATION, "a TLS listener needs a key store. Set this, or ssl.keystore.key")
         })?;
         let builder = suites.apply(ServerConfig::builder_with_provider)?;
-        let builder = match settings.get(CLIENT_AUTH).map(str::to_ascii_lowercase).as_deref() {
-            None | Some("none") => builder.with_no_client_auth(),
-            Some(wish) => {
+        let builder = match client_auth {
+            ClientAuth::None => builder.with_no_client_auth(),
+            ClientAuth::Requested | ClientAuth::Required => {
                 // Java would fall back on the public authorities, any of whose customers could then log in.
                 let trusted = stores::read_trusted(settings)?.ok_or_else(|| {
                     let problem = format!("nothing says whom to trust. Set {TRUST_LOCATION}");
                     settings.error(CLIENT_AUTH, problem)
                 })?;
-                let trust = Trust::new(trusted, &suites.provider, wish != "requested");
+                let trust =
+                    Trust::new(trusted, &suites.provider, may_insist && client_auth == ClientAuth::Required);
                 builder.with_client_cert_verifier(Arc::new(trust))
             }
         };
@@ -59,7 +88,11 @@ impl TlsServer {
         // A resumed session would skip the check of a certificate that has expired since.
         config.session_storage = Arc::new(NoServerSessionStorage {});
         config.send_tls13_tickets = 0;
-        Ok(Self { config: Arc::new(config), certificate, rules: Rules::read(settings)? })
+        Ok(Self { config: Arc::new(config), certificate, rules: Rules::read(settings)?, client_auth })
+    }
+
+    pub fn client_auth(&self) -> ClientAuth {
+        self.client_auth
     }
 
     pub fn config(&self) -> &Arc<ServerConfig> {

@@ -52,6 +52,7 @@ class Cluster(ExitStack):
         node.settings |= self._bootstrap_setting()
         node.settings["process.roles"] = "controller"
         node.settings["listeners"] = f"CONTROLLER://{node.controller_address}"
+        node.settings.pop("ottla.schema.registry.listener", None)
         node.format("--no-initial-controllers")
         return node
 
@@ -86,7 +87,7 @@ class Cluster(ExitStack):
 
     def _new_node(self, processes, node_id):
         ports = [self.enter_context(ReservedPort()) for _ in ("client", "controller")]
-        return Node(self._broker, processes, *ports, node_id)
+        return self.enter_context(Node(self._broker, processes, *ports, node_id).with_http())
 
     def _bootstrap_setting(self):
         return {"controller.quorum.bootstrap.servers": self.controller_address}

@@ -3,6 +3,8 @@
 import socket
 from contextlib import contextmanager
 
+from harness.broker import OTTLA
+
 STARTED = "Kafka Server started"
 CLUSTER_ID = "5L6g3nShT-eMCtK--X86sw"
 
@@ -69,6 +71,20 @@ class Node:
         """The lines that it has printed, over all its runs."""
         return [line for run in self._runs for line in run.output]
 
+    @contextmanager
+    def with_http(self):
+        """Turns on Ottla's two HTTP listeners, and holds their ports."""
+        with ReservedPort() as http, ReservedPort() as registry:
+            self.http_address, self.registry_address = http.address, registry.address
+            self.http_url, self.registry_url = (
+                f"http://{http.address}",
+                f"http://{registry.address}",
+            )
+            if self._broker is OTTLA:
+                self.settings["ottla.http.listener"] = http.address
+                self.settings["ottla.schema.registry.listener"] = registry.address
+            yield self
+
     def format(self, *flags):
         arguments = ["format", "-t", CLUSTER_ID, "-c", self._write_settings(), *flags]
         self._processes.run("storage", self._broker.storage_command + arguments)
@@ -114,8 +130,11 @@ class Node:
 @contextmanager
 def standalone(broker, processes, settings=None, node_id=1):
     """A formatted cluster of one node. It holds the node's ports until the `with` block ends."""
-    with ReservedPort() as client_port, ReservedPort() as controller_port:
-        node = Node(broker, processes, client_port, controller_port, node_id)
+    with (
+        ReservedPort() as client_port,
+        ReservedPort() as controller_port,
+        Node(broker, processes, client_port, controller_port, node_id).with_http() as node,
+    ):
         node.settings |= settings or {}
         node.format("--standalone")
         yield node

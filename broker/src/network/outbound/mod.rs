@@ -14,6 +14,7 @@ use kafka_protocol::messages::ResponseHeader;
 use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 use ottla_cluster::peer::PeerApi;
 use prost::Message;
+use tokio::io::DuplexStream;
 
 pub(crate) use self::pool::Pool;
 use super::stream::{self, Receiver, Sender};
@@ -149,6 +150,11 @@ impl Outbound {
     /// Whether the other node is known to have closed the connection since the last call.
     pub(crate) fn is_closed(&self) -> bool {
         pin!(self.outgoing.closed()).poll(&mut Context::from_waker(Waker::noop())).is_ready()
+    }
+
+    /// Gives the connection to someone who speaks the protocol by themselves.
+    pub(crate) fn into_stream(self) -> DuplexStream {
+        stream::joined((self.incoming, self.outgoing))
     }
 
     fn begin(&mut self, key: i16, version: i16) {

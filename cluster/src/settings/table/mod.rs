@@ -4,6 +4,7 @@
 pub(super) mod access;
 pub(super) mod cleaner;
 pub(super) mod group;
+pub(super) mod http;
 mod lacking;
 pub(super) mod leadership;
 pub(super) mod log;
@@ -27,6 +28,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("Node", node::IDENTITY),
     ("Folders", node::FOLDERS),
     ("Network", node::NETWORK),
+    ("HTTP", http::ALL),
     ("Security", security::OF_THE_NODE),
     ("Key stores and trust stores", security::STORES),
     ("TLS", security::TLS),

@@ -2,6 +2,7 @@
 
 mod argument;
 mod client;
+mod password;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use base64::prelude::*;
 
 pub use self::argument::parse_user;
 pub(super) use self::client::Proving;
+pub use self::password::PasswordCheck;
 pub(super) use self::server::Challenged;
 use crate::secret::{self, are_equal};
 
@@ -45,8 +47,8 @@ impl Credential {
         Self { hash, salt, iterations, stored_key, server_key: hash.server_key(salted_password) }
     }
 
-    /// For a client that sends the password itself, as over HTTP. It takes milliseconds.
-    pub fn is_of(&self, password: &str) -> bool {
+    /// It takes milliseconds.
+    fn is_of(&self, password: &str) -> bool {
         let salted = self.hash.salted(password, &self.salt, self.iterations);
         are_equal(&self.hash.digest(&self.hash.client_key(&salted)), &self.stored_key)
     }

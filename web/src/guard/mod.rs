@@ -1,0 +1,85 @@
+//! What a request must pass before it reaches a route. It then has its [`Caller`] in its extensions, and its whole body.
+
+mod body;
+mod hosts;
+mod login;
+mod origin;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use axum::{Extension, Router};
+use ottla_broker::{Caller, Handle, Health};
+use ottla_cluster::settings::HttpListener;
+
+use self::body::Bodies;
+use self::hosts::Hosts;
+use crate::refusal::Refusal;
+use crate::server::Arrival;
+
+/// Whom some routes are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Browsers,
+    /// Once they have logged in they may use any host name: a page under a rebound name has nobody's login.
+    Programs,
+}
+
+pub(crate) struct Guard {
+    handle: Handle,
+    has_tls: bool,
+    hosts: Hosts,
+    bodies: Bodies,
+}
+
+impl Guard {
+    pub(crate) fn new(handle: &Handle, listener: &HttpListener) -> Arc<Self> {
+        let settings = handle.settings();
+        let advertised = settings.advertised.iter().chain(&settings.controller_advertised);
+        let own = advertised.map(|it| it.host.as_str()).chain([listener.host.as_str(), handle.host_name()]);
+        Arc::new(Self {
+            handle: handle.clone(),
+            has_tls: listener.has_tls,
+            hosts: Hosts::new(own.chain(settings.http.allowed_hosts.iter().map(String::as_str))),
+            bodies: Bodies::new(settings.http.timeout),
+        })
+    }
+
+    pub(crate) fn protect(self: &Arc<Self>, audience: Audience, routes: Router) -> Router {
+        routes.layer(DefaultBodyLimit::disable()).layer(from_fn_with_state((self.clone(), audience), admit))
+    }
+
+    /// What can be told without asking who calls.
+    fn check(&self, audience: Audience, request: &Request, arrival: &Arrival) -> Result<(), Refusal> {
+        if self.has_tls && !arrival.is_encrypted {
+            return Err(Refusal::Unencrypted);
+        }
+        if audience == Audience::Browsers || !self.handle.demands_login() {
+            self.hosts.check(request.headers())?;
+        }
+        origin::check(request.method(), request.headers())?;
+        // Until then it knows neither its users nor their ACLs.
+        if self.handle.health() == Health::Starting { Err(Refusal::Starting) } else { Ok(()) }
+    }
+}
+
+async fn admit(
+    State((guard, audience)): State<(Arc<Guard>, Audience)>,
+    Extension(arrival): Extension<Arrival>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    guard.check(audience, &request, &arrival)?;
+    let (mut head, body) = request.into_parts();
+    let caller = if guard.handle.demands_login() {
+        login::log_in(&guard.handle, &head.headers, &arrival).await?
+    } else {
+        Caller::anonymous(arrival.address)
+    };
+    head.extensions.insert(caller);
+    let (body, _memory) = guard.bodies.read(body).await?;
+    arrival.activity.note_admission();
+    Ok(next.run(Request::from_parts(head, body.into())).await)
+}
