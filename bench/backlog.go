@@ -32,7 +32,7 @@ func prepareBacklog(ctx context.Context, c *cluster, s scale) (round, error) {
 	if err != nil {
 		return nil, err
 	}
-	live, err := reachSteadyState(ctx, c, largeBatches, s)
+	live, err := reachSteadyState(ctx, c, "steady", largeBatches, s)
 	if err != nil {
 		return nil, err
 	}

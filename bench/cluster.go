@@ -23,6 +23,8 @@ type clusterSpec struct {
 	// settings are lines for every node's properties file. All else is each broker's default.
 	settings []string
 	hasTLS   bool
+	// hasRegistry is for one node of Ottla.
+	hasRegistry bool
 }
 
 var (
@@ -52,6 +54,11 @@ func (s clusterSpec) overTLS() clusterSpec {
 	return s
 }
 
+func (s clusterSpec) withRegistry() clusterSpec {
+	s.hasRegistry = true
+	return s
+}
+
 type cluster struct {
 	trial   trial
 	id      string
@@ -62,7 +69,8 @@ type cluster struct {
 	admin *kgo.Client
 	abort context.CancelCauseFunc
 	// tls is nil for plaintext.
-	tls *tls.Config
+	tls             *tls.Config
+	registryAddress string
 }
 
 // withCluster formats a cluster for use, whose context ends if a node dies, and leaves nothing of it behind.
@@ -97,11 +105,12 @@ func randomClusterID() string {
 
 func (c *cluster) format(ctx context.Context) error {
 	spec := c.trial.workload.cluster
-	addresses, err := freeLoopbackAddresses(2 * spec.nodes)
+	addresses, err := freeLoopbackAddresses(1 + 2*spec.nodes)
 	if err != nil {
 		return err
 	}
-	for pair := range slices.Chunk(addresses, 2) {
+	c.registryAddress = addresses[0]
+	for pair := range slices.Chunk(addresses[1:], 2) {
 		n, err := newNode(len(c.nodes)+1, c.trial.broker, c.trial.space.data, pair[0], pair[1], c.output)
 		if err != nil {
 			return err
@@ -110,6 +119,9 @@ func (c *cluster) format(ctx context.Context) error {
 	}
 	setting, flags := c.quorum()
 	listener, settings := "PLAINTEXT", append([]string{setting}, spec.settings...)
+	if spec.hasRegistry {
+		settings = append(settings, "ottla.schema.registry.listener="+c.registryAddress)
+	}
 	if spec.hasTLS {
 		store := filepath.Join(c.trial.space.data, "store.pem")
 		if c.tls, err = writeStore(store); err != nil {

@@ -117,7 +117,7 @@ func run(opts options) (err error) {
 func compare(ctx context.Context, w workload, brokers []broker, p plan, space *workspace) comparison {
 	outcomes := map[string]outcome{}
 	for _, b := range brokers {
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && (b.name == ottla || !w.ottlaOnly) {
 			outcomes[b.name] = trial{workload: w, broker: b, plan: p, space: space}.run(ctx)
 		}
 	}

@@ -23,6 +23,10 @@ type load struct {
 	batchBytes int
 	// burst is how many records a producer sends before it waits for them all.
 	burst int
+	// values, if there are any, are sent in turn in place of the corpus.
+	values [][]byte
+	// features are settings of the topic that only Ottla has.
+	features map[string]string
 }
 
 // inFullBatches makes each burst ten batches, enough to keep a producer's five requests in flight.
@@ -35,6 +39,17 @@ func (l load) inFullBatches(batchBytes int) load {
 
 func (l load) compressedWith(codec kgo.CompressionCodec) load {
 	l.codec = codec
+	return l
+}
+
+// of keeps the size of the batches.
+func (l load) of(values [][]byte) load {
+	l.values, l.valueBytes = values, len(values[0])
+	return l.inFullBatches(l.batchBytes)
+}
+
+func (l load) with(features map[string]string) load {
+	l.features = features
 	return l
 }
 
@@ -62,7 +77,8 @@ type producers struct {
 
 // newProducers creates a topic and connects its writers.
 func newProducers(ctx context.Context, c *cluster, name string, l load, settings map[string]int) (*producers, error) {
-	p := &producers{cluster: c, topic: topic{name: name, partitions: l.partitions, settings: settings}, load: l}
+	t := topic{name: name, partitions: l.partitions, settings: settings, features: l.features}
+	p := &producers{cluster: c, topic: t, load: l}
 	if err := c.createTopic(ctx, p.topic); err != nil {
 		return nil, err
 	}
@@ -116,6 +132,9 @@ func (p *producers) record(stream, sequence int) kgo.Record {
 		Topic:     p.topic.name,
 		Partition: int32(stream % p.topic.partitions),
 		Value:     valueAt(stream, sequence, p.load.valueBytes),
+	}
+	if values := p.load.values; values != nil {
+		record.Value = values[sequence%len(values)]
 	}
 	if p.load.keyed {
 		record.Key = keyAt(sequence)

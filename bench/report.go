@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,9 +27,27 @@ type comparison struct {
 }
 
 func (r report) print(out io.Writer) {
+	r.printComparisons(out)
+	r.printFeatures(out)
+	for _, note := range r.notes() {
+		fmt.Fprintln(out, "-", note)
+	}
+}
+
+func (r report) where(ottlaOnly bool) []comparison {
+	return slices.DeleteFunc(slices.Clone(r.comparisons), func(c comparison) bool {
+		return c.workload.ottlaOnly != ottlaOnly || len(c.outcomes) == 0
+	})
+}
+
+func (r report) printComparisons(out io.Writer) {
+	comparisons := r.where(false)
+	if len(comparisons) == 0 {
+		return
+	}
 	printLine(out, "Workload", "Figure", kafka, ottla, "Ratio", "Target", "Result")
 	printLine(out, "---", "---", "--:", "--:", "--:", "--:", "---")
-	for _, c := range r.comparisons {
+	for _, c := range comparisons {
 		title := c.workload.title
 		for _, row := range c.workload.rows {
 			ratio, result := c.verdict(row.figure)
@@ -38,9 +57,24 @@ func (r report) print(out io.Writer) {
 		}
 	}
 	fmt.Fprintln(out)
-	for _, note := range r.notes() {
-		fmt.Fprintln(out, "-", note)
+}
+
+func (r report) printFeatures(out io.Writer) {
+	features := r.where(true)
+	if len(features) == 0 {
+		return
 	}
+	printLine(out, "Feature", "Figure", ottla, "Target", "Result")
+	printLine(out, "---", "---", "--:", "--:", "---")
+	for _, c := range features {
+		title := c.workload.title
+		for _, row := range c.workload.rows {
+			target, result := c.againstTarget(row)
+			printLine(out, title, string(row.figure), c.cell(ottla, row.figure), target, result)
+			title = ""
+		}
+	}
+	fmt.Fprintln(out)
 }
 
 func printLine(out io.Writer, cells ...string) {
@@ -115,6 +149,17 @@ func (c comparison) verdict(f figure) (ratio, result string) {
 		return formatRatio(theirs, ours), "won"
 	}
 	return formatRatio(theirs, ours), "**lost**"
+}
+
+func (c comparison) againstTarget(r row) (target, result string) {
+	if r.target == 0 {
+		return "", ""
+	}
+	target = fmt.Sprintf("under %g", r.target)
+	if value, measured := c.value(ottla, r.figure); measured && value < r.target {
+		return target, "met"
+	}
+	return target, "**missed**"
 }
 
 func formatRatio(theirs, ours float64) string {

@@ -30,3 +30,15 @@ func TestRowShowsBothFiguresAndWhoWon(t *testing.T) {
 		}
 	}
 }
+
+func TestFeatureRowShowsWhetherItsTargetIsMet(t *testing.T) {
+	for cost, want := range map[float64]string{1.5: "| 1.50 | under 2 | met |", 2: "| 2.00 | under 2 | **missed** |"} {
+		var out strings.Builder
+		feature := workload{title: "Validate", ottlaOnly: true, rows: []row{{featureCost, 2}}}
+		outcomes := map[string]outcome{ottla: {medians: sample{featureCost: cost}}}
+		report{comparisons: []comparison{{feature, outcomes}}}.print(&out)
+		if !strings.Contains(out.String(), "| Validate | times the CPU "+want) || strings.Contains(out.String(), "| Kafka |") {
+			t.Errorf("not only a table of features with %q:\n%s", want, out.String())
+		}
+	}
+}

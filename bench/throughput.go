@@ -64,7 +64,7 @@ var produceZstd = workload{
 
 func produceSteadily(l load, roundBytes int) method {
 	return warm(func(ctx context.Context, c *cluster, s scale) (round, error) {
-		writers, err := reachSteadyState(ctx, c, l, s)
+		writers, err := reachSteadyState(ctx, c, "steady", l, s)
 		if err != nil {
 			return nil, err
 		}
@@ -77,9 +77,9 @@ func produceSteadily(l load, roundBytes int) method {
 
 // reachSteadyState writes until retention deletes in every partition. From then on the page cache is reused:
 // in a virtual machine the first use of a page can cost more than the write that fills it.
-func reachSteadyState(ctx context.Context, c *cluster, l load, s scale) (*producers, error) {
+func reachSteadyState(ctx context.Context, c *cluster, name string, l load, s scale) (*producers, error) {
 	const segmentBytes, stepBytes, mostSteps = 32 << 20, 100 * megabyte, 30
-	writers, err := newProducers(ctx, c, "steady", l, map[string]int{
+	writers, err := newProducers(ctx, c, name, l, map[string]int{
 		"segment.bytes":   s.of(segmentBytes),
 		"retention.bytes": s.of(segmentBytes),
 	})

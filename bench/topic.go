@@ -17,6 +17,7 @@ type topic struct {
 	name       string
 	partitions int
 	settings   map[string]int
+	features   map[string]string
 }
 
 // The timestamps by which ListOffsets names the ends of a log.
@@ -29,9 +30,14 @@ const (
 func (c *cluster) createTopic(ctx context.Context, t topic) error {
 	wanted := kmsg.NewCreateTopicsRequestTopic()
 	wanted.Topic, wanted.NumPartitions, wanted.ReplicationFactor = t.name, int32(t.partitions), int16(len(c.nodes))
-	for _, name := range slices.Sorted(maps.Keys(t.settings)) {
+	settings := map[string]string{}
+	maps.Copy(settings, t.features)
+	for name, number := range t.settings {
+		settings[name] = strconv.Itoa(number)
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		setting := kmsg.NewCreateTopicsRequestTopicConfig()
-		setting.Name, setting.Value = name, new(strconv.Itoa(t.settings[name]))
+		setting.Name, setting.Value = name, new(settings[name])
 		wanted.Configs = append(wanted.Configs, setting)
 	}
 	request := kmsg.NewPtrCreateTopicsRequest()

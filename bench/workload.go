@@ -42,11 +42,14 @@ type workload struct {
 	cluster clusterSpec
 	rows    []row
 	method  method
+	// ottlaOnly workloads measure what Kafka lacks, and are reported in a table of their own.
+	ottlaOnly bool
 }
 
 type row struct {
 	figure figure
 	// target is the ratio that Ottla aims for, or 0 where the aim is only to win.
+	// In an ottlaOnly workload it is what the figure should stay under.
 	target float64
 }
 
