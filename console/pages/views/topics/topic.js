@@ -1,0 +1,57 @@
+// One topic: its figures, over tabs for its records, partitions, readers and settings.
+
+import { get } from "../../core/api.js";
+import { h, patch } from "../../core/dom.js";
+import { Feed } from "../../core/feed.js";
+import { counted, rate, size } from "../../core/format.js";
+import { SAMPLE_MS, monitor } from "../../core/monitor.js";
+import { button, namedHeading, tabs } from "../../parts/blocks.js";
+import { empty, live } from "../../parts/states.js";
+import { groupTable } from "../groups/list.js";
+import { recordBrowser } from "../records/browser.js";
+import { openProduce } from "../records/produce.js";
+import { partitionTable } from "./partitions.js";
+import { settingsTable } from "./settings.js";
+import { trafficCharts } from "./traffic.js";
+
+export function topicView(route) {
+  const { name, signal } = route;
+  const produce = button("plus", "Produce a record", () => openProduce(name), "primary");
+  const views = tabs(route, [
+    ["records", "Records", () => recordBrowser(route)],
+    ["partitions", "Partitions", () => partitions(route)],
+    ["readers", "Readers", () => readers(route)],
+    ["settings", "Settings", () => settingsTable(name)],
+  ]);
+  return [namedHeading(route, summary(name, signal), produce), views];
+}
+
+function summary(name, signal) {
+  const facts = h("span.facts");
+  monitor.cluster.watch(({ value }) => {
+    const topic = value?.topics.find((each) => each.name === name);
+    const texts = topic && [
+      counted(topic.partitions, "partition"),
+      counted(topic.replicas, "replica"),
+      counted(topic.records, "record"),
+      topic.bytes !== null && size(topic.bytes),
+      monitor.recordsIn.latest(name) > 0 && `${rate(monitor.recordsIn.latest(name))} in`,
+    ];
+    patch(facts, texts?.filter(Boolean).map((text) => h("span", text)));
+  }, signal);
+  return facts;
+}
+
+function partitions({ name, signal }) {
+  const table = partitionTable(name);
+  const feed = new Feed(() => get("partitions", { name, sizes: monitor.mayAskSizes }, signal), SAMPLE_MS).start(signal);
+  const content = [h("div.columns", trafficCharts(signal, name)), h("div.card", table.element)];
+  return live(feed, signal, content, (rows) => table.show(rows));
+}
+
+function readers({ name, signal }) {
+  const advice = `Groups and queues that read this topic appear here. Try \`ottla consume ${name} --group trial\`.`;
+  const table = groupTable("Readers", "Group or queue", () => empty("groups", "Nobody reads this topic", advice));
+  const update = (groups) => table.show(groups.filter((group) => group.topics.includes(name)));
+  return live(monitor.groups, signal, h("div.card", table.element), update);
+}
