@@ -7,6 +7,7 @@ mod health;
 mod refusal;
 mod server;
 mod sites;
+mod visitors;
 
 use ottla_broker::NodeError;
 use ottla_cluster::settings::NodeSettings;

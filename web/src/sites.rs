@@ -12,6 +12,7 @@ use ottla_cluster::settings::HttpListener;
 use crate::guard::{Audience, Guard};
 use crate::health;
 use crate::refusal::Refusal;
+use crate::visitors;
 
 /// For every answer that has no such header of its own: a browser is neither to run it, nor to show it to another site.
 const PRECAUTIONS: [(&str, &str); 4] = [
@@ -31,9 +32,10 @@ impl Site {
     pub(crate) fn router(self, handle: &Handle, listener: &HttpListener) -> Router {
         let guard = Guard::new(handle, listener);
         let guarded = match self {
-            Self::Console => {
-                guard.protect(Audience::Browsers, Router::new().fallback(async || Refusal::NotFound))
-            }
+            Self::Console => guard.protect(
+                Audience::Browsers,
+                visitors::console(handle.clone()).fallback(async || Refusal::NotFound),
+            ),
             Self::Registry => {
                 guard.protect(Audience::Programs, Router::new().fallback(async || Refusal::NotFound))
             }
