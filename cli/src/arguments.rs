@@ -16,6 +16,12 @@ pub(crate) enum Command {
     /// Prepare and inspect a node's folders, as kafka-storage does
     #[command(subcommand)]
     Storage(Storage),
+    /// Create, list, describe, alter and delete topics
+    Topic(crate::topic::Arguments),
+    /// List, describe, move and delete consumer groups and share groups
+    Group(crate::group::Arguments),
+    /// Print a shell's completion script, as in: source <(ottla completions bash)
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

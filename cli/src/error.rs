@@ -47,6 +47,18 @@ pub(crate) enum Error {
     Inspection,
     #[error("cannot write to standard output: {0}")]
     Output(io::Error),
+    /// Whoever read the output has seen enough, which is no failure.
+    #[error("standard output is closed")]
+    ClosedPipe,
+    /// The command has printed its errors itself.
+    #[error("the command failed")]
+    Reported,
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot set up threads and signals: {0}. Check the limits on processes and open files")]
+    Runtime(io::Error),
+    #[error(transparent)]
+    Client(#[from] ottla_client::Error),
     #[error(transparent)]
     Node(#[from] NodeError),
 }

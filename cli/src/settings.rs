@@ -30,7 +30,7 @@ pub(crate) fn load(file: Option<&Path>, overrides: &[(String, String)]) -> Resul
 
 /// Reads just enough to tell that a file is too large.
 #[allow(clippy::disallowed_methods, reason = "the file may be a pipe or read-only, and no node runs yet")]
-fn read(path: &Path) -> io::Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(properties::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -34,6 +34,12 @@ impl Client {
         Ok(groups)
     }
 
+    /// As [`Self::describe_groups`], but without partitions and lag, and so cheaper.
+    pub async fn memberships(&self, names: &[String]) -> Result<BTreeMap<String, Result<Group>>> {
+        self.ask_coordinators(CoordinatorKind::Group, names, |node, names| self.describe_members(node, names))
+            .await
+    }
+
     async fn describe_with_offsets(&self, node: i32, names: Vec<String>) -> Result<Described> {
         let described = self.describe_members(node, names).await?;
         let (queues, others) = (names_of(&described, true), names_of(&described, false));
