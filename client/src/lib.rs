@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to Ottla. It knows a broker only by Kafka's protocol.
 
+mod acls;
 mod client;
 mod connection;
 mod error;
@@ -13,11 +14,16 @@ mod log_dirs;
 mod metadata;
 mod offsets;
 mod partition;
+mod quorum;
+mod reassign;
 mod records;
 mod routing;
 mod settings;
 mod topics;
+mod transactions;
+mod users;
 
+pub use acls::{Acl, AclFilter, Operation, PatternFilter, PatternType, Permission, ResourceType};
 pub use client::Client;
 pub use connection::{AskProvider, Dialer, Stream};
 pub use error::{Error, Result};
@@ -29,10 +35,14 @@ pub use offsets::{At, Found, Isolation, Position, Watermarks};
 pub use ottla_protocol::batch::Codec;
 pub use ottla_security::Settings;
 pub use partition::{ByPartition, TopicPartition, by_topic};
+pub use quorum::{Quorum, Voter};
+pub use reassign::Reassignment;
 pub use records::{Header, NewRecord, ProduceOptions, Producer, ReadOptions, Reader, Record, Written};
 pub use routing::CoordinatorKind;
 pub use settings::{Resource, Setting, SettingSource};
 pub use topics::{CreatedTopic, NewTopic};
+pub use transactions::{OpenWrite, Transaction};
+pub use users::UserCredential;
 
 /// The console's handlers move between threads, so this must compile.
 #[cfg(test)]

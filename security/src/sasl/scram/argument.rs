@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use base64::prelude::*;
 
-use super::{Credential, Hash, ITERATIONS, SALT_CHARS, salt_from};
+use super::{Credential, Hash, ITERATIONS, new_salt};
 use crate::sasl::Mechanism;
-use crate::secret;
 
 const FORM: &str = "write it as SCRAM-SHA-256=[name=NAME,password=PASSWORD], or with SCRAM-SHA-512";
 const KEYS: [&str; 5] = ["name", "password", "salt", "saltedpassword", "iterations"];
@@ -26,7 +25,7 @@ pub fn parse_user(text: &str) -> Result<(String, Credential), &'static str> {
         match (fields.get("password"), bytes(&fields, "saltedpassword")?, bytes(&fields, "salt")?) {
             (Some(&""), ..) => return Err("give a password that is not empty"),
             (Some(password), _, salt) => {
-                let salt = salt.unwrap_or_else(|| salt_from(&secret::random::<SALT_CHARS>()));
+                let salt = salt.unwrap_or_else(new_salt);
                 (hash.salted(password, &salt, iterations), salt)
             }
             (None, Some(salted), Some(salt)) => (salted, salt),

@@ -108,6 +108,10 @@ pub(super) fn nonce() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(secret::random::<24>())
 }
 
+pub fn new_salt() -> Vec<u8> {
+    salt_from(&secret::random::<SALT_CHARS>())
+}
+
 fn salt_from(random: &[u8]) -> Vec<u8> {
     let digit = |byte: &u8| b"0123456789abcdefghijklmnopqrstuvwxyz"[usize::from(byte % 36)];
     random.iter().take(SALT_CHARS).map(digit).collect()
