@@ -3,6 +3,7 @@
 //! This crate is internal to Ottla.
 
 mod api;
+pub mod doctor;
 mod pages;
 mod records;
 

@@ -1,7 +1,5 @@
 //! A group's state and members. Each kind has its own request, which calls the other kinds unknown.
 
-use std::collections::BTreeMap;
-
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_groups_response::DescribedGroupMember;
 use kafka_protocol::messages::{
@@ -14,17 +12,11 @@ use ottla_protocol::wire::{read_assignment, subscribed_topics};
 use super::{CONSUMER_PROTOCOL, Group, GroupKind, GroupListing, Member, check};
 use crate::error::Named;
 use crate::partition::wire;
-use crate::{Client, CoordinatorKind, Error, Result, TopicPartition};
+use crate::{Client, Error, Result, TopicPartition};
 
 pub(super) type Described = Vec<(String, Result<Group>)>;
 
 impl Client {
-    /// Groups without their partitions and offsets, which is cheap enough to ask often.
-    pub async fn memberships(&self, names: &[String]) -> Result<BTreeMap<String, Result<Group>>> {
-        self.ask_coordinators(CoordinatorKind::Group, names, |node, names| self.describe_members(node, names))
-            .await
-    }
-
     /// One coordinator's groups, without their partitions.
     pub(super) async fn describe_members(&self, node: i32, mut names: Vec<String>) -> Result<Described> {
         let mut described = Described::new();
