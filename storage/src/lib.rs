@@ -6,6 +6,7 @@
 //! This crate is internal to Ottla. It knows no socket, task or clock.
 
 mod config;
+mod dedup;
 mod dir;
 pub mod disk;
 mod epochs;
@@ -17,13 +18,16 @@ mod segment;
 mod snapshot;
 
 pub use config::{CompactionConfig, LogConfig};
+pub use dedup::{
+    DedupConfig, FoundIds, IdMemory, IdSource, Identifier, Offer, OfferError, Selection, is_after,
+};
 pub use dir::{Checkpoint, LogDir, StoredLog};
 pub use error::StorageError;
 pub use files::{FileCache, LogName};
 pub use log::{
     AbortedPlan, AppendError, Appended, Cleaned, CleanedSegment, CleanerLimits, Cleaning, CleaningStep,
-    CopyPlan, FileSlice, Flush, FlushDepth, Flushed, FutureLog, Log, MoveError, OutOfRange, ReadPlan,
-    Removal, Search, SearchPlan, Swap,
+    CopyPlan, Deduplicated, FileSlice, Flush, FlushDepth, Flushed, FutureLog, IdScan, Log, MoveError,
+    OutOfRange, ReadPlan, Removal, SaveArrivals, ScannedIds, Search, SearchPlan, Swap, Verdict, WindowChores,
 };
 pub use producers::ProducerState;
 pub use segment::{AbortedTransaction, MAX_EPOCH_LEAP};

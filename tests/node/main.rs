@@ -20,6 +20,7 @@ mod committed_offsets;
 mod compaction;
 mod compression;
 mod consumer_groups;
+mod dedup;
 mod fetch;
 mod fetch_sessions;
 mod flush;

@@ -17,7 +17,7 @@ use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Records, Replies};
 use crate::partition::{Consumer, Redirect, Watermarks};
 use crate::quota;
-use crate::replication::{cleaned_in, with_cleaned_by_all};
+use crate::replication::{cleaned_in, with_cleaned_by_all, with_window_start};
 use crate::world::clock;
 
 const FIRST_WITH_RACK: i16 = 11;
@@ -235,8 +235,10 @@ fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
         stable: Offset::NONE,
         high: Offset::NONE,
         cleaned_by_all: Offset(0),
+        window_start: Offset(0),
     };
-    let Watermarks { start, stable, high, cleaned_by_all } = report.watermarks.unwrap_or(unknown);
+    let Watermarks { start, stable, high, cleaned_by_all, window_start } =
+        report.watermarks.unwrap_or(unknown);
     let aborted = report.aborted.iter().map(|it| {
         AbortedTransaction::default()
             .with_producer_id(it.producer_id.0.into())
@@ -249,7 +251,7 @@ fn partition_data(report: &Report, read_committed: bool) -> PartitionData {
         .with_last_stable_offset(stable.0)
         .with_log_start_offset(start.0)
         .with_aborted_transactions(read_committed.then(|| aborted.collect()));
-    let data = with_cleaned_by_all(data, cleaned_by_all);
+    let data = with_window_start(with_cleaned_by_all(data, cleaned_by_all), window_start);
     match report.redirect {
         None => data,
         Some(Redirect::Replica(id)) => data.with_preferred_read_replica(id.0.into()),

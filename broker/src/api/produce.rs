@@ -114,6 +114,7 @@ impl Producing<'_> {
             return Err(Refusal::Internal);
         }
         let guard = guard.transpose()?;
+        let attempt = topic.settings.dedup.as_ref().and_then(|_| partition.attempt(&records));
         let batch = self.check(records, &topic.settings.produce).await?;
         let has_log_append_time = batch.header().has_log_append_time();
         if !partition.directory().take_room(batch.header().size(), self.view.settings.min_free_bytes) {
@@ -121,6 +122,7 @@ impl Producing<'_> {
         }
         self.call.node.room_for_open_files().await;
         let Written { appended, log_start, commit } = match guard {
+            _ if let Some(it) = attempt => Box::pin(it.append(batch, &topic.settings.produce, acks)).await?,
             Some(guard) => partition.append_guarded(batch, &guard, acks, self.now)?,
             None if batch.header().is_transactional() => return Err(Refusal::NoTransactionalId),
             None => partition.append(batch, LeaderEpoch::NONE, acks, self.now)?,
@@ -205,14 +207,20 @@ impl Refusal {
         }
     }
 
+    fn record_index(&self) -> Option<i32> {
+        match self {
+            Self::Batch(error) => error.record_index(),
+            Self::Append(AppendFailure::Unfit(error)) => error.record_index(),
+            _ => None,
+        }
+    }
+
     fn into_result(self) -> PartitionProduceResponse {
         let mut result = failed(self.code());
         if !matches!(&self, Self::Append(failure) if failure.is_told_by_code()) {
             result.error_message = Some(self.to_string().into());
         }
-        if let Self::Batch(error) = &self
-            && let Some(index) = error.record_index()
-        {
+        if let Some(index) = self.record_index() {
             let culprit = BatchIndexAndErrorMessage::default().with_batch_index(index);
             result.record_errors.push(culprit.with_batch_index_error_message(result.error_message.clone()));
         }

@@ -86,7 +86,9 @@ fn transactional_batches<'a>(
 }
 
 fn is_open_to(call: &Call<'_>, topic: &HostedTopic) -> bool {
-    !topic.is_internal && call.may(Operation::Write, Resource::Topic(&topic.name))
+    !topic.is_internal
+        && topic.settings.dedup.is_none()
+        && call.may(Operation::Write, Resource::Topic(&topic.name))
 }
 
 /// The coordinator's refusal, as a producer of this version understands it.

@@ -86,6 +86,7 @@ impl Applier {
     fn apply_to_partitions(&mut self, Update { image, mut delta }: Update) {
         self.view.image = image.clone();
         self.view.settings = Arc::new(self.view.image.layers(&self.node.settings).broker_settings());
+        self.node.dedup.memory.set_max_bytes(self.view.settings.dedup_memory_bytes);
         // Deletions come first, since a new topic may need the folder names of an old one.
         for id in delta.deleted_topics {
             self.delete_topic(id);
@@ -134,6 +135,7 @@ impl Applier {
             let hosted = self.host(name, known, state, &settings);
             if let Ok(partition) = &hosted {
                 partition.configure(&settings);
+                partition.configure_dedup(settings.dedup.as_ref(), &self.node.dedup);
                 self.assign(partition, state, self.view.image.min_in_sync(topic, state), &settings);
             }
             partitions.push(hosted);

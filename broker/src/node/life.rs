@@ -20,6 +20,7 @@ use crate::handle::Handle;
 use crate::logs;
 use crate::metadata::{Applier, View, membership};
 use crate::network::{Admission, Audience, Guests, Listener, RequestMemory};
+use crate::partition::Deduplication;
 use crate::quorum::{Controller, Driver, QuorumThread, Updates};
 use crate::replication;
 use crate::security::{self, Security};
@@ -223,6 +224,7 @@ fn open(
         directories,
         unopened_directories,
         moves: Default::default(),
+        dedup: Deduplication::new(machine.token, view.settings.dedup_memory_bytes, machine.cores),
         fetch_sessions: Default::default(),
         share_sessions: Default::default(),
         schemas: Default::default(),

@@ -28,6 +28,7 @@ use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
 use crate::network::{Admission, Guests, RequestMemory};
+use crate::partition::Deduplication;
 use crate::queues;
 use crate::quorum::{Controller, PATIENCE};
 use crate::quota::Buckets;
@@ -62,6 +63,7 @@ pub(crate) struct Node {
     /// The log directories that had failed before they could be opened.
     pub unopened_directories: Vec<PathBuf>,
     pub moves: Moves,
+    pub dedup: Arc<Deduplication>,
     pub fetch_sessions: SessionCache,
     pub share_sessions: queues::Sessions,
     pub schemas: Schemas,

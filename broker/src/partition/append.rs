@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use ottla_protocol::batch::CheckedBatch;
 use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
-use ottla_storage::{AppendError, Appended};
+use ottla_storage::{AppendError, Appended, OfferError};
 
 use super::{Commit, Partition, Replica};
 
@@ -32,6 +32,12 @@ pub(crate) enum AppendFailure {
     Unavailable(#[from] ResponseError),
     #[error(transparent)]
     Refused(#[from] AppendError),
+    #[error(transparent)]
+    Unfit(#[from] OfferError),
+    #[error("The partition is still reading its ids from its log; retry")]
+    Scanning,
+    #[error("An earlier batch of this producer was refused; retry from that one")]
+    AheadOfRefused,
 }
 
 impl AppendFailure {
@@ -39,6 +45,9 @@ impl AppendFailure {
         match self {
             Self::Unavailable(code) => *code,
             Self::Refused(error) => error.code(),
+            Self::Unfit(error) => error.code(),
+            // Every producer retries after this, and knows that nothing was stored.
+            Self::Scanning | Self::AheadOfRefused => ResponseError::NotEnoughReplicas,
         }
     }
 
@@ -67,19 +76,11 @@ impl Partition {
         write: impl FnOnce(&mut Replica, LeaderEpoch) -> Result<Appended, AppendFailure>,
     ) -> Result<Written, AppendFailure> {
         let written = self.change(|replica| {
-            let leadership = replica.role.lead(expected)?;
-            if acks == Acks::All && !leadership.has_enough_in_sync() {
-                return Err(ResponseError::NotEnoughReplicas.into());
-            }
-            let epoch = leadership.epoch();
+            let epoch = replica.epoch_to_write_in(expected, acks)?;
             let appended = write(replica, epoch)?;
             replica.flushing.note_append(appended.rolled);
             self.schedule_flushes(replica);
-            let commit = match acks {
-                Acks::None => None,
-                Acks::Leader => replica.sync_of(appended.next_offset),
-                Acks::All => replica.commit_of(appended.next_offset),
-            };
+            let commit = replica.wait_for(acks, appended.next_offset);
             Ok(Written { appended, log_start: replica.log.start_offset(), commit })
         });
         if let Err(AppendFailure::Refused(AppendError::Storage(error))) = &written {
@@ -106,6 +107,18 @@ impl Partition {
 }
 
 impl Replica {
+    pub(super) fn epoch_to_write_in(
+        &mut self,
+        expected: LeaderEpoch,
+        acks: Acks,
+    ) -> Result<LeaderEpoch, ResponseError> {
+        let leadership = self.role.lead(expected)?;
+        if acks == Acks::All && !leadership.has_enough_in_sync() {
+            return Err(ResponseError::NotEnoughReplicas);
+        }
+        Ok(leadership.epoch())
+    }
+
     pub(super) fn append(
         &mut self,
         mut batch: CheckedBatch,
@@ -118,6 +131,14 @@ impl Replica {
             self.guards.release(header.producer_id, ..=header.producer_epoch);
         }
         Ok(appended)
+    }
+
+    pub(super) fn wait_for(&mut self, acks: Acks, next_offset: Offset) -> Option<Commit> {
+        match acks {
+            Acks::None => None,
+            Acks::Leader => self.sync_of(next_offset),
+            Acks::All => self.commit_of(next_offset),
+        }
     }
 
     fn sync_of(&mut self, next_offset: Offset) -> Option<Commit> {

@@ -24,8 +24,8 @@ pub(super) struct Flushing {
     max_unsynced_records: u64,
     /// `flush.ms`
     max_unsynced_age: Option<Duration>,
-    /// A segment was sealed, and no flush has begun since.
-    rolled: bool,
+    /// A segment was sealed or a snapshot asked for, and no flush has begun since.
+    wants_snapshot: bool,
     has_flusher: bool,
     has_timer: bool,
 }
@@ -35,7 +35,7 @@ impl Flushing {
         Self {
             max_unsynced_records: settings.flush_messages,
             max_unsynced_age: settings.flush_interval,
-            rolled: false,
+            wants_snapshot: false,
             has_flusher: false,
             has_timer: false,
         }
@@ -49,7 +49,11 @@ impl Flushing {
     }
 
     pub(super) fn note_append(&mut self, rolled: bool) {
-        self.rolled |= rolled;
+        self.wants_snapshot |= rolled;
+    }
+
+    pub(super) fn want_snapshot(&mut self) {
+        self.wants_snapshot = true;
     }
 
     /// A flusher or a timer that finds the replica taken out ends without a trace.
@@ -69,7 +73,7 @@ impl Flushing {
     }
 
     fn due(&self, log: &Log) -> Option<FlushDepth> {
-        if self.rolled || log.unrecovered_bytes() >= MAX_UNRECOVERED_BYTES {
+        if self.wants_snapshot || log.unrecovered_bytes() >= MAX_UNRECOVERED_BYTES {
             return Some(FlushDepth::Everything);
         }
         self.must_sync(log).then_some(FlushDepth::Records)
@@ -170,7 +174,7 @@ impl Replica {
     /// What the flusher does next. With nothing to do, it has ended.
     fn take_due_flush(&mut self) -> Option<FlushDepth> {
         let due = self.flushing.due(&self.log);
-        self.flushing.rolled = false;
+        self.flushing.wants_snapshot = false;
         self.flushing.has_flusher = due.is_some();
         due
     }

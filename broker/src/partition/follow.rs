@@ -6,7 +6,7 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use ottla_cluster::replica::{EpochEnd, Position, Reaction, Reply};
 use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
-use ottla_storage::{Log, StorageError};
+use ottla_storage::{FoundIds, Log, StorageError};
 
 use super::{Following, Partition, Replica, Role, Source, Watermarks};
 use crate::world::tasks;
@@ -88,7 +88,12 @@ impl Partition {
         fetched: Fetched,
         now: Timestamp,
     ) -> Result<bool, FollowError> {
-        let (cut, records) = match self.change(|replica| self.react(replica, source, asked, &fetched, now))? {
+        let mut ids = match &fetched {
+            Fetched::Agreed(leaders, records) => self.ids_in(records, leaders.window_start).await,
+            Fetched::Diverged(_) => None,
+        };
+        let step = self.change(|replica| self.react(replica, source, asked, &fetched, &mut ids, now))?;
+        let (cut, records) = match step {
             Step::Done { has_moved } => return Ok(has_moved),
             Step::Cut(cut, records) => (cut, records),
         };
@@ -97,7 +102,7 @@ impl Partition {
         if !records.is_empty() {
             self.change(|replica| {
                 replica.following(source).and_then(|_| replica.role.check_epoch(asked.leader_epoch))?;
-                self.take(replica, records, &fetched, now)
+                self.take(replica, records, &fetched, ids, now)
             })?;
         }
         Ok(true)
@@ -109,6 +114,7 @@ impl Partition {
         source: Source,
         asked: Position,
         fetched: &'a Fetched,
+        ids: &mut Option<FoundIds>,
         now: Timestamp,
     ) -> Result<Step<'a>, FollowError> {
         replica.check_position(source, asked)?;
@@ -120,7 +126,7 @@ impl Partition {
         let end_of = |epoch| replica.log.end_of_epoch(epoch).map(|(_, end)| end);
         Ok(match asked.react(fetched.as_reply(), end_of) {
             Reaction::Append(records) if asked.offset == replica.log.end_offset() => {
-                Step::Done { has_moved: self.take(replica, records, fetched, now)? }
+                Step::Done { has_moved: self.take(replica, records, fetched, ids.take(), now)? }
             }
             // The replica asked from its damage on, and cuts that out once the leader shows that it has better.
             Reaction::Append([]) => Step::Done { has_moved: false },
@@ -140,18 +146,21 @@ impl Partition {
         replica: &mut Replica,
         records: &[u8],
         fetched: &Fetched,
+        ids: Option<FoundIds>,
         now: Timestamp,
     ) -> Result<bool, FollowError> {
         let ends = |log: &Log| (log.start_offset(), log.end_offset());
         let before = ends(&replica.log);
         if !records.is_empty() {
             let rolled = replica.log.append_replicated(records, now).map_err(FollowError::Storage)?;
+            ids.into_iter().for_each(|ids| replica.log.remember(ids));
             replica.flushing.note_append(rolled);
             self.schedule_flushes(replica);
         }
         if let Fetched::Agreed(leaders, _) = fetched {
             replica.high_watermark = replica.high_watermark.max(leaders.high.min(replica.log.end_offset()));
             replica.learn_cleaned_by_all(leaders.cleaned_by_all);
+            replica.log.learn_window_start(leaders.window_start, now);
             replica.has_caught_up = replica.log.end_offset() >= leaders.high;
             replica.log.advance_start(leaders.start.min(replica.high_watermark));
         }

@@ -78,7 +78,8 @@ impl Replica {
         let records = self.plan_read(fetch.end, end).unwrap_or(None);
         // Followers delete what lies before the start, and theirs may be the only copies of what this log lost.
         let (start, cleaned_by_all) = (self.log.rightful_start(), self.log.cleaned_by_all());
-        let watermarks = Watermarks { start, cleaned_by_all, ..self.watermarks() };
+        let window_start = self.log.window_start().unwrap_or_default();
+        let watermarks = Watermarks { start, cleaned_by_all, window_start, ..self.watermarks() };
         Ok(Look { watermarks, is_throttled, wants_in_sync_change, ..self.look_at(records) })
     }
 }

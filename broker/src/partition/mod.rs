@@ -6,6 +6,7 @@
 
 mod append;
 mod clean;
+mod dedup;
 mod flush;
 mod follow;
 mod guards;
@@ -20,7 +21,7 @@ mod waiters;
 
 use std::sync::Arc;
 
-use arc_swap::{ArcSwap, Guard};
+use arc_swap::{ArcSwap, ArcSwapOption, Guard};
 use kafka_protocol::ResponseError;
 use ottla_cluster::settings::TopicSettings;
 use ottla_protocol::Offset;
@@ -29,6 +30,8 @@ use parking_lot::Mutex;
 
 pub(crate) use self::append::{Acks, AppendFailure, Written};
 pub(crate) use self::clean::Course;
+pub(crate) use self::dedup::Deduplication;
+use self::dedup::Sifting;
 use self::flush::Flushing;
 pub(crate) use self::flush::flush_together;
 pub(crate) use self::follow::{Fetched, FollowError, Stance};
@@ -52,6 +55,8 @@ pub(crate) struct Partition {
     presence: Mutex<()>,
     /// Held from a flush's beginning to its end.
     flush_turn: tokio::sync::Mutex<()>,
+    /// Only while it drops duplicates.
+    sifting: ArcSwapOption<Sifting>,
 }
 
 struct Replica {
@@ -83,7 +88,8 @@ impl Partition {
             waiters: Waiters::default(),
         };
         let (directory, replica) = (ArcSwap::new(directory), Mutex::new(Ok(replica)));
-        Self { name, directory, replica, presence: Mutex::new(()), flush_turn: tokio::sync::Mutex::new(()) }
+        let (presence, flush_turn, sifting) = Default::default();
+        Self { name, directory, replica, presence, flush_turn, sifting }
     }
 
     /// The log directory that the replica is in, for a moment.
@@ -155,7 +161,7 @@ impl Replica {
     fn watermarks(&self) -> Watermarks {
         let high = self.high_watermark;
         let (start, stable) = (self.log.start_offset(), self.log.last_stable_offset(high));
-        Watermarks { start, stable, high, cleaned_by_all: Offset(0) }
+        Watermarks { start, stable, high, cleaned_by_all: Offset(0), window_start: Offset(0) }
     }
 
     fn marks(&self) -> Marks {

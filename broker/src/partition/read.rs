@@ -19,6 +19,8 @@ pub(crate) struct Watermarks {
     pub high: Offset,
     /// How far every replica has compacted. Only followers are told: for others it is 0.
     pub cleaned_by_all: Offset,
+    /// Where the records begin whose ids suppress duplicates. Only followers are told this too.
+    pub window_start: Offset,
 }
 
 /// What decides where a consumer reads.

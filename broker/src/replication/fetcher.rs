@@ -17,6 +17,7 @@ use super::Worklist;
 use super::cleaned::cleaned_by_all_in;
 use super::roster::{Asked, Backoff, Roster};
 use super::upstream::{Upstream, UpstreamError};
+use super::window::window_start_in;
 use crate::node::Node;
 use crate::partition::{Fetched, FollowError, Partition, Source, Stance, Watermarks, flush_together};
 use crate::world::{clock, tasks};
@@ -229,6 +230,7 @@ fn fetched(data: PartitionData) -> Fetched {
         stable: Offset(data.last_stable_offset),
         high: Offset(data.high_watermark),
         cleaned_by_all: cleaned_by_all_in(&data),
+        window_start: window_start_in(&data),
     };
     Fetched::Agreed(watermarks, data.records.unwrap_or_default())
 }

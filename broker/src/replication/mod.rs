@@ -11,6 +11,7 @@ mod reports;
 mod roster;
 mod starts;
 mod upstream;
+mod window;
 mod worklist;
 
 use std::collections::BTreeMap;
@@ -27,6 +28,7 @@ use self::feeds::Feeds;
 pub(crate) use self::feeds::{Credentials, Feed, OpenFeed, Verdict, WakeFeed};
 use self::fetcher::Fetcher;
 pub(crate) use self::reports::send_damaged_replicas;
+pub(crate) use self::window::with_window_start;
 use self::worklist::Worklist;
 use crate::node::Node;
 use crate::partition::Source;

@@ -47,6 +47,7 @@ impl Controller {
         let name = topic.name.as_str();
         self.check_name_is_free(name)?;
         let settings = own_settings(topic)?;
+        self.image.layers(&self.node).check_dedup(name, &settings)?;
         let partitions = if topic.assignments.is_empty() {
             self.place_topic(topic, &settings)?
         } else {

@@ -15,7 +15,7 @@ use super::refusal::{Refusal, code_and_message};
 use super::{Controller, internal_topics, min_in_sync};
 use crate::image::check_topic_name;
 use crate::records::{BrokerSettings, GroupSettings, Record, TopicSettings};
-use crate::settings::{self, Operation, Overrides, Scope};
+use crate::settings::{self, Layers, Operation, Overrides, Scope};
 
 const TOPIC: i8 = 2;
 const BROKER: i8 = 4;
@@ -139,6 +139,7 @@ impl Controller {
         if settings == topic.settings {
             return Ok(());
         }
+        self.image.layers(&self.node).check_dedup(name, &settings)?;
         self.try_record(Record::TopicSettings(TopicSettings { topic: topic.id.0.into(), settings }))
     }
 
@@ -180,7 +181,22 @@ impl Controller {
         if settings == *current {
             return Ok(());
         }
+        self.check_inherited(broker, &settings)?;
         self.try_record(Record::BrokerSettings(BrokerSettings { broker: broker.map(|id| id.0), settings }))
+    }
+
+    /// Refuses defaults that would bring a topic which drops duplicates into conflict with its settings.
+    fn check_inherited(&self, broker: Option<NodeId>, settings: &Overrides) -> Result<(), Refusal> {
+        let mut before = self.image.layers(&self.node);
+        let after = match broker {
+            Some(id) => {
+                before.broker = self.image.broker_settings(id);
+                Layers { broker: settings, ..before }
+            }
+            None => Layers { cluster: settings, ..before },
+        };
+        let mut sound = self.image.topics().filter(|it| before.check_dedup(&it.name, &it.settings).is_ok());
+        Ok(sound.try_for_each(|topic| after.check_dedup(&topic.name, &topic.settings))?)
     }
 
     /// The empty name stands for all brokers.

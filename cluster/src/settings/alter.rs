@@ -61,7 +61,7 @@ enum Refusal {
 }
 
 impl AlterError {
-    /// A group's value that is well-formed, but does not go with other settings.
+    /// A topic's or a group's value that is well-formed, but does not go with other settings.
     pub(super) fn unusable(setting: &Setting, problem: String) -> Self {
         Self { refusal: Refusal::Value(setting.name, ValueError::Unusable(problem)), is_for_broker: false }
     }

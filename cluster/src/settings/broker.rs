@@ -12,6 +12,7 @@ use super::queues::QueueLimits;
 use super::replication::ReplicationSettings;
 use super::schemas::SchemaSettings;
 use super::table::access::MAX_CONNECTIONS_PER_IP_OVERRIDES;
+use super::table::dedup::OTTLA_DEDUP_MEMORY_MAX_BYTES;
 use super::table::leadership::*;
 use super::table::log::MIN_INSYNC_REPLICAS;
 use super::table::membership::OTTLA_MAX_GROUPS_WITH_SETTINGS;
@@ -44,6 +45,7 @@ pub struct BrokerSettings {
     pub max_fetch_sessions: usize,
     pub max_described_partitions: usize,
     pub max_inflated_bytes: usize,
+    pub dedup_memory_bytes: usize,
     pub min_free_bytes: u64,
     pub retention_check_interval: Duration,
     pub checkpoint_interval: Duration,
@@ -106,6 +108,7 @@ impl Layers<'_> {
             max_fetch_bytes: view.number(&FETCH_MAX_BYTES),
             max_fetch_sessions: view.number(&MAX_FETCH_SESSIONS),
             max_described_partitions: view.number(&MAX_REQUEST_PARTITION_SIZE_LIMIT),
+            dedup_memory_bytes: view.number(&OTTLA_DEDUP_MEMORY_MAX_BYTES),
             max_inflated_bytes: view.number(&OTTLA_BATCH_INFLATED_MAX_BYTES),
             min_free_bytes: view.number(&OTTLA_LOG_MIN_FREE_BYTES),
             retention_check_interval: view.duration(&LOG_RETENTION_CHECK_INTERVAL_MS),

@@ -8,6 +8,7 @@ mod access;
 mod alter;
 mod broker;
 mod cleaner;
+mod dedup;
 mod describe;
 mod error;
 mod given;

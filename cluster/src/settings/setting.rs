@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::{fmt, iter};
 
 use super::access::address_limit;
+use super::dedup::id_source;
 use super::error::{Excerpt, ValueError};
 
 /// The longest value, in bytes: all that a string of the protocol holds.
@@ -37,6 +38,7 @@ pub(super) enum Range {
     AnyCaseOf(&'static [&'static str]),
     Replica,
     AddressLimit,
+    RecordId,
 }
 
 /// Narrows a setting whose other values would promise something that Ottla does not give.
@@ -121,6 +123,7 @@ impl Range {
                 words.iter().find(|word| word.eq_ignore_ascii_case(text)).map(|&word| word.to_owned())
             }
             Range::AddressLimit => address_limit(text).map(|_| text.to_owned()),
+            Range::RecordId => (text.is_empty() || id_source(text).is_some()).then(|| text.to_owned()),
             Range::Replica => is_replica(text).then(|| text.to_owned()),
         }
     }
@@ -144,6 +147,7 @@ impl fmt::Display for Range {
             Range::Fraction => f.write_str("a number from 0 to 1"),
             Range::OneOf(words) | Range::AnyCaseOf(words) => write!(f, "one of {}", words.join(", ")),
             Range::AddressLimit => f.write_str("an IP address (not a host name), a colon and a count"),
+            Range::RecordId => f.write_str("key or header:NAME"),
             Range::Replica => f.write_str("partition:broker, or * for all"),
         }
     }

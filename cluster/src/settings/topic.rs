@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use ottla_protocol::batch::{Codec, Compression, ProduceRules};
-use ottla_storage::{CompactionConfig, LogConfig};
+use ottla_storage::{CompactionConfig, DedupConfig, LogConfig};
 
+use super::dedup;
 use super::layers::{Layers, Overrides, View};
 use super::replication::Throttled;
 use super::setting::items;
@@ -16,6 +17,7 @@ use crate::image::is_internal;
 pub struct TopicSettings {
     pub log: LogConfig,
     pub produce: ProduceRules,
+    pub dedup: Option<DedupConfig>,
     /// False if the policy is `compact` alone.
     pub allows_delete_records: bool,
     pub throttled_as_leader: Throttled,
@@ -27,12 +29,15 @@ pub struct TopicSettings {
 }
 
 impl Layers<'_> {
-    /// Allocates only for a throttle: it runs for every topic whenever a broker setting changes.
+    /// Allocates only for a throttle or a header's name: it runs for every topic whenever a broker setting changes.
     pub fn topic_settings(&self, topic: &str, own: &Overrides) -> TopicSettings {
         let (view, broker) = (self.of_topic(own), self.of_broker());
         let has_policy = |policy| items(view.text(&CLEANUP_POLICY)).any(|item| item == policy);
         // Whatever its settings say, retention leaves a coordinator's state alone.
         let expires = has_policy("delete") && !is_internal(topic, own);
+        let dedup = dedup::config(view);
+        // A broker's file may make compaction the default after the topic's settings were accepted.
+        let compacts = has_policy("compact") && dedup.is_none();
         TopicSettings {
             log: LogConfig {
                 segment_bytes: view
@@ -44,7 +49,7 @@ impl Layers<'_> {
                 max_index_bytes: view.number(&SEGMENT_INDEX_BYTES),
                 retention_age: view.time_limit(&RETENTION_MS).filter(|_| expires),
                 retention_bytes: view.optional(&RETENTION_BYTES).filter(|_| expires),
-                compaction: has_policy("compact").then(|| compaction(view)),
+                compaction: compacts.then(|| compaction(view)),
                 max_producers: broker.number(&OTTLA_MAX_PRODUCERS_PER_PARTITION),
             },
             produce: ProduceRules {
@@ -54,8 +59,9 @@ impl Layers<'_> {
                 log_append_time: view.text(&TIMESTAMP_TYPE) == "LogAppendTime",
                 max_timestamp_before: view.time_limit(&TIMESTAMP_BEFORE_MAX_MS),
                 max_timestamp_after: view.time_limit(&TIMESTAMP_AFTER_MAX_MS),
-                require_keys: has_policy("compact"),
+                require_keys: compacts,
             },
+            dedup,
             allows_delete_records: has_policy("delete") || !has_policy("compact"),
             throttled_as_leader: Throttled::read(view.text(&LEADER_THROTTLED_REPLICAS), self.node.node_id),
             throttled_as_follower: Throttled::read(

@@ -59,6 +59,10 @@ impl CheckedBatch {
         &self.body
     }
 
+    pub(super) fn shared_body(&self) -> Bytes {
+        self.body.clone()
+    }
+
     /// Gives the batch its place in a log. The CRC covers neither field.
     pub fn stamp(&mut self, base: Offset, epoch: LeaderEpoch) {
         self.header.base_offset = base;

@@ -8,6 +8,7 @@ mod header;
 mod marker;
 mod reader;
 mod record;
+mod select;
 mod stored;
 mod thin;
 

@@ -53,9 +53,9 @@ impl<'a> Batch<'a> {
     pub fn for_each_record<B>(
         &self,
         max_inflated_bytes: usize,
-        mut visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
+        visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
     ) -> Result<Option<B>, BatchError> {
-        self.walk(max_inflated_bytes, |reader| Some(visit(reader.next_record()?.resolve(&self.header))))
+        walk_records(&self.header, self.body(), max_inflated_bytes, visit)
     }
 
     /// As [`Self::for_each_record`], for a look-up by time: it needs no memory for large records.
@@ -64,34 +64,42 @@ impl<'a> Batch<'a> {
         max_inflated_bytes: usize,
         mut visit: impl FnMut(Offset, Timestamp) -> ControlFlow<B>,
     ) -> Result<Option<B>, BatchError> {
-        self.walk(max_inflated_bytes, |reader| {
+        walk(&self.header, self.body(), max_inflated_bytes, |reader| {
             let record = reader.next_outline()?;
             Some(visit(record.offset(&self.header), record.timestamp(&self.header)))
         })
     }
+}
 
-    fn walk<B>(
-        &self,
-        max_inflated_bytes: usize,
-        mut step: impl FnMut(&mut dyn Reader) -> Option<ControlFlow<B>>,
-    ) -> Result<Option<B>, BatchError> {
-        let count = self.header.record_count;
-        let mut walk = |reader: &mut dyn Reader| {
-            for index in 0..count {
-                if let ControlFlow::Break(found) =
-                    step(reader).ok_or(BatchError::MalformedRecord { index })?
-                {
-                    return Ok(Some(found));
-                }
+pub(super) fn walk_records<B>(
+    header: &BatchHeader,
+    body: &[u8],
+    max_inflated_bytes: usize,
+    mut visit: impl FnMut(Record<'_>) -> ControlFlow<B>,
+) -> Result<Option<B>, BatchError> {
+    walk(header, body, max_inflated_bytes, |reader| Some(visit(reader.next_record()?.resolve(header))))
+}
+
+fn walk<B>(
+    header: &BatchHeader,
+    mut body: &[u8],
+    max_inflated_bytes: usize,
+    mut step: impl FnMut(&mut dyn Reader) -> Option<ControlFlow<B>>,
+) -> Result<Option<B>, BatchError> {
+    let count = header.record_count;
+    let mut walk = |reader: &mut dyn Reader| {
+        for index in 0..count {
+            if let ControlFlow::Break(found) = step(reader).ok_or(BatchError::MalformedRecord { index })? {
+                return Ok(Some(found));
             }
-            if reader.is_at_end() { Ok(None) } else { Err(BatchError::SurplusRecords { count }) }
-        };
-        match self.header.codec {
-            Codec::None => walk(&mut self.body()),
-            // Compaction can leave a batch with a codec and no body.
-            _ if self.body().is_empty() => walk(&mut self.body()),
-            codec => Ok(InflatingReader::run(codec, self.body(), max_inflated_bytes, |it| walk(it))?.0),
         }
+        if reader.is_at_end() { Ok(None) } else { Err(BatchError::SurplusRecords { count }) }
+    };
+    match header.codec {
+        Codec::None => walk(&mut body),
+        // Compaction can leave a batch with a codec and no body.
+        _ if body.is_empty() => walk(&mut body),
+        codec => Ok(InflatingReader::run(codec, body, max_inflated_bytes, |it| walk(it))?.0),
     }
 }
 

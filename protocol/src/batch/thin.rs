@@ -11,7 +11,7 @@ use super::{Batch, BatchError, BatchHeader, CheckedBatch, Codec, Compression, Re
 use crate::Timestamp;
 
 /// A codec gets the records in pieces of this size, since it may make a block of each.
-const PIECE_BYTES: usize = 64 << 10;
+pub(super) const PIECE_BYTES: usize = 64 << 10;
 
 /// What a first pass over the records finds.
 struct Survey {

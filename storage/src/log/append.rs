@@ -192,6 +192,9 @@ impl Log {
         if let Some(aborted) = self.producers.apply(header, marker, self.config.max_producers, now) {
             self.active().add_aborted(&aborted);
         }
+        if let Some(window) = &mut self.window {
+            window.note_arrival(header.next_offset(), now);
+        }
     }
 
     fn max_segment_bytes(&self) -> u64 {

@@ -13,8 +13,10 @@ mod relocate;
 mod retention;
 mod save;
 mod search;
+mod sift;
 mod transactions;
 mod truncate;
+mod window;
 
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 use self::clean::Resumption;
 use self::read::Warmth;
 use self::save::{Mark, Saver};
+use crate::dedup::Window;
 use crate::epochs::Epochs;
 use crate::files::{Folder, LogFile};
 use crate::producers::Producers;
@@ -38,7 +41,9 @@ pub(crate) use recover::{Evidence, Listing};
 pub use relocate::{CopyPlan, FutureLog, MoveError};
 pub use retention::Removal;
 pub use search::{Search, SearchPlan};
+pub use sift::{Deduplicated, Verdict};
 pub use transactions::AbortedPlan;
+pub use window::{IdScan, SaveArrivals, ScannedIds, WindowChores};
 
 /// A partition's segments, leader epochs and producers.
 pub struct Log {
@@ -53,6 +58,8 @@ pub struct Log {
     lost_start: Option<Offset>,
     epochs: Epochs,
     producers: Producers,
+    /// Only where duplicates are dropped.
+    window: Option<Box<Window>>,
     compacted: Compacted,
     resumption: Resumption,
     warmth: Warmth,
@@ -168,6 +175,7 @@ impl Log {
     /// Forgets the producers that have written nothing after `idle_since`, unless they have a transaction open.
     pub fn expire_producers(&mut self, idle_since: Timestamp) {
         self.producers.expire(idle_since);
+        self.window.iter_mut().for_each(|window| window.sequences.expire(idle_since));
     }
 
     /// Renames the folder out of the way, for [`LogDir::purge_deleted`](crate::LogDir::purge_deleted).

@@ -11,6 +11,7 @@ use ottla_protocol::{Offset, Timestamp};
 use super::append::GAPS_FILE;
 use super::clean::Gap;
 use super::{Listing, Log, Swap};
+use crate::dedup::ARRIVALS_FILE;
 use crate::dir::{Arrival, partition_metadata};
 use crate::disk::create_afresh;
 use crate::error::{cannot, if_present};
@@ -19,8 +20,8 @@ use crate::segment::{INDEX_EXTENSIONS, Segment};
 use crate::{LogDir, LogName, StorageError, epochs, snapshot};
 
 /// All that a folder holds beside its segments and their gaps.
-const STATE_FILES: [&str; 5] =
-    [partition_metadata::FILE, epochs::FILE, GAPS_FILE, snapshot::PREVIOUS, snapshot::CURRENT];
+const STATE_FILES: [&str; 6] =
+    [partition_metadata::FILE, epochs::FILE, GAPS_FILE, ARRIVALS_FILE, snapshot::PREVIOUS, snapshot::CURRENT];
 
 /// How often a log has been truncated, and how often cleaned segments were swapped in.
 type Layout = (i64, u64);
@@ -85,7 +86,7 @@ impl Log {
         future.arrival.declare_whole().map_err(MoveError::Target)?;
         self.folder.delete().and_then(|()| self.folder.directory().sync()).map_err(MoveError::Undecided)?;
         let moved = future.arrival.promote().and_then(|()| target.open_log(&name, self.config, now));
-        *self = moved.map_err(MoveError::Stranded)?;
+        self.replace_keeping_window(moved.map_err(MoveError::Stranded)?);
         Ok(())
     }
 }

@@ -73,11 +73,13 @@ impl Log {
             let extent = &segment.extent;
             let is_sealed = segment.base < active.base;
             let bytes_after = active.bytes_to_end() - segment.bytes_to_end();
+            let is_over_limit = self.config.retention_bytes.is_some_and(|limit| bytes_after >= limit)
+                || self.config.retention_age.is_some_and(|limit| now.since(extent.newest()) > limit);
+            // A restart reads the ids of the window from its records.
+            let is_in_window = self.window_start().is_some_and(|start| extent.size > 0 && extent.end > start);
             (is_sealed || extent.size > 0)
                 && extent.end <= high_watermark
-                && (Some(segment.base) < holds_start
-                    || self.config.retention_bytes.is_some_and(|limit| bytes_after >= limit)
-                    || self.config.retention_age.is_some_and(|limit| now.since(extent.newest()) > limit))
+                && (Some(segment.base) < holds_start || is_over_limit && !is_in_window)
         };
         let count = self.segments.iter().take_while(is_expired).count();
         // Where offsets are missing, the next segment may begin beyond the high watermark.

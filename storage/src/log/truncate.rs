@@ -56,6 +56,8 @@ impl Log {
     ) -> Result<(), StorageError> {
         let mut snapshot = Snapshot { start: offset, ..self.empty_snapshot(offset) };
         epoch.into_iter().for_each(|epoch| snapshot.epochs.assign(epoch, offset));
+        // Even the records before the offset may differ from the leader's.
+        self.window.iter_mut().for_each(|window| window.truncate(Offset(0)));
         self.cut(offset, |_| Ok(snapshot))
     }
 
@@ -78,7 +80,7 @@ impl Log {
         let recovered = Listing::read(&folder).and_then(|listing| {
             Log::recover(Arc::clone(&folder), &listing, Evidence::default(), self.config, now)
         });
-        *self = recovered.inspect_err(|error| folder.fail(error))?;
+        self.replace_keeping_window(recovered.inspect_err(|error| folder.fail(error))?);
         folder.damage.keep_within(self.start..self.end_offset());
         Ok(())
     }

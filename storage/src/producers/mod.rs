@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ottla_protocol::batch::{BatchHeader, Marker};
 use ottla_protocol::{Offset, ProducerId, Timestamp};
 
-pub(crate) use self::producer::{Producer, Written};
+pub(crate) use self::producer::{Producer, REMEMBERED_BATCHES, Written};
 use self::transactions::Uncommitted;
 pub(crate) use self::transactions::{Carried, Ended, OpenTransactions};
 use crate::{AbortedTransaction, AppendError};

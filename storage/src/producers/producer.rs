@@ -6,7 +6,7 @@ use ottla_protocol::{Offset, Timestamp};
 use crate::AppendError;
 
 /// As many as a producer may have in flight.
-const REMEMBERED_BATCHES: usize = 5;
+pub(crate) const REMEMBERED_BATCHES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Producer {

@@ -6,6 +6,7 @@ mod appends;
 mod compaction;
 mod cost;
 mod damage;
+mod dedup;
 mod directory;
 mod faults;
 mod fixture;

@@ -3,6 +3,7 @@
 
 pub(super) mod access;
 pub(super) mod cleaner;
+pub(super) mod dedup;
 pub(super) mod group;
 pub(super) mod http;
 mod lacking;
@@ -43,6 +44,7 @@ pub(super) static SECTIONS: &[(&str, &[&Setting])] = &[
     ("ACLs and quotas", access::ACCESS),
     ("Leadership", leadership::LEADERSHIP),
     ("Compaction", cleaner::CLEANER),
+    ("De-duplication", dedup::ALL),
     ("Defaults for every topic", log::LOG_DEFAULTS),
 ];
 

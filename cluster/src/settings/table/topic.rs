@@ -40,6 +40,10 @@ settings! {
     TAKES_DEAD_LETTERS = boolean("errors.deadletterqueue.group.enable").default("false");
     /// Only for `_schemas`: whether Ottla's Schema Registry writes it, so that clients cannot.
     REGISTRY_STORE = boolean("ottla.schema.registry.store");
+    /// Where a record has its id: a partition then keeps only the first record with each. Off unless set.
+    DEDUP_ID = string("ottla.dedup.id").within(Range::RecordId).default("");
+    /// How long an id is remembered at least, from its record's arrival.
+    DEDUP_WINDOW_MS = long("ottla.dedup.window.ms").at_least(1).default("600000");
     PREALLOCATE = overriding(&log::LOG_PREALLOCATE, "preallocate");
     FILE_DELETE_DELAY_MS = overriding(&log::LOG_SEGMENT_DELETE_DELAY_MS, "file.delete.delay.ms");
     DELETE_RETENTION_MS = overriding(&log::LOG_CLEANER_DELETE_RETENTION_MS, "delete.retention.ms");

@@ -16,6 +16,7 @@ fn a_new_topic_has_kafkas_33_settings_and_none_is_an_override() {
     let mut described = unaltered(&node("")).describe_topic(&overrides(&[]));
     // Kafka has this one from 4.4 on.
     described.retain(|setting| setting.name != "errors.deadletterqueue.group.enable");
+    described.retain(|setting| !setting.name.starts_with("ottla."));
 
     assert_eq!(described.len(), 33);
     assert!(described.iter().all(|setting| setting.source == Source::Default && !setting.read_only));

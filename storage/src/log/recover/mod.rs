@@ -149,6 +149,7 @@ impl Log {
             lost_start,
             epochs,
             producers,
+            window: None,
             compacted: origin.snapshot.as_ref().map(|it| it.compacted.cut_at(end)).unwrap_or_default(),
             resumption: Resumption::default(),
             warmth: Warmth::cold(end, now),
