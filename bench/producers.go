@@ -25,6 +25,8 @@ type load struct {
 	burst int
 	// values, if there are any, are sent in turn in place of the corpus.
 	values [][]byte
+	// idBytes, unless it is 0, is the size of the distinct key that each record has.
+	idBytes int
 	// features are settings of the topic that only Ottla has.
 	features map[string]string
 }
@@ -33,7 +35,7 @@ type load struct {
 func (l load) inFullBatches(batchBytes int) load {
 	const batchFraming, recordFraming = 70, 11
 	l.batchBytes = batchBytes
-	l.burst = 10 * ((batchBytes - batchFraming) / (l.valueBytes + recordFraming))
+	l.burst = 10 * ((batchBytes - batchFraming) / (l.idBytes + l.valueBytes + recordFraming))
 	return l
 }
 
@@ -138,6 +140,9 @@ func (p *producers) record(stream, sequence int) kgo.Record {
 	}
 	if p.load.keyed {
 		record.Key = keyAt(sequence)
+	}
+	if p.load.idBytes > 0 {
+		record.Key = idAt(sequence)
 	}
 	return record
 }

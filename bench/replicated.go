@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,8 +45,6 @@ var failover = workload{
 	method:  cold(measureFailover),
 }
 
-// measureFailover kills the active controller's node. That is the harder case, since the voters must elect
-// another before any partition can, and left to chance it would be a third of the rounds.
 func measureFailover(ctx context.Context, c *cluster, _ scale) (sample, error) {
 	spread := topic{name: "spread", partitions: len(c.nodes)}
 	if err := c.start(ctx); err != nil {
@@ -58,27 +57,31 @@ func measureFailover(ctx context.Context, c *cluster, _ scale) (sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	write := func() error { return writeToEachWith(ctx, producer, spread) }
-	if err := write(); err != nil {
-		return nil, err
-	}
-	victim, err := c.activeController(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if !leadsPartOf(producer, victim, spread) {
-		return nil, fmt.Errorf("node %d leads no partition of %s", victim.id, spread.name)
-	}
-
-	took, err := timed(func() error {
-		victim.kill()
-		return write()
-	})
+	took, err := c.timeFailover(ctx, producer, spread, func() error { return writeToEachWith(ctx, producer, spread) })
 	if err != nil {
 		return nil, err
 	}
 	return sample{seconds: took.Seconds()}, eventually(ctx, "counting the records", func(ctx context.Context) error {
 		return c.checkAppended(ctx, spread, 2*spread.partitions)
+	})
+}
+
+// timeFailover writes once, kills the active controller's node, and times a second write. That is the harder case,
+// since the voters must elect another before any partition can, and left to chance it would be a third of the rounds.
+func (c *cluster) timeFailover(ctx context.Context, producer *kgo.Client, t topic, write func() error) (time.Duration, error) {
+	if err := write(); err != nil {
+		return 0, err
+	}
+	victim, err := c.activeController(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if !leadsPartOf(producer, victim, t) {
+		return 0, fmt.Errorf("node %d leads no partition of %s", victim.id, t.name)
+	}
+	return timed(func() error {
+		victim.kill()
+		return write()
 	})
 }
 

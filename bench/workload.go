@@ -34,6 +34,10 @@ var workloads = []workload{
 	sharedQueue,
 	backlogUnderLoad,
 	settlingGroup,
+	dedupSmall,
+	dedupZstd,
+	dedupWindow,
+	dedupFailover,
 }
 
 type workload struct {
