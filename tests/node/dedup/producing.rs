@@ -9,7 +9,7 @@ use crate::fixture::{Node, skip_on_kafka, wait_until};
 fn duplicates_leave_no_holes_no_empty_batches_and_no_producer_in_any_codec() {
     skip_on_kafka!("Kafka has no de-duplication");
     let mut client = Node::shared().client();
-    for codec in Codec::COMPRESSING.into_iter().chain([Codec::None]) {
+    for codec in [Codec::None, Codec::Gzip, Codec::Snappy, Codec::Lz4, Codec::Zstd] {
         let (partition, producer) = (client.new_partition(&[BY_KEY]), client.new_producer());
         let sent = [(0, "a b"), (2, "b c a d c"), (7, "d a"), (9, "e")];
         let offsets = sent.map(|(sequence, ids)| {
@@ -22,7 +22,7 @@ fn duplicates_leave_no_holes_no_empty_batches_and_no_producer_in_any_codec() {
         let shapes =
             stored.iter().map(|it| (it.record_count, it.removed_count, it.producer.id, it.base_sequence));
         assert_eq!(shapes.collect::<Vec<_>>(), [(2, 0, -1, -1), (2, 0, -1, -1), (1, 0, -1, -1)]);
-        assert!(stored.iter().all(|batch| batch.codec.id() == codec.id()));
+        assert!(stored.iter().all(|batch| batch.codec == codec));
     }
 }
 
@@ -68,7 +68,7 @@ fn a_transactional_write_is_refused() {
     let mut client = Node::shared().client();
     let partition = client.new_partition(&[BY_KEY]);
     let batch = Batch { flags: Batch::TRANSACTIONAL, ..events("a").sent_by(client.new_producer(), 0) };
-    let request = produce_request(&partition, &batch).with_transactional_id(Some(text("any").into()));
+    let request = produce_request(&partition, &batch).with_transactional_id(Some(text("any")));
 
     let answer = client.call(&request).partition();
 

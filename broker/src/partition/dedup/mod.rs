@@ -74,20 +74,20 @@ impl Partition {
         shared: &Arc<Deduplication>,
     ) {
         let was_on = self.sifting.load().is_some();
-        if config.is_none() && !was_on {
-            return;
-        }
-        if !was_on {
-            let (turn, refused, shrinkage_warnings) = Default::default();
-            let sifting = Arc::new(Sifting { shared: shared.clone(), turn, refused, shrinkage_warnings });
-            self.sifting.store(Some(sifting.clone()));
-            self.set_dedup(config, shared);
-            tokio::spawn(keeper::keep(Arc::downgrade(self), Arc::downgrade(&sifting)));
-            return;
-        }
-        self.set_dedup(config, shared);
-        if config.is_none() {
-            self.sifting.store(None);
+        match config {
+            None if !was_on => {}
+            None => {
+                self.set_dedup(None, shared);
+                self.sifting.store(None);
+            }
+            Some(_) if was_on => self.set_dedup(config, shared),
+            Some(_) => {
+                let (turn, refused, shrinkage_warnings) = Default::default();
+                let sifting = Arc::new(Sifting { shared: shared.clone(), turn, refused, shrinkage_warnings });
+                self.sifting.store(Some(sifting.clone()));
+                self.set_dedup(config, shared);
+                tokio::spawn(keeper::keep(Arc::downgrade(self), Arc::downgrade(&sifting)));
+            }
         }
     }
 

@@ -52,6 +52,7 @@ impl Replica {
     }
 
     fn offer(&mut self, batch: &CheckedBatch) -> Result<Deduplicated, AppendError> {
+        self.node.disk.set_time(self.now);
         let mut offer = Offer::new(&self.node.log.identifier().unwrap(), batch, NO_LIMIT).unwrap();
         loop {
             match self.node.log.append_first_copies(&mut offer, self.epoch, self.now)? {
@@ -129,6 +130,7 @@ impl Replica {
     }
 
     fn copy_from(&mut self, leader: &Self) {
+        self.node.disk.set_time(self.now);
         let (bytes, log) = (leader.bytes_from(self.node.log.end_offset()), &mut self.node.log);
         let start = leader.node.log.window_start().unwrap();
         let ids = log.identifier().unwrap().find_in(&bytes, start, NO_LIMIT).unwrap();
