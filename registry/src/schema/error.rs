@@ -21,6 +21,14 @@ impl SchemaError {
         Self::Invalid(reason.to_string())
     }
 
+    /// Says where an invalid schema's fault lies, on the way out of a walk.
+    pub(super) fn at(self, place: impl fmt::Display) -> Self {
+        match self {
+            Self::Invalid(reason) => Self::Invalid(format!("{place}: {reason}")),
+            other => other,
+        }
+    }
+
     pub fn in_reference(self, name: &str) -> Self {
         Self::InReference { name: name.to_owned(), cause: Box::new(self) }
     }

@@ -1,8 +1,10 @@
 //! A parsed schema in any of the three formats: its normal forms, what it can read, and its payloads.
 
 mod avro;
+mod document;
 mod error;
 mod json;
+mod proof;
 mod protobuf;
 
 use std::fmt;
@@ -126,6 +128,12 @@ impl Schema {
             Parsed::Json(_) => Format::Json,
             Parsed::Protobuf(_) => Format::Protobuf,
         }
+    }
+
+    /// Whether each of an Avro schema's defaults has its field's type. Only new schemas are held
+    /// to this, as in Confluent's registry: many that are in use would fail.
+    pub fn check_defaults(&self) -> Result<(), SchemaError> {
+        if let Parsed::Avro(schema) = &self.0 { schema.check_defaults() } else { Ok(()) }
     }
 
     /// The text that is stored and returned. Schemas that differ only in layout share it.
