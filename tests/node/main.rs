@@ -41,6 +41,7 @@ mod quotas;
 mod races;
 mod recovery;
 mod refusals;
+mod registry;
 mod retention;
 mod security;
 mod settings;

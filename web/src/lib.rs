@@ -5,6 +5,7 @@
 mod guard;
 mod health;
 mod refusal;
+mod registry;
 mod server;
 mod sites;
 mod visitors;

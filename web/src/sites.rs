@@ -12,6 +12,7 @@ use ottla_cluster::settings::HttpListener;
 use crate::guard::{Audience, Guard};
 use crate::health;
 use crate::refusal::Refusal;
+use crate::registry;
 use crate::visitors;
 
 /// For every answer that has no such header of its own: a browser is neither to run it, nor to show it to another site.
@@ -36,9 +37,7 @@ impl Site {
                 Audience::Browsers,
                 visitors::console(handle.clone()).fallback(async || Refusal::NotFound),
             ),
-            Self::Registry => {
-                guard.protect(Audience::Programs, Router::new().fallback(async || Refusal::NotFound))
-            }
+            Self::Registry => guard.protect(Audience::Programs, registry::router(handle.clone())),
         };
         guarded.merge(health::router(handle.clone())).layer(map_response(take_precautions))
     }

@@ -17,6 +17,8 @@ use ottla_console::Visitor;
 use ottla_protocol::NodeId;
 use parking_lot::Mutex;
 
+use crate::registry;
+
 const CLIENT_ID: &str = "ottla-console";
 /// How long a client, and with it its connections, serves further requests. Each request logs in all the same.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -41,7 +43,8 @@ async fn introduce(
     mut request: Request,
 ) -> Request {
     let name = visitors.handle.demands_login().then(|| caller.principal.name().to_owned());
-    request.extensions_mut().insert(Visitor { name, client: visitors.client_of(&caller), schemas: None });
+    let schemas = Some(registry::source(visitors.handle.clone(), caller.clone()));
+    request.extensions_mut().insert(Visitor { name, client: visitors.client_of(&caller), schemas });
     request
 }
 

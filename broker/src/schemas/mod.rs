@@ -4,6 +4,7 @@
 //! takes it there, and `serve` answers it: from the shard if the topic is ours, and otherwise from `foreign`.
 
 mod foreign;
+mod handle;
 mod route;
 mod serve;
 

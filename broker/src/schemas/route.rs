@@ -1,6 +1,7 @@
 //! Takes a request to the leader of `_schemas`, and outwaits a change of leader.
 
 use std::net::IpAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,7 +51,7 @@ impl<const KIND: u32> BrokerCall for Json<KIND> {
 
     async fn answer(self, node: &Arc<Node>) -> Self {
         Self::of(&match serde_json::from_slice(&self.bytes) {
-            Ok(question) => serve(node, &Arc::new(question)).await,
+            Ok(question) => serve_boxed(node, &Arc::new(question)).await,
             Err(error) => Err(garbled(error)),
         })
     }
@@ -89,12 +90,20 @@ async fn pursue<const KIND: u32>(node: &Arc<Node>, question: Question) -> Result
 async fn attempt<const KIND: u32>(node: &Arc<Node>, question: &Arc<Question>) -> Result<Value, Error> {
     let leader = leader(node).ok_or_else(|| Error::Unavailable(format!("{SCHEMAS_TOPIC} has no leader")))?;
     if leader == node.id() {
-        return serve(node, question).await;
+        return serve_boxed(node, question).await;
     }
     let answer = calls::send(node, leader, Json::<KIND>::of(question)).await;
     let silent =
         || Error::Unanswered(format!("node {leader}, which leads {SCHEMAS_TOPIC}, cannot be reached"));
     serde_json::from_slice(&answer.ok_or_else(silent)?.bytes).map_err(garbled)?
+}
+
+/// Keeps a large future out of those of every connection and every produce.
+fn serve_boxed<'a>(
+    node: &'a Arc<Node>,
+    question: &'a Arc<Question>,
+) -> Pin<Box<dyn Future<Output = Result<Value, Error>> + Send + 'a>> {
+    Box::pin(serve(node, question))
 }
 
 /// While there is no topic, any node can tell that the registry is empty.

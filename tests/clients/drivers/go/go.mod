@@ -7,6 +7,7 @@ require (
 	github.com/segmentio/kafka-go v0.4.47
 	github.com/twmb/franz-go v1.22.3
 	github.com/twmb/franz-go/pkg/kadm v1.20.0
+	github.com/twmb/franz-go/pkg/sr v1.9.0
 )
 
 require (
