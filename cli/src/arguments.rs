@@ -18,6 +18,10 @@ pub(crate) enum Command {
     Storage(Storage),
     /// Create, list, describe, alter and delete topics
     Topic(crate::topic::Arguments),
+    /// Write records from standard input to a topic
+    Produce(crate::produce::Arguments),
+    /// Print topics' records, and wait for more
+    Consume(crate::consume::Arguments),
     /// List, describe, move and delete consumer groups and share groups
     Group(crate::group::Arguments),
     /// Print a shell's completion script, as in: source <(ottla completions bash)

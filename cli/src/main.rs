@@ -4,12 +4,14 @@ mod arguments;
 mod completions;
 mod confirm;
 mod connection;
+mod consume;
 mod dev;
 mod error;
 mod group;
 mod logging;
 mod output;
 mod position;
+mod produce;
 mod settings;
 mod start;
 mod storage;
@@ -30,6 +32,8 @@ fn main() -> ExitCode {
         Ok(Command::Start(arguments)) => start::run(&arguments),
         Ok(Command::Storage(command)) => storage::run(command),
         Ok(Command::Topic(arguments)) => topic::run(arguments),
+        Ok(Command::Produce(arguments)) => produce::run(arguments),
+        Ok(Command::Consume(arguments)) => consume::run(arguments),
         Ok(Command::Group(arguments)) => group::run(arguments),
         Ok(Command::Completions { shell }) => completions::run(shell),
         Err(usage) => {

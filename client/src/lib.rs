@@ -37,7 +37,10 @@ pub use ottla_security::Settings;
 pub use partition::{ByPartition, TopicPartition, by_topic};
 pub use quorum::{Quorum, Voter};
 pub use reassign::Reassignment;
-pub use records::{Header, NewRecord, ProduceOptions, Producer, ReadOptions, Reader, Record, Written};
+pub use records::{
+    ConsumeOptions, Consumer, Header, NewRecord, ProduceOptions, Producer, ReadOptions, Reader, Record,
+    Share, Written,
+};
 pub use routing::CoordinatorKind;
 pub use settings::{Resource, Setting, SettingSource};
 pub use topics::{CreatedTopic, NewTopic};

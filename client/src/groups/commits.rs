@@ -16,7 +16,7 @@ use crate::{Client, Result, TopicPartition, by_topic};
 /// From this version on, OffsetFetch takes many groups.
 const BATCHED_FETCH: i16 = 8;
 
-pub(super) type Offsets = BTreeMap<TopicPartition, i64>;
+pub(crate) type Offsets = BTreeMap<TopicPartition, i64>;
 
 impl Client {
     pub(super) async fn fetch_commits(

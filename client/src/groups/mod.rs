@@ -1,8 +1,10 @@
 //! Classic, consumer and share groups: listing them, their members and lag, and moving their offsets.
 
+mod assignor;
 mod commits;
 mod describe;
 mod lag;
+mod membership;
 mod seek;
 mod share_offsets;
 
@@ -12,6 +14,7 @@ use futures_util::future::join_all;
 use kafka_protocol::messages::{DeleteGroupsRequest, ListGroupsRequest};
 use serde::Serialize;
 
+pub(crate) use self::membership::{Membership, is_rebalance};
 pub use self::seek::{OffsetMove, Seek, SeekPlan};
 use crate::error::Named;
 use crate::partition::wire;

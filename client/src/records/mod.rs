@@ -1,5 +1,6 @@
 //! Records on their way to a partition and back.
 
+mod consumer;
 mod fetched;
 mod partitioner;
 mod producer;
@@ -11,6 +12,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
+pub use self::consumer::{ConsumeOptions, Consumer, Share};
 pub use self::producer::{ProduceOptions, Producer, Written};
 pub use self::reader::{ReadOptions, Reader};
 

@@ -118,6 +118,10 @@ impl Client {
 }
 
 impl Producer {
+    pub fn topic(&self) -> &str {
+        &self.topic.name
+    }
+
     /// Keeps a record for the next flush.
     pub fn push(&mut self, mut record: NewRecord) -> Result<()> {
         let bytes = encoded_bytes(&record);

@@ -1,0 +1,118 @@
+//! Moves records from a consumer to standard output. A record counts as consumed only once it is written.
+
+#![allow(clippy::disallowed_methods, reason = "a command runs outside the simulation")]
+
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use ottla_client::{Client, ConsumeOptions, Consumer, Record};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use crate::error::Error;
+use crate::output;
+
+/// Half of a pipe's buffer.
+const WRITE_BYTES: usize = 32 << 10;
+/// How long a write may go on after Ctrl-C. One into a pipe that nobody reads would never end.
+const GRACE: Duration = Duration::from_secs(2);
+const PAUSE_AFTER_WARNING: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub records: Option<u64>,
+    /// How long to wait for the next record.
+    pub idle: Option<Duration>,
+}
+
+/// Runs until the consumer's end, a limit, or SIGINT or SIGTERM, and returns how many records it has printed.
+/// `render` adds a record's output to a buffer.
+pub(crate) async fn run(
+    client: &Client,
+    options: ConsumeOptions,
+    limits: Limits,
+    render: impl AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>,
+) -> Result<u64, Error> {
+    let waits_out_failures = options.until.is_none() && limits.idle.is_none();
+    let consumer = client.consumer(options).await?;
+    let mut pump =
+        Pump { consumer, render, limits, waits_out_failures, printed: 0, last_record: Instant::now() };
+    let stop = ottla_broker::stop_signal().map_err(Error::Runtime)?.shared();
+    let outcome = pump.run(client, stop).await;
+    match (outcome, pump.consumer.close().await) {
+        (Ok(()) | Err(Error::ClosedPipe), Err(uncommitted)) => Err(uncommitted.into()),
+        (outcome, _) => outcome.map(|()| pump.printed),
+    }
+}
+
+struct Pump<R> {
+    consumer: Consumer,
+    render: R,
+    limits: Limits,
+    waits_out_failures: bool,
+    printed: u64,
+    last_record: Instant,
+}
+
+impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
+    async fn run(&mut self, client: &Client, stop: impl Future<Output = ()> + Clone) -> Result<(), Error> {
+        while !self.consumer.is_done() && self.allowance() > 0 {
+            tokio::select! {
+                biased;
+                () = stop.clone() => break,
+                polled = self.poll() => polled?,
+            }
+            tokio::select! {
+                biased;
+                printed = self.print_some() => printed?,
+                () = stop.clone().then(|()| sleep(GRACE)) => break,
+            }
+            if self.limits.idle.is_some_and(|idle| self.last_record.elapsed() >= idle) {
+                // Silence is a success only if the cluster is there.
+                return Ok(client.cluster().await.map(drop)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn allowance(&self) -> usize {
+        self.limits
+            .records
+            .map_or(usize::MAX, |limit| (limit - self.printed).try_into().unwrap_or(usize::MAX))
+    }
+
+    async fn poll(&mut self) -> Result<(), Error> {
+        match self.consumer.poll().await {
+            Err(error) if self.waits_out_failures && error.is_retriable() => {
+                output::note(format_args!("warning: {error}"));
+                sleep(PAUSE_AFTER_WARNING).await;
+                Ok(())
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+
+    /// The records before one that cannot be rendered are still printed.
+    async fn print_some(&mut self) -> Result<(), Error> {
+        let (mut out, mut count, mut rendered) = (Vec::new(), 0, Ok(()));
+        for record in self.consumer.records().take(self.allowance()) {
+            let whole_bytes = out.len();
+            rendered = (self.render)(record, &mut out).await;
+            match rendered {
+                Ok(()) => count += 1,
+                Err(_) => out.truncate(whole_bytes),
+            }
+            if rendered.is_err() || out.len() >= WRITE_BYTES {
+                break;
+            }
+        }
+        if count > 0 {
+            spawn_blocking(move || output::write(&out))
+                .await
+                .map_err(|cause| Error::Runtime(cause.into()))??;
+            self.consumer.acknowledge(count);
+            (self.printed, self.last_record) = (self.printed + count as u64, Instant::now());
+        }
+        rendered
+    }
+}
