@@ -1,35 +1,89 @@
-//! The place of a format that is not read yet: no value of this type exists.
+//! JSON Schema, drafts 4 to 2020-12.
+//!
+//! One compiled form serves checking and comparing. The checker is our own because a schema is a
+//! client's input: its steps and its stack must be bounded, and a library's cannot be.
+
+mod check;
+mod compare;
+mod compile;
+mod ecma;
+mod fuel;
+mod graph;
+mod keywords;
+mod pattern;
+mod resources;
+#[cfg(test)]
+mod tests;
+mod value;
 
 use serde_json::Value;
 
-use super::{Incompatibility, Limits, PayloadError, Referenced, SchemaError};
+use self::fuel::Fuel;
+use self::graph::Graph;
+use self::resources::{Draft, Resources};
+use super::{Incompatibility, Limits, PayloadError, Referenced, SchemaError, document};
 
 #[derive(Debug)]
-pub(super) struct JsonSchema(std::convert::Infallible);
+pub(super) struct JsonSchema {
+    graph: Graph,
+    canonical: String,
+    title: Option<String>,
+}
 
 impl JsonSchema {
-    pub(super) fn parse(_: &str, _: &[Referenced<'_>], _: &Limits) -> Result<Self, SchemaError> {
-        Err(SchemaError::invalid("this format is not supported"))
+    pub(super) fn parse(
+        text: &str,
+        references: &[Referenced<'_>],
+        limits: &Limits,
+    ) -> Result<Self, SchemaError> {
+        let root = document::parse(text)?;
+        let parse =
+            |&Referenced { name, text }| document::parse(text).map_err(|error| error.in_reference(name));
+        let referenced: Vec<_> = references.iter().map(parse).collect::<Result<_, _>>()?;
+        let mut resources = Resources::default();
+        let own = resources.add("", &root, Draft::Unstated, limits.max_depth)?;
+        for (Referenced { name, .. }, json) in references.iter().zip(&referenced) {
+            resources
+                .add(name, json, resources.draft(own), limits.max_depth)
+                .map_err(|error| error.in_reference(name))?;
+        }
+        let graph = compile::compile(&resources, (&root, own))?;
+        Ok(Self { graph, canonical: root.to_string(), title: root["title"].as_str().map(str::to_owned) })
     }
+
     pub(super) fn canonical(&self) -> &str {
-        match self.0 {}
+        &self.canonical
     }
+
     pub(super) fn normalized(&self) -> String {
-        match self.0 {}
+        document::parse(&self.canonical)
+            .map_or_else(|_| self.canonical.clone(), |root| document::sorted(&root).to_string())
     }
-    pub(super) fn can_read(&self, _: &Self) -> Vec<Incompatibility> {
-        match self.0 {}
+
+    pub(super) fn can_read(&self, writer: &Self) -> Vec<Incompatibility> {
+        compare::can_read(&self.graph, &writer.graph)
     }
-    pub(super) fn check(&self, _: &[u8]) -> Result<(), PayloadError> {
-        match self.0 {}
+
+    pub(super) fn check(&self, payload: &[u8]) -> Result<(), PayloadError> {
+        self.validate(&self.to_json(payload)?, payload.len())
     }
-    pub(super) fn to_json(&self, _: &[u8]) -> Result<Value, PayloadError> {
-        match self.0 {}
+
+    /// A payload that does not fit is still shown: whoever looks for it needs to see it.
+    pub(super) fn to_json(&self, payload: &[u8]) -> Result<Value, PayloadError> {
+        serde_json::from_slice(payload)
+            .map_err(|error| PayloadError::new(format_args!("it is not JSON: {error}")))
     }
-    pub(super) fn encode(&self, _: &Value) -> Result<Vec<u8>, PayloadError> {
-        match self.0 {}
+
+    pub(super) fn encode(&self, json: &Value) -> Result<Vec<u8>, PayloadError> {
+        let payload = json.to_string().into_bytes();
+        self.validate(json, payload.len()).map(|()| payload)
     }
+
     pub(super) fn record_name(&self) -> Option<&str> {
-        match self.0 {}
+        self.title.as_deref()
+    }
+
+    fn validate(&self, value: &Value, bytes: usize) -> Result<(), PayloadError> {
+        check::check(&self.graph, self.graph.root, value, &mut Fuel::for_payload(bytes))
     }
 }
