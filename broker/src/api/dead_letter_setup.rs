@@ -18,7 +18,8 @@ pub(super) fn authorize(call: &Call<'_>, name: &str, value: Option<&str>) -> Res
 
 /// Whether changing this setting of a group makes the caller the sponsor.
 pub(super) fn needs_sponsor(name: &str) -> bool {
-    [DeadLetterSettings::TOPIC, DeadLetterSettings::COPY_RECORD, DeadLetterSettings::SET_BY].contains(&name)
+    use DeadLetterSettings as Settings;
+    [Settings::TOPIC, Settings::COPY_RECORD, Settings::SOURCES, Settings::SET_BY].contains(&name)
 }
 
 /// The value of [`DeadLetterSettings::SET_BY`], which replaces any that the caller gave.

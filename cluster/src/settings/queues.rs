@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::alter::AlterError;
 use super::layers::{Layers, Overrides, View};
+use super::setting::items;
 use super::table::group::*;
 use super::table::queues::{
     DEAD_LETTER_AUTO_CREATE, DEAD_LETTER_PREFIX, MAX_SHARE_SESSIONS, WRITE_TIMEOUT_MS,
@@ -41,6 +42,8 @@ pub struct DeadLetterSettings {
     pub required_prefix: String,
     pub creates_topic: bool,
     pub copies_records: bool,
+    /// Empty for every topic.
+    sources: Vec<String>,
     /// Who changed these settings last, in the broker's own notation.
     pub set_by: String,
 }
@@ -70,6 +73,7 @@ impl Layers<'_> {
             required_prefix: broker.text(&DEAD_LETTER_PREFIX).to_owned(),
             creates_topic: broker.flag(&DEAD_LETTER_AUTO_CREATE),
             copies_records: view.flag(&DEAD_LETTER_COPY_RECORD),
+            sources: items(view.text(&DEAD_LETTER_SOURCES)).map(str::to_owned).collect(),
             set_by: view.text(&DEAD_LETTER_SET_BY).to_owned(),
         })
     }
@@ -96,7 +100,13 @@ impl QueueLimits {
 impl DeadLetterSettings {
     pub const TOPIC: &str = DEAD_LETTER_TOPIC.name;
     pub const COPY_RECORD: &str = DEAD_LETTER_COPY_RECORD.name;
+    pub const SOURCES: &str = DEAD_LETTER_SOURCES.name;
     pub const SET_BY: &str = DEAD_LETTER_SET_BY.name;
+
+    /// A letter about a letter would come back to the group that gave it up, without end.
+    pub fn covers(&self, source: &str) -> bool {
+        source != self.topic && (self.sources.is_empty() || self.sources.iter().any(|topic| topic == source))
+    }
 
     /// Tells what is wrong with the topic's name.
     pub fn check_name(&self) -> Result<(), String> {

@@ -7,6 +7,7 @@ use crate::fixture::{AUTHORIZER, skip_on_kafka, wait_for};
 
 pub(super) const TOPIC: &str = "errors.deadletterqueue.topic.name";
 pub(super) const COPY: (&str, &str) = ("errors.deadletterqueue.copy.record.enable", "true");
+const SOURCES: &str = "ottla.deadletterqueue.source.topics";
 pub(super) const ENABLED: (&str, &str) = ("errors.deadletterqueue.group.enable", "true");
 
 fn dead_letter_topic(client: &mut Client, settings: &[(&str, &str)]) -> Partition {
@@ -165,4 +166,28 @@ fn letters_are_written_only_with_the_rights_of_whoever_set_them_up() {
 
     queue.client.delete_acls(exactly(&no_writing));
     assert_eq!(only(letters(&mut queue.client, &dead, 1)).text(), "job 0");
+}
+
+#[test]
+fn only_the_listed_topics_get_letters_and_never_the_letters_themselves() {
+    skip_on_kafka!("Kafka 4.3 has no dead letters");
+    let node = Node::running(&[]);
+    let dead = dead_letter_topic(&mut node.client(), &[ENABLED]);
+    let mut queue = Queue::on(&node, 2, &[(TOPIC, &dead.topic.name), COPY, (SOURCES, "another")]);
+    let mut ann = queue.worker();
+    ann.take(2);
+
+    ann.say(&[(0, REJECT)]).unwrap();
+    queue.client.wait_for_standing(&queue.group, 1, 1);
+    let sources = format!("{},{}", queue.partition.topic.name.as_str(), dead.topic.name.as_str());
+    queue.client.set_up_queue(&queue.group, &[(SOURCES, &sources)]).unwrap();
+    ann.say(&[(1, REJECT)]).unwrap();
+    assert_eq!(only(letters(&mut queue.client, &dead, 1)).text(), "job 1");
+
+    let undertakers = queue.client.new_queue(&dead, &[(TOPIC, &dead.topic.name)]);
+    let mut bob = Worker::new(&node, &undertakers, &dead);
+    bob.take(1);
+    bob.say(&[(0, REJECT)]).unwrap();
+    queue.client.wait_for_standing(&undertakers, 1, 0);
+    assert_eq!(queue.client.offsets(&dead), 0..1);
 }

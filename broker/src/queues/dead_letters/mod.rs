@@ -83,7 +83,8 @@ async fn send(
     let view = node.view_owned();
     queue.ticket().wait(clock::instant() + view.settings.queues.write_timeout).await?;
     let own = view.image.group_settings(&group.id);
-    let Some(settings) = view.image.layers(&node.settings).dead_letter_settings(own) else {
+    let settings = view.image.layers(&node.settings).dead_letter_settings(own);
+    let Some(settings) = settings.filter(|settings| settings.covers(&queue.partition.name.topic)) else {
         return Ok(doomed.len());
     };
     let address = address::find(node, &settings, &queue.partition.name).await?;

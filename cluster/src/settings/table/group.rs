@@ -42,6 +42,8 @@ settings! {
     DEAD_LETTER_TOPIC = string("errors.deadletterqueue.topic.name").default("");
     /// Whether a dead letter has its record's key and value.
     DEAD_LETTER_COPY_RECORD = boolean("errors.deadletterqueue.copy.record.enable").default("false");
+    /// The only topics whose records get dead letters. Empty for all that the group reads.
+    DEAD_LETTER_SOURCES = list("ottla.deadletterqueue.source.topics").default("");
     /// Written by the brokers, and never described: the principal with whose rights dead letters are sent.
     DEAD_LETTER_SET_BY = string("ottla.deadletterqueue.set.by");
 }
