@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ottla_protocol::batch::{BatchHeader, Marker};
 use ottla_protocol::{Offset, ProducerId, Timestamp};
 
+use self::producer::after;
 pub(crate) use self::producer::{Producer, REMEMBERED_BATCHES, Written};
 use self::transactions::Uncommitted;
 pub(crate) use self::transactions::{Carried, Ended, OpenTransactions};
@@ -63,11 +64,17 @@ impl Producers {
     }
 
     /// Whether this batch is what tells a replay of a live producer's sequence, or else of its epoch.
-    pub(crate) fn is_told_by(&self, header: &BatchHeader) -> bool {
-        self.by_id.get(&header.producer_id).is_some_and(|producer| match producer.batches().first() {
-            Some(last) => last.base_offset == header.base_offset,
-            None => header.is_control() && producer.last_offset == header.last_offset(),
-        })
+    /// It may also come to be that, if a truncation takes the batches from the high watermark on.
+    pub(crate) fn is_told_by(&self, header: &BatchHeader, high_watermark: Offset) -> bool {
+        let Some(producer) = self.by_id.get(&header.producer_id) else { return false };
+        let Some(last) = producer.batches().first() else {
+            return header.is_control() && producer.last_offset == header.last_offset();
+        };
+        let first_uncommitted = producer.batches().iter().rfind(|batch| batch.next_offset() > high_watermark);
+        last.base_offset == header.base_offset
+            || header.producer_epoch == producer.epoch
+                && header.base_sequence >= 0
+                && first_uncommitted.is_some_and(|next| next.base_sequence == after(header.last_sequence()))
     }
 
     /// Decides on a batch for a leader: a retry gets its original, and a new batch `None`.

@@ -38,6 +38,10 @@ impl Written {
     }
 }
 
+pub(super) fn after(sequence: i32) -> i32 {
+    sequence.wrapping_add(1) & i32::MAX
+}
+
 impl Producer {
     pub(crate) fn new(epoch: i16, last_seen: Timestamp) -> Self {
         Self {
@@ -86,7 +90,7 @@ impl Producer {
         if let Some(original) = batches.iter().find(is_same) {
             return Ok(Some(*original));
         }
-        let expected = batches.first().map_or(0, |last| last.last_sequence.wrapping_add(1) & i32::MAX);
+        let expected = batches.first().map_or(0, |last| after(last.last_sequence));
         if sequence == expected { Ok(None) } else { Err(AppendError::OutOfOrder { id, sequence, expected }) }
     }
 

@@ -126,7 +126,7 @@ impl Log {
     ) -> Option<Cleaning> {
         let config = self.config.compaction.filter(|_| !self.is_swapping())?;
         let cleanable = self.cleanable(&config, high_watermark, now)?;
-        Some(Cleaning::new(self, cleanable, self.last_stable_offset(high_watermark), now, config, limits))
+        Some(Cleaning::new(self, cleanable, high_watermark, now, config, limits))
     }
 
     /// A cleaning of another log, or one from before a truncation, is ignored.

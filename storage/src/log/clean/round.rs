@@ -80,7 +80,7 @@ impl Cleaning {
     pub(super) fn new(
         log: &Log,
         places: Range<usize>,
-        stable: Offset,
+        high_watermark: Offset,
         now: Timestamp,
         compaction: CompactionConfig,
         limits: CleanerLimits,
@@ -91,7 +91,7 @@ impl Cleaning {
             Source { segment: pair[0].clone(), reach: if is_lost { end } else { next }, is_damaged: false }
         };
         let sources: Vec<_> = log.segments[places.start..=places.end].windows(2).map(source).collect();
-        let next_base = log.segments[places.end].base;
+        let (next_base, stable) = (log.segments[places.end].base, log.last_stable_offset(high_watermark));
         let (from, end) = (log.dirty_from(), next_base.min(stable));
         let last = sources.iter().rfind(|source| source.segment.extent.size > 0 && next_base >= stable);
         Self {
@@ -104,6 +104,7 @@ impl Cleaning {
                 end,
                 log_start: log.start,
                 last_end: last.map(|source| source.segment.extent.end),
+                high_watermark,
                 producers: log.producers.clone(),
                 now,
                 horizon: now + compaction.delete_retention,

@@ -23,6 +23,7 @@ pub(super) struct Sieve {
     /// The end of the last batch that every consumer may read, if it is among those cleaned. Readers and followers
     /// reach the log's end by it.
     pub last_end: Option<Offset>,
+    pub high_watermark: Offset,
     pub producers: Producers,
     pub now: Timestamp,
     /// For the tombstones and markers that are cleaned for the first time.
@@ -50,7 +51,7 @@ impl Sieve {
         }
         // An empty batch stalls some clients, so where it costs nothing, one that must stay keeps its record.
         let is_last = self.last_end == Some(header.next_offset());
-        let must_stay = is_last || self.producers.is_told_by(header);
+        let must_stay = is_last || self.producers.is_told_by(header, self.high_watermark);
         let stays_whole = is_last || must_stay && header.is_control();
         let has_expired = !stays_whole && self.has_expired(header);
         let thinned = if is_aborted {

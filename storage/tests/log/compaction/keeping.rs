@@ -161,6 +161,26 @@ fn a_live_producers_last_batch_stays_empty_and_a_copy_of_the_log_knows_its_seque
 }
 
 #[test]
+fn a_truncation_after_a_cleaning_leaves_a_producer_at_its_last_committed_batch() {
+    let mut node = Node::new(compacted());
+    node.put_batch(node.next_of(1), "kept=1");
+    node.put_batch(node.next_of(1), "a=1");
+    node.put("a=2");
+    node.seal();
+    let high_watermark = node.log.end_offset();
+    for _in_flight in 0..5 {
+        node.put_batch(node.next_of(1), "b=1");
+    }
+    node.seal();
+
+    let cleaning = node.log.plan_cleaning(high_watermark, NOW, LIMITS).unwrap();
+    assert!(complete(&mut node.log, cleaning).unwrap());
+    node.log.truncate_to(high_watermark).unwrap();
+
+    assert_eq!(node.log.producer(ProducerId(1)).unwrap().last_sequence, 1);
+}
+
+#[test]
 fn records_without_a_key_go() {
     let mut node = Node::with_records(3);
     node.put("a=1");
