@@ -11,6 +11,7 @@ mod fetch;
 mod handle;
 mod logs;
 mod metadata;
+pub mod metrics;
 mod network;
 mod node;
 mod partition;

@@ -8,12 +8,13 @@ pub(crate) fn run(arguments: &Start) -> Result<(), Error> {
     let overrides = settings::parse_overrides(&arguments.overrides)?;
     let settings = settings::load(Some(&arguments.file), &overrides)?;
     match &arguments.log_file {
-        Some(path) => logging::to_file(path, settings.log_level)?,
-        None => logging::to_stdout(settings.log_level),
+        Some(path) => logging::to_file(path, &settings)?,
+        None => logging::to_stdout(&settings),
     }
+    // Whoever reads a file or collects JSON does not see standard error.
+    let logs_failure = arguments.log_file.is_some() || settings.logs_json;
     let outcome = ottla_web::run(settings);
-    // Whoever reads the file later has not seen standard error.
-    if let (Err(error), Some(_)) = (&outcome, &arguments.log_file) {
+    if let (Err(error), true) = (&outcome, logs_failure) {
         tracing::error!("{error}");
     }
     Ok(outcome?)

@@ -4,6 +4,7 @@
 
 mod guard;
 mod health;
+mod metrics;
 mod refusal;
 mod registry;
 mod server;

@@ -28,6 +28,8 @@ pub(crate) enum Refusal {
     /// With the schemes that could work.
     #[error("Log in as one of the broker's users{}", ways_to_log_in(.0))]
     NotLoggedIn(Vec<&'static str>),
+    #[error("The metrics name every topic and group, and so need Describe on the cluster")]
+    MetricsDenied,
     #[error("The request's body has more than the {0} bytes that it may have")]
     LargeBody(usize),
     #[error("The request's body did not arrive within ottla.http.timeout.ms ({} ms)", .0.as_millis())]
@@ -54,7 +56,7 @@ impl Refusal {
     fn status(&self) -> StatusCode {
         match self {
             Self::Unencrypted | Self::NoHost | Self::BrokenBody => StatusCode::BAD_REQUEST,
-            Self::UnknownHost(_) | Self::Forged => StatusCode::FORBIDDEN,
+            Self::UnknownHost(_) | Self::Forged | Self::MetricsDenied => StatusCode::FORBIDDEN,
             Self::Starting => StatusCode::SERVICE_UNAVAILABLE,
             Self::NotLoggedIn(_) => StatusCode::UNAUTHORIZED,
             Self::LargeBody(_) => StatusCode::PAYLOAD_TOO_LARGE,

@@ -10,10 +10,8 @@ use ottla_broker::Handle;
 use ottla_cluster::settings::HttpListener;
 
 use crate::guard::{Audience, Guard};
-use crate::health;
 use crate::refusal::Refusal;
-use crate::registry;
-use crate::visitors;
+use crate::{health, metrics, registry, visitors};
 
 /// For every answer that has no such header of its own: a browser is neither to run it, nor to show it to another site.
 const PRECAUTIONS: [(&str, &str); 4] = [
@@ -33,10 +31,11 @@ impl Site {
     pub(crate) fn router(self, handle: &Handle, listener: &HttpListener) -> Router {
         let guard = Guard::new(handle, listener);
         let guarded = match self {
-            Self::Console => guard.protect(
-                Audience::Browsers,
-                visitors::console(handle.clone()).fallback(async || Refusal::NotFound),
-            ),
+            Self::Console => {
+                let console = visitors::console(handle.clone()).fallback(async || Refusal::NotFound);
+                let metrics = guard.protect(Audience::Scrapers, metrics::router(handle.clone()));
+                metrics.merge(guard.protect(Audience::Browsers, console))
+            }
             Self::Registry => guard.protect(Audience::Programs, registry::router(handle.clone())),
         };
         guarded.merge(health::router(handle.clone())).layer(map_response(take_precautions))

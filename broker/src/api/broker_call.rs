@@ -5,6 +5,7 @@ use prost::Message;
 
 use super::{AnswerPeer, Call};
 use crate::calls::{BrokerCall, Envelope, Receipt};
+use crate::metrics::FindBacklogs;
 use crate::network::Hangup;
 use crate::queues;
 use crate::quorum::PATIENCE;
@@ -23,6 +24,7 @@ async fn dispatch(call: &Call<'_>, kind: u32, body: Bytes) -> Option<Vec<u8>> {
         queues::Post::KIND => answer::<queues::Post>(call, body).await,
         schemas::Ask::KIND => answer::<schemas::Ask>(call, body).await,
         schemas::Find::KIND => answer::<schemas::Find>(call, body).await,
+        FindBacklogs::KIND => answer::<FindBacklogs>(call, body).await,
         _ => None,
     }
 }

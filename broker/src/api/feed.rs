@@ -43,7 +43,7 @@ pub(super) async fn serve_follower(
     let limits = Limits::of(&request, &call.node.view());
     amend(&mut feed.session, request, call);
     let sightings = call.link.unless_closed(wait_for_news(&mut feed, call.node, &limits)).await??;
-    let reads = fetch::read(call.node, sightings, limits.max_bytes).await;
+    let reads = fetch::read(call.node, sightings, limits.max_bytes, false).await;
     for (_, records) in reads.iter().filter(|(sighting, _)| sighting.is_throttled) {
         call.node.replication.leader_throttle.lock().spend(records.len());
     }

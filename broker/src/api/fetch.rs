@@ -89,7 +89,7 @@ async fn serve_consumer(
         limits.lower_to(allowed_bytes);
         let waiting = wait_for_bytes(&mut resumed.session, call, &consumer, &limits);
         let sightings = call.link.unless_closed(waiting).await?;
-        resumed.session.report(fetch::read(call.node, sightings, limits.max_bytes).await)
+        resumed.session.report(fetch::read(call.node, sightings, limits.max_bytes, true).await)
     } else {
         // The answer is empty, and no session begins with one that leaves partitions out.
         keeps_session &= resumed.is_kept();

@@ -67,6 +67,7 @@ mod write_txn_markers;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
@@ -81,6 +82,7 @@ pub(crate) use self::access::Access;
 pub(crate) use self::produce::PendingProduce;
 use crate::calls::Envelope;
 use crate::handle::ActAs;
+use crate::metrics::Fallible;
 use crate::network::Audience::{Clients, Controllers};
 use crate::network::{Audience, Hangup, Link, Peer, Replies};
 use crate::node::Node;
@@ -234,6 +236,8 @@ pub(crate) struct Call<'a> {
 pub(crate) struct ReplyTo {
     pub correlation_id: i32,
     pub version: i16,
+    /// `None` unless its time is measured.
+    pub arrived: Option<Instant>,
 }
 
 /// An API that queues its own reply.
@@ -259,7 +263,7 @@ trait WithoutThrottleTime: Sized {
 
 impl<T> WithoutThrottleTime for T {}
 
-impl<R: Answer + Throttled> Serve for R {
+impl<R: Answer + Throttled + Fallible> Serve for R {
     async fn serve(self, call: &Call<'_>, replies: &mut Replies<'_>) -> Result<(), Hangup> {
         replies.finish().await?;
         // Boxed, or every connection's task would be as large as the largest handler.

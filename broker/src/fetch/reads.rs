@@ -25,12 +25,15 @@ pub(crate) async fn read(
     node: &Node,
     sightings: Vec<Sighting>,
     max_bytes: usize,
+    is_for_consumer: bool,
 ) -> Vec<(Sighting, Records)> {
     let mut plans = sightings.iter().filter_map(|sighting| sighting.unread.as_ref());
     let inline = plans.clone().count() <= MAX_INLINE_READS && plans.all(|(_, plan)| plan.is_hot());
-    let descriptors = node.reply_descriptors.clone();
+    let (descriptors, is_counted) =
+        (node.reply_descriptors.clone(), is_for_consumer && node.counters.is_some());
     let read_all = move || {
-        let mut reply = Reply { left_bytes: max_bytes, is_empty: true, copied_bytes: 0, descriptors };
+        let mut reply =
+            Reply { left_bytes: max_bytes, is_empty: true, copied_bytes: 0, descriptors, is_counted };
         sightings.into_iter().map(|sighting| reply.add(sighting)).collect()
     };
     if inline { read_all() } else { tasks::blocking(read_all).await }
@@ -41,6 +44,7 @@ struct Reply {
     is_empty: bool,
     copied_bytes: usize,
     descriptors: Arc<Semaphore>,
+    is_counted: bool,
 }
 
 impl Reply {
@@ -52,6 +56,9 @@ impl Reply {
             sighting.watermarks = Err(error);
             Records::NONE
         });
+        if self.is_counted {
+            partition.note_fetched(records.len());
+        }
         self.left_bytes = self.left_bytes.saturating_sub(records.len());
         self.is_empty &= records.is_empty();
         (sighting, records)

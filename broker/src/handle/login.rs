@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 
 use ottla_cluster::acl::Principal;
-use ottla_security::Secret;
+use ottla_security::sasl::Refusal;
+use ottla_security::{Secret, tls};
 use rustls::pki_types::CertificateDer;
 
 use super::{Caller, Handle};
@@ -45,8 +46,7 @@ impl Handle {
         match user {
             Ok(user) => Some(Caller { principal: Principal::user(&user), address }),
             Err(refusal) => {
-                let stranger = Caller::anonymous(address).peer();
-                node.audit.refused_login(&stranger, scheme, refusal.user.as_deref(), &refusal.reason);
+                self.note_refusal(address, scheme, &refusal);
                 clock::sleep(gate.refusal_delay()).await;
                 None
             }
@@ -55,7 +55,12 @@ impl Handle {
 
     /// Puts a failed TLS handshake into the audit trail.
     pub fn note_failed_handshake(&self, address: SocketAddr, cause: &rustls::Error) {
-        let reason = ottla_security::tls::explain(cause);
-        self.node.audit.refused_login(&Caller::anonymous(address).peer(), "SSL", None, &reason);
+        self.note_refusal(address, "SSL", &Refusal::new(None, tls::explain(cause)));
+    }
+
+    fn note_refusal(&self, address: SocketAddr, scheme: &str, refusal: &Refusal) {
+        let stranger = Caller::anonymous(address).peer();
+        self.node.audit.refused_login(&stranger, scheme, refusal.user.as_deref(), &refusal.reason);
+        self.node.counters.as_ref().inspect(|counters| counters.note_refused_login());
     }
 }

@@ -75,6 +75,10 @@ impl Admission {
         Arc::new(Self { descriptors, open: Mutex::default() })
     }
 
+    pub(crate) fn open(&self) -> usize {
+        self.open.lock().total
+    }
+
     /// The limits for clients can be changed at run time, and a slip must not split the quorum.
     pub(super) fn admit_node(self: &Arc<Self>, address: IpAddr) -> Result<Admitted, Hangup> {
         self.admit_within(address, usize::MAX, usize::MAX)

@@ -26,6 +26,7 @@ use crate::queues::Tether;
 use crate::quota::{self, Meter};
 use crate::replication::Feed;
 use crate::security::Gate;
+use crate::world::clock;
 use crate::world::net::{Incoming, Outgoing};
 
 /// A client id may have 32,767 bytes, which is too many for a log line.
@@ -135,6 +136,7 @@ async fn serve_to_the_end(
     if !matches!(hangup, Hangup::Stopping | Hangup::Idle) {
         link.establish();
     }
+    node.counters.as_ref().inspect(|counters| counters.note_hangup(&hangup));
     if hangup.is_routine() {
         tracing::debug!("The connection from {peer} ended: {hangup}");
     } else {
@@ -158,7 +160,7 @@ async fn admit_and_serve(
         Audience::Controllers => node.quorum_admission.admit_node(peer.address.ip())?,
     };
     let mut frames = Frames::new(incoming, node.login_memory.clone());
-    let mut replies = Replies::new(link);
+    let mut replies = Replies::new(link, node.counters.as_deref());
     let serving = async {
         let Err(hangup) = serve_requests(node, peer, link, &mut frames, &mut replies, entrance).await;
         drop(frames);
@@ -198,7 +200,7 @@ async fn serve_requests(
     frames.draw_on(memory);
     loop {
         while let Some(mut frame) = frames.next(node.view().settings.max_request_bytes.max(least_limit))? {
-            let header = wire::read_header(&mut frame)?;
+            let (bytes, header) = (frame.len(), wire::read_header(&mut frame)?);
             header.client_id.as_str().clone_into(&mut peer.client_id);
             if let Some(current @ Session { gate, .. }) = session.filter(|it| it.is_due(header.api_key)) {
                 let entry = Entry { node, gate, peer, link, frames, replies, stage: "" };
@@ -208,7 +210,11 @@ async fn serve_requests(
             if header.api_key != ApiKey::ApiVersions as i16 {
                 link.note_request();
             }
-            let to = ReplyTo { correlation_id: header.correlation_id, version: header.version };
+            let arrived = node.counters.as_ref().map(|counters| {
+                counters.requests.note_request(header.api_key, bytes);
+                clock::instant()
+            });
+            let to = ReplyTo { correlation_id: header.correlation_id, version: header.version, arrived };
             let call = Call { node, peer, link, api_key: header.api_key, to };
             let rest_until =
                 quota::metered(&call, frame.len(), pin!(api::serve(&call, header, frame, replies))).await?;

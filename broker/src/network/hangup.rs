@@ -75,7 +75,7 @@ pub(crate) enum Hangup {
 
 impl Hangup {
     /// Whether connections end like this all day, so that an operator need not hear of it.
-    pub(super) fn is_routine(&self) -> bool {
+    pub(crate) fn is_routine(&self) -> bool {
         matches!(self, Self::Socket(_) | Self::Refused | Self::Idle | Self::FeedReplaced | Self::Stopping)
     }
 }

@@ -297,7 +297,7 @@ impl<'g> Entry<'_, 'g, '_> {
 }
 
 fn reply_to(header: &RequestHeader) -> ReplyTo {
-    ReplyTo { correlation_id: header.correlation_id, version: header.version }
+    ReplyTo { correlation_id: header.correlation_id, version: header.version, arrived: None }
 }
 
 /// Never zero, which to a client means for ever.

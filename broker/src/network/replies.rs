@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::io::IoSlice;
 
 use bytes::{BufMut, Bytes, BytesMut};
-use kafka_protocol::messages::{FetchResponse, ProduceRequest};
-use ottla_protocol::wire::{self, Api};
+use kafka_protocol::messages::{FetchRequest, FetchResponse, ProduceRequest};
+use ottla_protocol::wire;
 use ottla_storage::FileSlice;
 use prost::Message;
 use tokio::sync::OwnedSemaphorePermit;
@@ -13,6 +13,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::{Hangup, Link};
 
 use crate::api::{PendingProduce, ReplyTo};
+use crate::metrics::{Counters, Fallible};
+use crate::world::clock;
 
 /// Produces of one connection that may wait for their commits at once. Clients send five.
 const MAX_PENDING: usize = 64;
@@ -42,6 +44,7 @@ impl Records {
 
 pub(crate) struct Replies<'a> {
     link: &'a Link,
+    counters: Option<&'a Counters>,
     encoded: BytesMut,
     /// Records, each with the position in `encoded` where it belongs.
     records: Vec<(usize, Records)>,
@@ -50,13 +53,22 @@ pub(crate) struct Replies<'a> {
 }
 
 impl<'a> Replies<'a> {
-    pub(super) fn new(link: &'a Link) -> Self {
-        Self { link, encoded: BytesMut::new(), records: Vec::new(), pending: VecDeque::new() }
+    pub(super) fn new(link: &'a Link, counters: Option<&'a Counters>) -> Self {
+        Self { link, counters, encoded: BytesMut::new(), records: Vec::new(), pending: VecDeque::new() }
     }
 
     /// Queues the reply to a request that began after [`finish`](Self::finish).
-    pub(crate) fn push<R: Api>(&mut self, to: ReplyTo, response: &R::Response) -> Result<(), Hangup> {
-        Ok(wire::encode::<R>(&mut self.encoded, to.correlation_id, to.version, response)?)
+    pub(crate) fn push<R: Fallible>(&mut self, to: ReplyTo, response: &R::Response) -> Result<(), Hangup> {
+        let start = self.encoded.len();
+        wire::encode::<R>(&mut self.encoded, to.correlation_id, to.version, response)?;
+        self.count::<R>(to, response, self.encoded.len() - start);
+        Ok(())
+    }
+
+    fn count<R: Fallible>(&self, to: ReplyTo, response: &R::Response, bytes: usize) {
+        if let (Some(counters), Some(arrived)) = (self.counters, to.arrived) {
+            counters.requests.note_answer::<R>(response, bytes, clock::instant() - arrived);
+        }
     }
 
     /// As `push`, for another node.
@@ -82,7 +94,9 @@ impl<'a> Replies<'a> {
         records: Vec<Records>,
     ) -> Result<(), Hangup> {
         let lens: Vec<usize> = records.iter().map(Records::len).collect();
+        let start = self.encoded.len();
         let holes = wire::encode_fetch(&mut self.encoded, to.correlation_id, to.version, response, &lens)?;
+        self.count::<FetchRequest>(to, response, self.encoded.len() - start + lens.iter().sum::<usize>());
         self.records.extend(holes.into_iter().zip(records).filter(|(_, records)| !records.is_empty()));
         Ok(())
     }

@@ -19,6 +19,7 @@ use super::{Node, NodeError, Phase};
 use crate::handle::Handle;
 use crate::logs;
 use crate::metadata::{Applier, View, membership};
+use crate::metrics::Counters;
 use crate::network::{Admission, Audience, Guests, Listener, RequestMemory};
 use crate::partition::Deduplication;
 use crate::quorum::{Controller, Driver, QuorumThread, Updates};
@@ -210,6 +211,8 @@ fn open(
     let files = FileCache::new(machine.disk.clone(), machine.descriptor_tenths(4), MAX_MAPPINGS);
     let (directories, unopened_directories) =
         if settings.is_broker() { logs::open(claim, &files)? } else { Default::default() };
+    // For each network thread, and for the quorum's.
+    let counters = settings.http.listener.is_some().then(|| Arc::new(Counters::new(machine.cores + 1)));
     let node = Node {
         settings,
         host_name: machine.host_name.clone(),
@@ -241,6 +244,7 @@ fn open(
         inflating: Semaphore::new(machine.cores),
         client_warnings: Default::default(),
         audit: Default::default(),
+        counters,
         buckets: Default::default(),
         files,
         trim_turn: Default::default(),

@@ -27,6 +27,7 @@ use crate::calls::{Callers, Connections};
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
 use crate::metadata::{ProducerIds, View};
+use crate::metrics::Counters;
 use crate::network::{Admission, Guests, RequestMemory};
 use crate::partition::Deduplication;
 use crate::queues;
@@ -85,6 +86,8 @@ pub(crate) struct Node {
     pub inflating: Semaphore,
     pub client_warnings: LogThrottle,
     pub audit: Audit,
+    /// `None` unless the node serves metrics.
+    pub counters: Option<Arc<Counters>>,
     pub buckets: Buckets,
     files: Arc<FileCache>,
     trim_turn: tokio::sync::Mutex<()>,

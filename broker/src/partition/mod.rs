@@ -15,11 +15,13 @@ mod queue;
 mod read;
 mod relocate;
 mod role;
+mod survey;
 mod transactions;
 mod upkeep;
 mod waiters;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use arc_swap::{ArcSwap, ArcSwapOption, Guard};
 use kafka_protocol::ResponseError;
@@ -41,6 +43,8 @@ pub(crate) use self::lead::Follower;
 pub(crate) use self::read::{Consumer, Found, Look, Lookup, Redirect, Watermarks};
 use self::role::Role;
 pub(crate) use self::role::{Assignment, Following, Leading, Source};
+pub(crate) use self::survey::Survey;
+pub use self::survey::Traffic;
 pub(crate) use self::waiters::{Commit, Interest, Interests, Watcher};
 use self::waiters::{Marks, Waiters};
 use crate::logs::Directory;
@@ -57,6 +61,8 @@ pub(crate) struct Partition {
     flush_turn: tokio::sync::Mutex<()>,
     /// Only while it drops duplicates.
     sifting: ArcSwapOption<Sifting>,
+    /// Since the last survey.
+    fetched_bytes: AtomicU64,
 }
 
 struct Replica {
@@ -70,6 +76,8 @@ struct Replica {
     flushing: Flushing,
     guards: Guards,
     waiters: Waiters,
+    /// What it has written since the last survey.
+    traffic: Traffic,
 }
 
 impl Partition {
@@ -86,10 +94,11 @@ impl Partition {
             flushing: Flushing::new(settings),
             guards: Guards::default(),
             waiters: Waiters::default(),
+            traffic: Traffic::default(),
         };
         let (directory, replica) = (ArcSwap::new(directory), Mutex::new(Ok(replica)));
-        let (presence, flush_turn, sifting) = Default::default();
-        Self { name, directory, replica, presence, flush_turn, sifting }
+        let (presence, flush_turn, sifting, fetched_bytes) = Default::default();
+        Self { name, directory, replica, presence, flush_turn, sifting, fetched_bytes }
     }
 
     /// The log directory that the replica is in, for a moment.
@@ -132,8 +141,9 @@ impl Partition {
         change: impl FnOnce(&mut Replica) -> Result<T, E>,
     ) -> Result<T, E> {
         let (outcome, wakeups) = self.inspect(|replica| {
-            let before = replica.marks();
+            let (before, size_bytes) = (replica.marks(), replica.log.size_bytes());
             let outcome = change(replica);
+            replica.count_growth(before.end, size_bytes);
             replica.advance_high_watermark();
             replica.advance_cleaned_by_all();
             replica.log.note_committed(replica.high_watermark);

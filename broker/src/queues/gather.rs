@@ -166,6 +166,7 @@ impl Fetch<'_> {
             let goes_alone = delivery.grants.iter().any(|it| it.goes_alone(rules));
             self.appetite.max_records = if goes_alone { 0 } else { max_records - taken };
             self.appetite.max_bytes = max_bytes.saturating_sub(delivery.batches.len());
+            queue.partition.note_fetched(delivery.batches.len());
             self.acquired.push((queue.clone(), queue.ticket(), delivery));
         }
         Ok(())

@@ -109,7 +109,7 @@ fn spawn(id: u16, overrides: &Overrides, events: SyncSender<Event>) -> io::Resul
     thread::spawn(move || {
         for line in BufReader::new(output).lines().map_while(Result::ok) {
             say(&format!("node {id} | {line}"));
-            if line.ends_with(STARTED) {
+            if line.contains(STARTED) {
                 _ = events.send(Event::Started);
             }
         }

@@ -29,7 +29,7 @@ pub(crate) fn run(arguments: &Dev) -> Result<(), Error> {
     let without_http = settings::load(None, &overrides)?;
     let held = ports::hold(&mut overrides, &without_http, arguments.position.unwrap_or(0).into());
     let settings = settings::load(None, &overrides)?;
-    logging::to_stdout(settings.log_level);
+    logging::to_stdout(&settings);
     if folders::inspect(&OsDisk, &settings).is_unformatted() {
         format(&settings, storage::random_uuid())?;
     }

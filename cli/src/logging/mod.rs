@@ -1,4 +1,4 @@
-//! Sends a node's log to standard output or a file, as plain lines with a time and a level.
+//! Sends a node's log to standard output or a file, as lines with a time and a level, plain or in JSON.
 
 mod rotation;
 
@@ -6,6 +6,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 
+use ottla_cluster::settings::NodeSettings;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::MakeWriter;
@@ -23,18 +24,19 @@ const LIFECYCLE: &str = "ottla_broker::process";
 /// Nor does a level hide the audit trail.
 const AUDIT: &str = "ottla_broker::audit";
 
-pub(crate) fn to_stdout(level: Level) {
-    install(io::stdout, level);
+pub(crate) fn to_stdout(settings: &NodeSettings) {
+    install(io::stdout, settings);
 }
 
-pub(crate) fn to_file(path: &Path, level: Level) -> Result<(), Error> {
+pub(crate) fn to_file(path: &Path, settings: &NodeSettings) -> Result<(), Error> {
     let file = RotatingFile::open(path, MAX_FILE_BYTES, OLDER_FILES)
         .map_err(|cause| Error::LogFile { path: path.to_owned(), cause })?;
-    install(Mutex::new(file), level);
+    install(Mutex::new(file), settings);
     Ok(())
 }
 
-fn install(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, level: Level) {
+fn install(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, settings: &NodeSettings) {
+    let level = settings.log_level;
     let filter = Targets::new()
         .with_default(level)
         .with_targets([LIFECYCLE, AUDIT].map(|target| (target, level.max(Level::INFO))));
@@ -42,5 +44,10 @@ fn install(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, level: L
     // the log is no reason to stop serving.
     let lines =
         tracing_subscriber::fmt::layer().with_writer(writer).with_target(false).log_internal_errors(false);
+    let lines = if settings.logs_json {
+        lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed()
+    } else {
+        lines.boxed()
+    };
     tracing_subscriber::registry().with(lines).with(filter).init();
 }

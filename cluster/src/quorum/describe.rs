@@ -1,4 +1,4 @@
-//! DescribeQuorum, as the leader answers it. An offset there is an index here, and an epoch a term.
+//! The quorum's state, for the metrics and for DescribeQuorum. An offset there is an index here, and an epoch a term.
 
 use std::time::Instant;
 
@@ -15,6 +15,24 @@ use super::{NotActive, Quorum};
 use crate::settings::Address;
 
 const METADATA_TOPIC: &str = "__cluster_metadata";
+
+/// A voter that has been silent for this many election time-outs counts as away.
+const MAX_SILENT_TIMEOUTS: u32 = 3;
+
+pub struct Status {
+    pub leader: Option<NodeId>,
+    pub is_active: bool,
+    pub term: u64,
+    /// Only the leader knows how they fare.
+    pub voters: Vec<VoterStatus>,
+}
+
+pub struct VoterStatus {
+    pub id: NodeId,
+    pub is_in_touch: bool,
+    /// The committed entries that it lacks.
+    pub lag: u64,
+}
 
 impl Execute for DescribeQuorumRequest {
     fn execute(&self, quorum: &mut Quorum, now: Now) -> Result<DescribeQuorumResponse, NotActive> {
@@ -42,6 +60,22 @@ impl Execute for DescribeQuorumRequest {
 impl Quorum {
     pub fn voters(&self) -> Vec<(NodeId, Address)> {
         self.applied.membership().voters().map(|voter| (voter.node(), self.address_of(voter))).collect()
+    }
+
+    pub fn status(&self, now: Instant) -> Status {
+        let max_silence = MAX_SILENT_TIMEOUTS * self.settings.election_timeout;
+        let is_heard = |replica| self.contacts.get(replica).is_some_and(|it| now < it.heard + max_silence);
+        let voters = self.applied.membership().voters().map(|voter| VoterStatus {
+            id: voter.node(),
+            is_in_touch: voter.replica == self.replica() || is_heard(voter.replica),
+            lag: self.applied.image().index().saturating_sub(self.node.matched(voter.node())),
+        });
+        Status {
+            leader: self.leader_id(),
+            is_active: self.is_active(),
+            term: self.node.term(),
+            voters: voters.collect(),
+        }
     }
 
     /// Learners count as observers.

@@ -35,6 +35,7 @@ use ottla_storage::disk::Disk;
 use self::applied::Applied;
 pub use self::command::{CodecError, Command, CommandKind, ForwardedCommand};
 use self::contacts::Contacts;
+pub use self::describe::{Status, VoterStatus};
 use self::elections::Timer;
 pub use self::error::{EntryError, QuorumError};
 pub use self::log::Damage;

@@ -89,6 +89,12 @@ impl Leadership {
         self.epoch
     }
 
+    /// How many records each follower lacks, of those that have fetched in this epoch.
+    pub fn lags(&self, own_end: Offset) -> impl Iterator<Item = (NodeId, i64)> {
+        let heard = self.followers.iter().filter(|follower| follower.progress.end != Offset::NONE);
+        heard.map(move |follower| (follower.id, own_end - follower.progress.end))
+    }
+
     /// Takes in committed metadata, which is also how a leader learns what became of its proposal.
     pub fn update(&mut self, state: &Partition, min_in_sync: usize, brokers: &Brokers) {
         let standing = |id| brokers.get(&id).copied().unwrap_or(Standing { epoch: -1, is_live: false });

@@ -48,6 +48,7 @@ pub struct NodeSettings {
     /// `None` if every client may do everything.
     pub authorizer: Option<Authorizer>,
     pub log_level: tracing::Level,
+    pub logs_json: bool,
     /// Warnings to log at the start.
     pub notices: Vec<String>,
     pub(super) given: Given,
@@ -90,6 +91,7 @@ impl NodeSettings {
             election_timeout: Duration::from_millis(checked(&given, &CONTROLLER_QUORUM_ELECTION_TIMEOUT_MS)),
             authorizer: access::authorizer(&given)?,
             log_level: checked(&given, &OTTLA_LOG_LEVEL),
+            logs_json: given.effective(&OTTLA_LOG_FORMAT) == Some("json"),
             notices,
             given,
         })

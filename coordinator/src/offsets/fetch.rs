@@ -6,7 +6,7 @@ use kafka_protocol::messages::offset_fetch_response::{
     OffsetFetchResponsePartitions, OffsetFetchResponseTopics,
 };
 use ottla_cluster::image::Image;
-use ottla_protocol::Offset;
+use ottla_protocol::{Offset, PartitionId};
 
 use super::{Committed, Offsets};
 use crate::text::to_wire;
@@ -36,6 +36,17 @@ impl Offsets {
             (!topic.partitions.is_empty()).then_some(topic)
         });
         topics.collect()
+    }
+
+    /// Those that point into a partition which exists.
+    pub(crate) fn current(&self, image: &Image) -> impl Iterator<Item = (PartitionId, Offset)> {
+        let topics =
+            self.topics.iter().filter_map(|(name, partitions)| Some((image.topic(name)?.id, partitions)));
+        topics.flat_map(|(topic, partitions)| {
+            let current =
+                partitions.iter().filter(move |(_, it)| it.topic_id == topic && it.offset >= Offset(0));
+            current.map(move |(&index, committed)| (PartitionId { topic, index }, committed.offset))
+        })
     }
 }
 

@@ -7,11 +7,12 @@ use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
-use ottla_protocol::PartitionId;
+use ottla_protocol::{Offset, PartitionId};
 use prost::Message;
 
 use super::{Action, Entry, StoredWindow};
 use crate::batching::{self, Tombstones};
+use crate::progress::{self, Progress};
 use crate::{RecordError, StateRecord, Step};
 
 /// A removal that is too large for one step goes on after this, which lets requests in between.
@@ -78,6 +79,14 @@ impl QueueShard {
         let Tombstones { records, are_all } = orphans.map(|(group, id)| record(group, id, None)).collect();
         self.next_orphan_removal = (!are_all).then(|| step.now.instant + PAUSE);
         self.write(step, records);
+    }
+
+    /// That of the group which follows one by name, or of the first.
+    pub fn progress_after(&self, name: Option<&str>) -> Option<Progress> {
+        let (name, entries) = self.groups.range::<str, _>(progress::after(name)).next()?;
+        let windows = entries.iter().filter_map(|(&id, entry)| Some((id, entry.window.as_ref()?)));
+        let offsets = windows.map(|(id, window)| (id, Offset(window.start), window.settled)).collect();
+        Some(Progress { name: name.as_str().into(), is_share: true, members: None, offsets })
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {

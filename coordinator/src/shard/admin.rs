@@ -7,9 +7,12 @@ use kafka_protocol::messages::describe_groups_response::DescribedGroup;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::{GroupId, ListGroupsRequest};
 use kafka_protocol::protocol::StrBytes;
+use ottla_cluster::image::Image;
 
 use super::GroupShard;
 use super::protocols::Membership;
+use crate::progress::{self, Progress};
+use crate::records::Kind;
 use crate::{Caller, Step};
 
 /// The DescribeGroups version from which a missing group is an error, and not only "Dead".
@@ -39,6 +42,17 @@ impl GroupShard {
         };
         let groups = self.groups.values().map(|group| &group.membership);
         groups.filter(|group| is_wanted(group.names())).map(Membership::listed).collect()
+    }
+
+    /// That of the group which follows one by name, or of the first.
+    pub fn progress_after(&self, name: Option<&str>, image: &Image) -> Option<Progress> {
+        let (name, group) = self.groups.range::<str, _>(progress::after(name)).next()?;
+        Some(Progress {
+            name: name.clone(),
+            is_share: group.membership.kind() == Some(Kind::Share),
+            members: Some(group.membership.member_count()),
+            offsets: group.offsets.current(image).map(|(id, offset)| (id, offset, 0)).collect(),
+        })
     }
 
     /// Deletes an empty group with its offsets.

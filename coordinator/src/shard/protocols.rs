@@ -47,6 +47,13 @@ impl Membership {
         }
     }
 
+    pub(super) fn member_count(&self) -> usize {
+        match self {
+            Self::Classic(group) => group.member_count(),
+            Self::Assigned(group) => group.member_count(),
+        }
+    }
+
     /// Empty, and with nobody about to join.
     pub(super) fn is_abandoned(&self) -> bool {
         match self {

@@ -166,3 +166,24 @@ fn a_log_file_takes_the_log_and_the_reason_for_a_failed_start() {
     assert_mentions(&logged(), &["ERROR", "not formatted"]);
     assert_eq!(process.log(), "");
 }
+
+#[test]
+fn the_log_can_be_json_from_its_first_line_to_its_last() {
+    skip_on_kafka!("the setting is Ottla's");
+    let mut node = Node::running(&[("ottla.log.format", "json"), ("no\"such.setting", "1")]);
+    node.client().new_partition(&[]);
+
+    node.stop();
+
+    let lines: Vec<serde_json::Value> =
+        node.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let has = |level, text| {
+        lines.iter().any(|it| it["level"] == level && it["message"].as_str().unwrap().contains(text))
+    };
+    assert!(
+        has("INFO", "Kafka Server started")
+            && has("WARN", "such.setting")
+            && has("INFO", "audit event=changed")
+    );
+    assert!(lines.iter().all(|line| line["timestamp"].is_string()));
+}

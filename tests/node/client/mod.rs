@@ -11,6 +11,7 @@ mod fetch;
 mod groups;
 mod http;
 mod member;
+mod metrics;
 mod offsets;
 mod produce;
 mod quorum;
@@ -36,7 +37,7 @@ pub(crate) use self::connection::{CLIENT_ID, Client, Pending, decode, framed};
 pub(crate) use self::consumer::{Consumer, ShareConsumer};
 pub(crate) use self::fetch::{FOREVER_MS, Fetched, fetch_request, long_poll};
 pub(crate) use self::groups::commit_request;
-pub(crate) use self::http::{Answer, Http};
+pub(crate) use self::http::{Answer, Http, exchange};
 pub(crate) use self::member::{Member, subscription};
 pub(crate) use self::offsets::{
     EARLIEST, EARLIEST_LOCAL, LATEST, LATEST_TIERED, MAX_TIMESTAMP, list_offsets_request,

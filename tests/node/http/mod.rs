@@ -1,6 +1,12 @@
 //! The HTTP listeners: their ports, guards, logins and limits, the health checks and the metrics.
 
+mod acting;
 mod guards;
+mod health;
+mod lag;
+mod limits;
+mod metrics;
+mod ports;
 
 use crate::client::Answer;
 

@@ -1,6 +1,7 @@
 //! TLS and SASL, on a listener called SECURE beside the plaintext one, and between nodes.
 
 mod certificates;
+mod http;
 mod nodes;
 mod passwords;
 mod provider;

@@ -7,7 +7,7 @@ use super::certificates::*;
 use super::provider::Provider;
 use super::{BEARER_MODULE, SCRAM_MODULE};
 use crate::client::*;
-use crate::fixture::{CLUSTER_ID, Cluster, Node, skip_on_kafka, wait_until};
+use crate::fixture::{AUTHORIZER, CLUSTER_ID, Cluster, HTTP, Node, skip_on_kafka, wait_until};
 
 /// The first of the keys that only nodes speak.
 const RAFT_BATCH: i16 = 10_000;
@@ -176,4 +176,36 @@ fn nodes_log_in_with_tokens_from_a_provider_and_nobody_speaks_as_a_node_without_
     impostor.send_bytes(&framed(&[&RAFT_BATCH.to_be_bytes()[..], &[0; 8]].concat()));
     assert!(impostor.gets_closed());
     cluster[1].wait_for_log("it sent 10000 in place of a login");
+}
+
+#[test]
+fn the_console_acts_at_other_brokers_with_its_visitors_acls_and_not_the_nodes() {
+    skip_on_kafka!("it has no HTTP listener");
+    let root = Identity::self_signed(authority("root"));
+    let mut cluster = locked_down(&["broker,controller", "broker"], &root);
+    (1..=2).for_each(|id| cluster[id].set(&[HTTP, AUTHORIZER, ("super.users", "User:node")]));
+    cluster.start_all();
+    let mut admin = cluster[2].client().under_tls(root.client(None));
+    admin.log_in_scram(SCRAM_512, "node", "node-secret").unwrap();
+    let on_2 = vec![CreatableReplicaAssignment::default().with_broker_ids(vec![2.into()])];
+    let topic =
+        admin.create_topic(creatable("orders", -1, &[]).with_replication_factor(-1).with_assignments(on_2));
+    admin.create_acls(&[
+        allow("ann", May::Write, On::Topic("orders")),
+        allow("bo", May::Describe, On::Topic("orders")),
+    ]);
+    for user in ["ann", "bo"] {
+        admin.alter_user(&[SCRAM_512.upsertion(user, "a-secret")], &[]).unwrap();
+    }
+    let console = |user| cluster[1].http().tls(root.client(None)).basic(user, "a-secret");
+    let record = json!({"topic": "orders", "value": {"encoding": "text", "text": "x".repeat(300_000)}});
+    wait_until("the users", || console("bo").get("/api/session").status == 200);
+
+    let (allowed, denied) =
+        (console("ann").post("/api/records", &record), console("bo").post("/api/records", &record));
+
+    assert_eq!((allowed.status, denied.status), (200, 403), "{allowed:?} {denied:?}");
+    assert_eq!(admin.read_values(&topic.unwrap().partition(0)), ["x".repeat(300_000)]);
+    let lines = cluster[2].wait_for_log("api=Produce");
+    assert!(lines[0].contains(r#"event=denied principal="User:bo""#), "{lines:?}");
 }

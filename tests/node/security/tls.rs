@@ -14,7 +14,7 @@ use crate::fixture::{is_kafka, skip_on_kafka, wait_until};
 
 impl Secured {
     /// It shows a certificate from `root`, and trusts that.
-    fn with_tls(protocol: &str, root: &Identity) -> Self {
+    pub(super) fn with_tls(protocol: &str, root: &Identity) -> Self {
         let mut secured = Self::unformatted(protocol, &[("ssl.truststore.type", "PEM")]);
         secured.set(&[("ssl.truststore.certificates", &root.chain_pem())]);
         root.issue(for_loopback("node"))
@@ -25,7 +25,7 @@ impl Secured {
     }
 
     /// It shows what is in a PKCS12 file.
-    fn with_store(identity: &Identity) -> Self {
+    pub(super) fn with_store(identity: &Identity) -> Self {
         let mut secured = Self::unformatted("SSL", &[("ssl.keystore.password", "store-secret")]);
         let path = secured.node.folder().join("node.p12");
         identity.write_pkcs12(&path, "store-secret");
@@ -43,7 +43,7 @@ impl Secured {
     }
 }
 
-fn root() -> Identity {
+pub(super) fn root() -> Identity {
     Identity::self_signed(authority("root"))
 }
 

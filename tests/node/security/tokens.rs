@@ -14,13 +14,13 @@ use crate::fixture::{Port, is_kafka, skip_on_kafka, wait_until};
 const VALIDATOR: &str = "org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler";
 
 impl Secured {
-    fn with_bearer(options: &str) -> Self {
+    pub(super) fn with_bearer(options: &str) -> Self {
         let jaas = format!("{BEARER_MODULE} {options};");
         let own = [("sasl.enabled.mechanisms", "OAUTHBEARER"), ("oauthbearer.sasl.jaas.config", &jaas)];
         Self::unformatted("SASL_PLAINTEXT", &own)
     }
 
-    fn checking_against(mut self, url: &str) -> Self {
+    pub(super) fn checking_against(mut self, url: &str) -> Self {
         self.set(&[
             ("oauthbearer.sasl.server.callback.handler.class", VALIDATOR),
             ("oauthbearer.sasl.oauthbearer.jwks.endpoint.url", url),

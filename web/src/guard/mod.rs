@@ -25,6 +25,8 @@ pub(crate) enum Audience {
     Browsers,
     /// Once they have logged in they may use any host name: a page under a rebound name has nobody's login.
     Programs,
+    /// Programs that the settings may let in without a login.
+    Scrapers,
 }
 
 pub(crate) struct Guard {
@@ -56,12 +58,22 @@ impl Guard {
         if self.has_tls && !arrival.is_encrypted {
             return Err(Refusal::Unencrypted);
         }
-        if audience == Audience::Browsers || !self.handle.demands_login() {
+        if audience == Audience::Browsers || !self.demands_login(audience) {
             self.hosts.check(request.headers())?;
         }
         origin::check(request.method(), request.headers())?;
-        // Until then it knows neither its users nor their ACLs.
-        if self.handle.health() == Health::Starting { Err(Refusal::Starting) } else { Ok(()) }
+        // While it starts, it knows neither its users nor their ACLs.
+        let can_do_without = audience == Audience::Scrapers && !self.demands_login(audience);
+        if self.handle.health() == Health::Starting && !can_do_without {
+            Err(Refusal::Starting)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn demands_login(&self, audience: Audience) -> bool {
+        let is_public = audience == Audience::Scrapers && self.handle.settings().http.has_public_metrics;
+        self.handle.demands_login() && !is_public
     }
 }
 
@@ -73,7 +85,7 @@ async fn admit(
 ) -> Result<Response, Refusal> {
     guard.check(audience, &request, &arrival)?;
     let (mut head, body) = request.into_parts();
-    let caller = if guard.handle.demands_login() {
+    let caller = if guard.demands_login(audience) {
         login::log_in(&guard.handle, &head.headers, &arrival).await?
     } else {
         Caller::anonymous(arrival.address)

@@ -92,6 +92,11 @@ impl<C: Coordinator> Shard<C> {
         checked.or(Err(ResponseError::CoordinatorNotAvailable))
     }
 
+    /// Looks at the state, committed or not, unless it is loading.
+    pub(crate) fn peek<T>(&self, look: impl FnOnce(&C) -> T) -> Option<T> {
+        if let State::Serving(serving) = &*self.state.lock() { Some(look(&serving.machine)) } else { None }
+    }
+
     /// Takes one step, and returns its result once that is committed.
     pub(crate) async fn ask<T>(
         self: &Arc<Self>,

@@ -28,6 +28,8 @@ settings! {
     /// The least severe messages that the node logs. The lines of a start and a stop always appear.
     OTTLA_LOG_LEVEL = string("ottla.log.level")
         .within(Range::AnyCaseOf(&["error", "warn", "info", "debug", "trace"])).default("info");
+    /// Whether the log has plain lines, or a JSON object on each line.
+    OTTLA_LOG_FORMAT = string("ottla.log.format").one_of(&["text", "json"]).default("text");
 }
 
 settings! {
