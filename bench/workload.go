@@ -34,10 +34,17 @@ var workloads = []workload{
 	sharedQueue,
 	backlogUnderLoad,
 	settlingGroup,
+<<<<<<< Updated upstream
 	dedupSmall,
 	dedupZstd,
 	dedupWindow,
 	dedupFailover,
+=======
+	validateAvro,
+	validateZstd,
+	validateProtobuf,
+	validateJSON,
+>>>>>>> Stashed changes
 }
 
 type workload struct {

@@ -24,6 +24,7 @@ mod schemas;
 mod security;
 mod throttle;
 mod transactions;
+mod validation;
 mod world;
 
 pub use handle::{Caller, Handle, Health, Proof};

@@ -23,5 +23,10 @@
       <artifactId>jackson-databind</artifactId>
       <version>2.21.2</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.avro</groupId>
+      <artifactId>avro</artifactId>
+      <version>1.12.1</version>
+    </dependency>
   </dependencies>
 </project>

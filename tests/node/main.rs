@@ -48,4 +48,5 @@ mod settings;
 mod share_groups;
 mod topics;
 mod transactions;
+mod validation;
 mod versions;

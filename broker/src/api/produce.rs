@@ -20,6 +20,7 @@ use crate::metadata::{TopicKey, View};
 use crate::network::{Hangup, Replies};
 use crate::partition::{Acks, AppendFailure, Commit, TransactionGuard, Written};
 use crate::quota;
+use crate::validation::{Candidate, Rejection};
 use crate::world::{clock, tasks};
 
 const FIRST_WITH_ZSTD: i16 = 7;
@@ -116,6 +117,11 @@ impl Producing<'_> {
         let guard = guard.transpose()?;
         let attempt = topic.settings.dedup.as_ref().and_then(|_| partition.attempt(&records));
         let batch = self.check(records, &topic.settings.produce).await?;
+        if let Some(rules) = topic.settings.validation {
+            let Call { node, peer, .. } = *self.call;
+            let candidate = Candidate { node, peer, topic, partition: partition.name.id, batch: &batch };
+            Box::pin(candidate.validate(rules)).await?;
+        }
         let has_log_append_time = batch.header().has_log_append_time();
         if !partition.directory().take_room(batch.header().size(), self.view.settings.min_free_bytes) {
             return Err(Refusal::DiskFull);
@@ -174,6 +180,8 @@ pub(super) enum Refusal {
     Batch(#[from] BatchError),
     #[error(transparent)]
     Append(#[from] AppendFailure),
+    #[error(transparent)]
+    Schema(#[from] Rejection),
     #[error("Clients cannot write to an internal topic")]
     Internal,
     #[error("A transactional batch must come in a request that names its transactional id")]
@@ -199,6 +207,7 @@ impl Refusal {
         match self {
             Self::Batch(error) => error.code(),
             Self::Append(failure) => failure.code(),
+            Self::Schema(rejection) => rejection.code(),
             Self::Internal => ResponseError::InvalidTopicException,
             Self::NoTransactionalId => ResponseError::TransactionalIdAuthorizationFailed,
             Self::SeveralProducers => ResponseError::InvalidProducerIdMapping,
@@ -210,6 +219,7 @@ impl Refusal {
     fn record_index(&self) -> Option<i32> {
         match self {
             Self::Batch(error) => error.record_index(),
+            Self::Schema(rejection) => rejection.record_index(),
             Self::Append(AppendFailure::Unfit(error)) => error.record_index(),
             _ => None,
         }

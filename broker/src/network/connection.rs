@@ -26,6 +26,7 @@ use crate::queues::Tether;
 use crate::quota::{self, Meter};
 use crate::replication::Feed;
 use crate::security::Gate;
+use crate::validation::Gaps;
 use crate::world::clock;
 use crate::world::net::{Incoming, Outgoing};
 
@@ -45,6 +46,7 @@ pub(crate) struct Peer {
     pub lifeline_of: OnceLock<NodeId>,
     pub meter: Meter,
     pub share_sessions: Tether,
+    pub gaps: Gaps,
     /// The user to whom another broker gives this connection, from its next request on.
     pub successor: OnceLock<Box<Caller>>,
     principal: OnceLock<Principal>,
@@ -61,6 +63,7 @@ impl Peer {
             lifeline_of: OnceLock::new(),
             meter: Meter::default(),
             share_sessions: Tether::default(),
+            gaps: Gaps::default(),
             successor: OnceLock::new(),
             principal: OnceLock::new(),
         }

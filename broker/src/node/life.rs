@@ -242,6 +242,7 @@ fn open(
         login_memory: RequestMemory::new(LOGIN_MEMORY_BYTES),
         reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),
         inflating: Semaphore::new(machine.cores),
+        schema_cache: Default::default(),
         client_warnings: Default::default(),
         audit: Default::default(),
         counters,

@@ -37,6 +37,7 @@ use crate::replication::Replication;
 use crate::schemas::Schemas;
 use crate::security::Security;
 use crate::throttle::LogThrottle;
+use crate::validation;
 use crate::world::{Watch, clock, tasks};
 
 #[derive(Clone, Copy, Default)]
@@ -82,8 +83,9 @@ pub(crate) struct Node {
     pub login_memory: Arc<RequestMemory>,
     /// Bounds the files that replies hold open.
     pub reply_descriptors: Arc<Semaphore>,
-    /// Bounds the decompressions that run off the network threads, and so the memory for their windows.
+    /// Bounds the decompressions and checks that run off the network threads, and so the memory for their windows.
     pub inflating: Semaphore,
+    pub schema_cache: validation::Cache,
     pub client_warnings: LogThrottle,
     pub audit: Audit,
     /// `None` unless the node serves metrics.

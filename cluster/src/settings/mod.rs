@@ -33,6 +33,7 @@ mod table;
 mod tests;
 mod topic;
 mod transactions;
+mod validation;
 
 pub use access::QuotaSettings;
 pub use alter::{AlterError, Operation, Scope, alter};
@@ -54,3 +55,4 @@ pub use security::{Placed, Protocol};
 pub use setting::Kind;
 pub use topic::TopicSettings;
 pub use transactions::TransactionSettings;
+pub use validation::{PartRule, SubjectStrategy, Validation};

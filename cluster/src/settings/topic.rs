@@ -11,6 +11,7 @@ use super::replication::Throttled;
 use super::setting::items;
 use super::table::serving::{OTTLA_BATCH_INFLATED_MAX_BYTES, OTTLA_MAX_PRODUCERS_PER_PARTITION};
 use super::table::topic::*;
+use super::validation::Validation;
 use crate::image::is_internal;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +27,7 @@ pub struct TopicSettings {
     pub flush_interval: Option<Duration>,
     pub unclean_election: bool,
     pub takes_dead_letters: bool,
+    pub validation: Option<Validation>,
 }
 
 impl Layers<'_> {
@@ -72,6 +74,7 @@ impl Layers<'_> {
             flush_interval: view.time_limit(&FLUSH_MS),
             unclean_election: view.flag(&UNCLEAN_ELECTION),
             takes_dead_letters: view.flag(&TAKES_DEAD_LETTERS),
+            validation: Validation::of(view),
         }
     }
 }

@@ -6,6 +6,9 @@ import shutil
 from collections import Counter
 
 import pytest
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroDeserializer
+from confluent_kafka.serialization import MessageField, SerializationContext
 
 from harness.broker import broker_under_test
 from harness.cluster import Cluster
@@ -101,6 +104,34 @@ def test_the_demo_serves_its_charts(node, processes, http):
     )
     wait_until_equal(lambda: ask(http.address, "/listeners/ada"), {"plays": 36})
     assert ask(http.address, "/charts/polka") == []
+
+
+@pytest.mark.own_feature
+def test_with_avro_poison_is_refused_and_confluents_deserializer_reads_the_rest(
+    node, processes, http
+):
+    settings = {"http.port": http.number, "schema.registry.url": node.registry_url}
+    demo = Example(processes, "music-charts", node.address).demo(settings)
+    demo.wait_for(lambda: len(demo.output) >= 2, "its first lines")
+
+    def rock():
+        return [entry["plays"] for entry in ask(http.address, "/charts/rock") or []]
+
+    assert demo.output[0].startswith(
+        "The broker refused a poison record: the value of record 0 of the batch is invalid: "
+        "it does not fit the schema with id 2: at songId"
+    )
+    wait_until_equal(rock, [24, 21])
+    songs, plays = (read_avro(node, topic) for topic in ("songs-avro", "plays-avro"))
+    assert {"title": "Broken Dam", "artist": "Rapids", "genre": "rock"} in songs
+    assert Counter(play["songId"] for play in plays) == {f"song-{n}": 3 * n for n in range(1, 9)}
+
+
+def read_avro(node, topic):
+    deserialize = AvroDeserializer(SchemaRegistryClient({"url": node.registry_url}))
+    context = SerializationContext(topic, MessageField.VALUE)
+    # The probe reads text, and the Avro of these short strings is ASCII throughout.
+    return [deserialize(it.value.encode(), context) for it in Probe(node.address).read(topic)]
 
 
 def test_the_charts_are_exact_after_the_app_and_a_broker_are_killed(cluster, processes, http):

@@ -5,6 +5,16 @@ use super::notation::*;
 use super::refused::NO_REMOTE_STORAGE;
 use crate::settings::setting::{Range, Setting};
 
+const VALIDATION_LEVELS: &[&str] = &["none", "id", "full"];
+const STRATEGIES: &[&str] = &[
+    "TopicNameStrategy",
+    "RecordNameStrategy",
+    "TopicRecordNameStrategy",
+    "io.confluent.kafka.serializers.subject.TopicNameStrategy",
+    "io.confluent.kafka.serializers.subject.RecordNameStrategy",
+    "io.confluent.kafka.serializers.subject.TopicRecordNameStrategy",
+];
+
 settings! {
     ALL:
     CLEANUP_POLICY = overriding(&log::LOG_CLEANUP_POLICY, "cleanup.policy");
@@ -51,6 +61,24 @@ settings! {
     MAX_COMPACTION_LAG_MS = overriding(&log::LOG_CLEANER_MAX_LAG_MS, "max.compaction.lag.ms");
     MIN_CLEANABLE_DIRTY_RATIO =
         overriding(&log::LOG_CLEANER_MIN_CLEANABLE_RATIO, "min.cleanable.dirty.ratio");
+    /// With `id`, a record's value must name a schema that is registered under its subject. With `full`, it must also
+    /// decode against that schema.
+    VALUE_VALIDATION = string("ottla.value.schema.validation").one_of(VALIDATION_LEVELS).default("none");
+    /// How the subject for a value's schema is named. The class's package may be left out.
+    VALUE_STRATEGY = string("ottla.value.subject.name.strategy").one_of(STRATEGIES).default("TopicNameStrategy");
+    /// `true` means `ottla.value.schema.validation=id`, unless that is set too.
+    CONFLUENT_VALUE_VALIDATION = boolean("confluent.value.schema.validation");
+    /// Stands for `ottla.value.subject.name.strategy`, unless that is set too.
+    CONFLUENT_VALUE_STRATEGY = string("confluent.value.subject.name.strategy").one_of(STRATEGIES);
+    /// With `id`, a record's key must name a schema that is registered under its subject. With `full`, it must also
+    /// decode against that schema.
+    KEY_VALIDATION = string("ottla.key.schema.validation").one_of(VALIDATION_LEVELS).default("none");
+    /// How the subject for a key's schema is named. The class's package may be left out.
+    KEY_STRATEGY = string("ottla.key.subject.name.strategy").one_of(STRATEGIES).default("TopicNameStrategy");
+    /// `true` means `ottla.key.schema.validation=id`, unless that is set too.
+    CONFLUENT_KEY_VALIDATION = boolean("confluent.key.schema.validation");
+    /// Stands for `ottla.key.subject.name.strategy`, unless that is set too.
+    CONFLUENT_KEY_STRATEGY = string("confluent.key.subject.name.strategy").one_of(STRATEGIES);
     /// Always false: there is no remote storage.
     REMOTE_STORAGE_ENABLE = boolean("remote.storage.enable")
         .default("false").only(&["false"], NO_REMOTE_STORAGE);

@@ -27,6 +27,7 @@ import org.apache.kafka.clients.consumer.SubscriptionPattern;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.StringDeserializer;
@@ -184,6 +185,10 @@ public final class Driver {
   }
 
   private static void reportAck(RecordMetadata ack, Exception failure) {
+    if (failure instanceof InvalidRecordException) {
+      System.out.println(event("invalid").put("reason", failure.getMessage()));
+      return;
+    }
     if (failure != null) {
       failure.printStackTrace();
       System.exit(1);

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from interface import input_records, report, report_partitions, run, until_input_ends
@@ -89,9 +89,12 @@ def send_input(producer, topic):
 
 
 def report_ack(error, message):
-    if error:
+    if not error:
+        report("acked", partition=message.partition(), offset=message.offset())
+    elif error.code() == KafkaError.INVALID_RECORD:
+        report("invalid", reason=error.str())
+    else:
         raise KafkaException(error)
-    report("acked", partition=message.partition(), offset=message.offset())
 
 
 def report_records(consumer):

@@ -1,9 +1,13 @@
 package ottla.examples.musiccharts;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.Properties;
+import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.InvalidRecordException;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
 /** Sends some made-up songs and plays, and then runs the application. */
@@ -27,6 +31,9 @@ public final class Demo {
     Topics.createMissing(settings);
     sendSongs(settings);
     sendPlays(settings);
+    if (Topics.IS_AVRO) {
+      sendPoison(settings);
+    }
     MusicCharts.start(settings);
     System.out.println("The charts are at http://localhost:" + MusicCharts.HTTP_PORT + "/charts");
   }
@@ -51,6 +58,22 @@ public final class Demo {
           }
         }
       }
+    }
+  }
+
+  /** A play that names the right schema, but has lost its last byte. */
+  private static void sendPoison(Properties settings) throws Exception {
+    var play = Topics.PLAY.serializer().serialize(Topics.PLAYS, new Play(id(1)));
+    var poison = new ProducerRecord<>(Topics.PLAYS, "ada", Arrays.copyOf(play, play.length - 1));
+    try (var producer =
+        new KafkaProducer<>(settings, new StringSerializer(), new ByteArraySerializer())) {
+      producer.send(poison).get();
+      throw new IllegalStateException(Topics.PLAYS + " has taken a poison record");
+    } catch (ExecutionException failure) {
+      if (!(failure.getCause() instanceof InvalidRecordException refusal)) {
+        throw failure;
+      }
+      System.out.println("The broker refused a poison record: " + refusal.getMessage());
     }
   }
 

@@ -29,7 +29,7 @@ final class Json {
     }
   }
 
-  private static <T> T read(byte[] bytes, Class<T> type) {
+  static <T> T read(byte[] bytes, Class<T> type) {
     try {
       return MAPPER.readValue(bytes, type);
     } catch (IOException cause) {

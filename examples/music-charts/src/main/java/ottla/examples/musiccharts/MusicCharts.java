@@ -22,9 +22,12 @@ public final class MusicCharts {
   static Properties settings() {
     var settings = new Properties();
     settings.put("bootstrap.servers", "localhost:9092");
-    settings.put("application.id", "music-charts");
+    settings.put("application.id", "music-charts" + Topics.SUFFIX);
     settings.put("processing.guarantee", "exactly_once_v2");
-    settings.put("deserialization.exception.handler", LogAndContinueExceptionHandler.class);
+    // The broker keeps bad Avro out. A failure to read it is the registry's, and is tried again.
+    if (!Topics.IS_AVRO) {
+      settings.put("deserialization.exception.handler", LogAndContinueExceptionHandler.class);
+    }
     // After a crash, the new process takes its place without waiting for the old one's session.
     settings.put("group.instance.id", "music-charts");
     settings.putAll(System.getProperties());

@@ -1,0 +1,220 @@
+//! What a node remembers of the registry's schemas, so that a batch seldom waits for it.
+//!
+//! Only schemas that exist are kept, so unknown ids crowd out nothing. And what is kept can only let a record
+//! pass: a refusal rests on an answer given after the batch came, so a schema works as soon as it is registered.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ottla_registry::framing::SchemaId;
+use ottla_registry::schema::{Format, Schema, SchemaError};
+use ottla_registry::subjects::Resolved;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::node::Node;
+use crate::schemas;
+use crate::world::{clock, tasks};
+
+/// For this long after a schema's deletion, records may still pass.
+const RECENT: Duration = Duration::from_secs(1);
+/// How long a batch waits to hear whether a schema is still there, before it goes by what is remembered.
+const RENEWAL_PATIENCE: Duration = Duration::from_millis(100);
+/// Short, since all else on the producer's connection waits too, and it retries anyway.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// After a failure the registry is not asked for this long, so that a request of many batches waits only once.
+const PAUSE: Duration = Duration::from_millis(500);
+/// Whatever ids the producers make up, the registry gets no more questions at once from one node.
+const MAX_QUESTIONS: usize = 16;
+/// Of schemas' texts and subjects. Parsed, they take some tens of times as much.
+const MAX_BYTES: usize = 8 << 20;
+const MIN_BYTES_OF_A_SCHEMA: usize = 1 << 10;
+
+pub(crate) struct Cache {
+    state: Mutex<State>,
+    questions: Semaphore,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self { state: Mutex::default(), questions: Semaphore::new(MAX_QUESTIONS) }
+    }
+}
+
+#[derive(Default)]
+struct State {
+    /// With the time from which each counts as recent. Use renews that, so it also orders them for eviction.
+    schemas: BTreeMap<SchemaId, (Instant, Arc<Registered>)>,
+    bytes: usize,
+    /// Until when the registry is not asked, and why.
+    pause: Option<(Instant, Arc<str>)>,
+}
+
+pub(super) struct Answer {
+    pub registered: Option<Arc<Registered>>,
+    /// Whether the registry gave it just now.
+    pub is_current: bool,
+}
+
+pub(super) struct Registered {
+    source: Resolved,
+    parsed: Arc<Result<Schema, SchemaError>>,
+}
+
+impl Registered {
+    pub(super) fn is_under(&self, subject: &str) -> bool {
+        self.source.subjects.binary_search_by(|it| it.as_str().cmp(subject)).is_ok()
+    }
+
+    pub(super) fn schema(&self) -> Result<&Schema, &SchemaError> {
+        (*self.parsed).as_ref()
+    }
+
+    /// JSON is parsed into values, and each may then be tried against much of the schema.
+    pub(super) fn cost_of_a_byte(&self) -> usize {
+        if self.source.format == Format::Json { 8 + self.source.text.len() / 1024 } else { 1 }
+    }
+
+    fn has_definition_of(&self, other: &Resolved) -> bool {
+        let own = &self.source;
+        (own.format, &own.text, &own.references) == (other.format, &other.text, &other.references)
+    }
+
+    fn bytes(&self) -> usize {
+        let Resolved { subjects, text, references, .. } = &self.source;
+        let texts = subjects.iter().chain([text]).chain(references.iter().map(|(_, text)| text));
+        texts.map(String::len).sum::<usize>().max(MIN_BYTES_OF_A_SCHEMA)
+    }
+}
+
+impl Cache {
+    pub(super) fn recent(&self, id: SchemaId, now: Instant) -> Option<Answer> {
+        let state = self.state.lock();
+        let (_, registered) = state.schemas.get(&id).filter(|(since, _)| now < *since + RECENT)?;
+        Some(Answer { registered: Some(registered.clone()), is_current: false })
+    }
+}
+
+impl State {
+    /// What is remembered, and whether it falls to the caller to renew it. Others go on using it meanwhile.
+    fn claim(&mut self, id: SchemaId, now: Instant) -> Option<(Arc<Registered>, bool)> {
+        let (since, registered) = self.schemas.get_mut(&id)?;
+        let is_due = now >= *since + RECENT;
+        if is_due {
+            *since = now;
+        }
+        Some((registered.clone(), is_due))
+    }
+
+    fn store(&mut self, id: SchemaId, registered: Option<Arc<Registered>>, now: Instant) {
+        self.forget(id);
+        let Some(registered) = registered else { return };
+        self.bytes += registered.bytes();
+        while self.bytes > MAX_BYTES
+            && let Some((&oldest, _)) = self.schemas.iter().min_by_key(|(_, (since, _))| since)
+        {
+            self.forget(oldest);
+        }
+        self.schemas.insert(id, (now, registered));
+    }
+
+    fn forget(&mut self, id: SchemaId) {
+        self.bytes -= self.schemas.remove(&id).map_or(0, |(_, registered)| registered.bytes());
+    }
+
+    fn parsed(&self, id: SchemaId, source: &Resolved) -> Option<Arc<Result<Schema, SchemaError>>> {
+        let (_, known) = self.schemas.get(&id).filter(|(_, known)| known.has_definition_of(source))?;
+        Some(known.parsed.clone())
+    }
+}
+
+/// Asks the registry, but makes do with what is remembered if that is slow or down.
+pub(super) async fn get(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<str>> {
+    let claimed = node.schema_cache.state.lock().claim(id, clock::instant());
+    let Some((remembered, is_due)) = claimed else { return ask(node, id).await };
+    if is_due {
+        let node = node.clone();
+        let renewal = tasks::uninterrupted(async move { ask(&node, id).await });
+        if let Some(Ok(answer)) = clock::before(clock::instant() + RENEWAL_PATIENCE, renewal).await {
+            return Ok(answer);
+        }
+    }
+    Ok(Answer { registered: Some(remembered), is_current: false })
+}
+
+/// An error says why the registry cannot be asked now.
+pub(super) async fn ask(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<str>> {
+    let registered = match find(node, id).await? {
+        Some(source) => Some(Arc::new(parse(node, id, source).await)),
+        None => None,
+    };
+    node.schema_cache.state.lock().store(id, registered.clone(), clock::instant());
+    Ok(Answer { registered, is_current: true })
+}
+
+async fn find(node: &Arc<Node>, id: SchemaId) -> Result<Option<Resolved>, Arc<str>> {
+    let (cache, now) = (&node.schema_cache, clock::instant());
+    if let Some((_, cause)) = cache.state.lock().pause.as_ref().filter(|(until, _)| now < *until) {
+        return Err(cause.clone());
+    }
+    let found = clock::before(now + PATIENCE, async {
+        let _turn = cache.questions.acquire().await;
+        schemas::find(node, id).await
+    });
+    let cause: Arc<str> = match found.await {
+        Some(Ok(found)) => return Ok(found),
+        Some(Err(error)) => error.to_string().into(),
+        None => "the leader of _schemas is not answering".into(),
+    };
+    cache.state.lock().pause = Some((clock::instant() + PAUSE, cause.clone()));
+    Err(cause)
+}
+
+async fn parse(node: &Node, id: SchemaId, source: Resolved) -> Registered {
+    let known = |source: &Resolved| node.schema_cache.state.lock().parsed(id, source);
+    if let Some(parsed) = known(&source) {
+        return Registered { source, parsed };
+    }
+    let _turn = node.inflating.acquire().await;
+    // Many producers may have waited here with the same new schema.
+    if let Some(parsed) = known(&source) {
+        return Registered { source, parsed };
+    }
+    let limits = schemas::limits(&node.view().settings);
+    tasks::blocking(move || Registered { parsed: Arc::new(source.parse(&limits)), source }).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn schema_of(bytes: usize) -> Option<Arc<Registered>> {
+        let source =
+            Resolved { subjects: vec![], format: Format::Avro, text: " ".repeat(bytes), references: vec![] };
+        Some(Arc::new(Registered { source, parsed: Arc::new(Err(SchemaError::invalid("blank"))) }))
+    }
+
+    #[test]
+    fn a_full_cache_forgets_the_schemas_that_were_used_longest_ago() {
+        let (mut state, start) = (State::default(), clock::instant());
+        for id in 0..4 {
+            state.store(SchemaId::Id(id), schema_of(MAX_BYTES / 4), start + RECENT * id as u32);
+        }
+        state.claim(SchemaId::Id(0), start + RECENT * 4);
+        state.store(SchemaId::Id(4), schema_of(MAX_BYTES / 2), start + RECENT * 5);
+        state.store(SchemaId::Id(5), None, start + RECENT * 5);
+
+        assert!(state.schemas.keys().copied().eq([0, 3, 4].map(SchemaId::Id)));
+        assert_eq!(state.bytes, MAX_BYTES);
+    }
+
+    #[test]
+    fn only_one_caller_renews_a_schema() {
+        let (mut state, start, id) = (State::default(), clock::instant(), SchemaId::Id(1));
+        state.store(id, schema_of(1), start);
+        let mut is_due = |at| state.claim(id, at).unwrap().1;
+
+        assert_eq!([start, start + RECENT, start + RECENT].map(&mut is_due), [false, true, false]);
+    }
+}
