@@ -63,6 +63,7 @@ impl Log {
             Some(earlier) => (earlier.arrivals.marks().collect(), earlier.sequences),
             None => (self.saved_arrivals().unwrap_or_default(), Default::default()),
         };
+        self.forget_sequences();
         let written = self.segments.iter().map(|segment| segment.extent).filter(|extent| extent.size > 0);
         marks.extend(written.map(|extent| Mark { end: extent.end, by: extent.last_written }));
         let (ids, arrivals) = (Ids::new(Arc::clone(memory)), Arrivals::from_marks(marks));
@@ -76,7 +77,14 @@ impl Log {
     fn end_dedup(&mut self) {
         if self.window.take().is_some() {
             _ = self.folder.remove(ARRIVALS_FILE);
-            // Their sequences have gone on unrecorded, and would now seem to leap. The next snapshot must agree.
+            self.forget_sequences();
+        }
+    }
+
+    /// While duplicates are dropped, producers' sequences go on unrecorded, and would afterwards seem to leap. This is
+    /// done at both ends of that time, since a replica may be down at either.
+    fn forget_sequences(&mut self) {
+        if self.producers.iter().len() > 0 {
             self.producers.expire(Timestamp(i64::MAX));
             self.durable.saved = None;
         }

@@ -22,8 +22,11 @@ def contents(records):
     return sorted((record.key, record.value) for record in records)
 
 
-def test_the_demo_fills_each_feeds_gap_from_the_other(node, processes):
-    demo = Example(processes, "merge-feeds", node.address).demo()
+@pytest.mark.parametrize(
+    "merge", ["streams", pytest.param("broker", marks=pytest.mark.own_feature)]
+)
+def test_the_demo_fills_each_feeds_gap_from_the_other(merge, node, processes):
+    demo = Example(processes, "merge-feeds", node.address).demo({"merge": merge})
     demo.wait_for(lambda: len(demo.output) == 3, "its three lines")
     demo.finish()
 

@@ -4,7 +4,7 @@ use kafka_protocol::ResponseError::InvalidConfig;
 
 use super::*;
 use crate::client::Change::{Delete, Set};
-use crate::fixture::{Node, skip_on_kafka};
+use crate::fixture::{Node, skip_on_kafka, wait_until};
 
 const CONFLICTS: [(&str, &str, &str); 6] = [
     ("cleanup.policy", "compact", "would be compacted"),
@@ -44,6 +44,24 @@ fn a_brokers_defaults_count_and_cannot_be_changed_into_a_conflict() {
         assert_eq!(client.alter(&brokers, &[Set("log.cleanup.policy", "compact")]), Err(InvalidConfig));
         client.alter(&brokers, &[Set("log.retention.ms", "300000")]).unwrap();
     }
+}
+
+#[test]
+fn a_kill_after_it_is_turned_off_brings_back_no_sequence_from_before() {
+    skip_on_kafka!("Kafka has no de-duplication");
+    let mut node = Node::running(&[]);
+    let mut client = node.client();
+    let (partition, producer) = (client.new_partition(&[]), client.new_producer());
+    let topic = Resource::topic(&partition.topic);
+    client.produce(&partition, &events("a").sent_by(producer, 0)).unwrap();
+    client.alter(&topic, &[Set(BY_KEY.0, BY_KEY.1)]).unwrap();
+    client.produce(&partition, &events("b").sent_by(producer, 1)).unwrap();
+    client.alter(&topic, &[Delete(BY_KEY.0)]).unwrap();
+    wait_until("the snapshot", || !node.files(&partition, "state").is_empty());
+
+    node.kill_and_restart();
+
+    assert_eq!(node.client().produce(&partition, &events("c").sent_by(producer, 2)), Ok(2));
 }
 
 #[test]

@@ -45,6 +45,7 @@ pub(crate) struct History {
     pub offsets: Vec<OffsetFact>,
     pub members: MemberFacts,
     pub log_ends: Vec<LogEnd>,
+    pub merged: super::merged::Facts,
     pub queue: super::queue::Facts,
     /// Each partition and offset that DeleteRecords was asked for.
     pub trims: Vec<(i32, i64)>,

@@ -4,6 +4,7 @@
 mod compacted;
 pub(crate) mod durability;
 mod history;
+pub(crate) mod merged;
 mod offsets;
 mod owners;
 pub(crate) mod queue;
@@ -18,7 +19,7 @@ use self::durability::Pardon;
 pub(crate) use self::history::*;
 pub(crate) use self::owners::{Life, Tenure};
 pub(crate) use self::replicas::Replica;
-use crate::cluster::shape::{Shape, TOPIC};
+use crate::cluster::shape::{MERGED_TOPIC, Shape, TOPIC};
 
 /// The error is the first breach, in words.
 pub(crate) type Verdict = Result<(), String>;
@@ -81,6 +82,10 @@ impl Checker {
         self.pardon = Pardon(loss.or(self.pardon.0));
         for partition in stored.iter().filter(|partition| partition.topic == TOPIC) {
             partition.check_records(history, self.pardon).map_err(|breach| partition.named(breach))?;
+        }
+        for partition in stored.iter().filter(|partition| partition.topic == MERGED_TOPIC) {
+            merged::check(&history.merged, partition, self.pardon)
+                .map_err(|breach| partition.named(breach))?;
         }
         offsets::check(&history.offsets, self.pardon)?;
         queue::check(history, stored, self.pardon)?;

@@ -52,6 +52,8 @@ pub(super) struct Client {
     pub name: String,
     pub board: Arc<Board>,
     pub rng: Rng,
+    /// Whose leaders it looks for.
+    pub topic: &'static str,
     /// How long it waits for an answer. The patient ones stay with a deposed leader, and the others resend early.
     pub patience: Duration,
     /// Whether it speaks the transactions of KIP-890.
@@ -74,6 +76,7 @@ impl Client {
             board: board.clone(),
             patience: Duration::from_millis(pick(&mut rng, &[700, 2000, 6000])),
             rng,
+            topic: TOPIC,
             bumps_epochs: false,
             unanswered: 0,
             connections: BTreeMap::new(),
@@ -169,7 +172,7 @@ impl Client {
             let node = self.any_broker();
             let topics = self.metadata(node).await?.topics.into_iter();
             let mut partitions =
-                topics.filter(|it| it.name == Some(topic_name(TOPIC))).flat_map(|it| it.partitions);
+                topics.filter(|it| it.name == Some(topic_name(self.topic))).flat_map(|it| it.partitions);
             let found =
                 partitions.find(|it| it.partition_index == partition && it.leader_epoch >= self.newest_epoch);
             let found = found.ok_or(Trouble::NoLeader)?;

@@ -4,6 +4,7 @@ mod client;
 mod committer;
 mod connection;
 mod consumer;
+mod feed;
 mod member;
 mod operator;
 mod producer;
@@ -23,10 +24,11 @@ pub(crate) use self::operator::Chore;
 pub(crate) use self::survey::{PartitionState, Survey};
 pub(crate) use self::voters::Voters;
 use crate::checker::History;
-use crate::cluster::shape::{Shape, TOPIC};
+use crate::cluster::shape::{MERGED_TOPIC, Shape, TOPIC};
 use crate::world::{Process, Time};
 
 const PRODUCERS_PER_PARTITION: usize = 2;
+const FEEDS: usize = 2;
 const GROUPS: usize = 2;
 const WORKERS_PER_PARTITION: i32 = 2;
 /// No more than the fewest partitions, so that each must get one.
@@ -92,6 +94,10 @@ pub(crate) fn start(process: &Process, board: &Arc<Board>) {
             process.spawn(producer::produce(worker(format!("producer {partition}.{number}")), partition));
         }
         process.spawn(consumer::consume(worker(format!("consumer {partition}")), partition));
+    }
+    process.spawn(operator::create_topic(operator(board), MERGED_TOPIC));
+    for number in 0..FEEDS {
+        process.spawn(feed::feed(worker(format!("feed {number}"))));
     }
     if board.shape.has_transactions {
         transactions::start(process, board);

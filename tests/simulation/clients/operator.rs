@@ -12,11 +12,13 @@ use kafka_protocol::messages::{
 };
 
 use super::client::{Client, Trouble, accepted, topic_name};
-use crate::cluster::shape::TOPIC;
+use crate::cluster::shape::{MERGED_TOPIC, TOPIC};
 use crate::world::tell;
 
 /// Comes and goes, to keep the metadata log and the folders busy.
 const SCRATCH_TOPIC: &str = "scratch";
+/// Ten days: longer than a run, however its clocks jump.
+const WINDOW_MS: u32 = 864_000_000;
 const TIMEOUT_MS: i32 = 5000;
 
 #[derive(Debug)]
@@ -63,16 +65,22 @@ pub(super) async fn carry_out(mut client: Client, chore: Chore) {
 async fn create(client: &mut Client, name: &'static str) -> Result<(), Trouble> {
     let (node, shape) = (client.any_broker(), &client.board.shape);
     let policy = if shape.is_compacted(name) { "compact,delete" } else { "delete" };
-    let settings =
-        [("internal.segment.bytes", shape.segment_bytes.to_string()), ("cleanup.policy", policy.to_owned())];
-    let settings = settings.map(|(name, value)| {
+    let mut settings = vec![
+        ("internal.segment.bytes", shape.segment_bytes.to_string()),
+        ("cleanup.policy", policy.to_owned()),
+    ];
+    if name == MERGED_TOPIC {
+        settings
+            .extend([("ottla.dedup.id", "key".to_owned()), ("ottla.dedup.window.ms", WINDOW_MS.to_string())]);
+    }
+    let settings = settings.into_iter().map(|(name, value)| {
         CreatableTopicConfig::default().with_name(name.into()).with_value(Some(value.into()))
     });
     let topic = CreatableTopic::default()
         .with_name(topic_name(name))
-        .with_num_partitions(shape.partitions)
+        .with_num_partitions(if name == MERGED_TOPIC { 1 } else { shape.partitions })
         .with_replication_factor(shape.replicas as i16)
-        .with_configs(settings.into());
+        .with_configs(settings.collect());
     let request = CreateTopicsRequest::default().with_timeout_ms(TIMEOUT_MS).with_topics(vec![topic]);
     accepted(node, client.call(node, request).await?.topics[0].error_code)
 }

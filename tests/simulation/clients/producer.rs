@@ -13,7 +13,7 @@ use crate::cluster::shape::TOPIC;
 use crate::world::{self, Time, pick, tell};
 
 /// As in Kafka's own producer, and as many as a partition remembers.
-const MAX_IN_FLIGHT: usize = 5;
+pub(super) const MAX_IN_FLIGHT: usize = 5;
 
 struct Batch {
     serials: std::ops::Range<Serial>,
@@ -55,23 +55,27 @@ pub(super) async fn produce(mut client: Client, partition: i32) {
     }
 }
 
+pub(super) async fn new_producer_id(client: &mut Client) -> i64 {
+    loop {
+        let (node, request) =
+            (client.any_broker(), InitProducerIdRequest::default().with_transactional_id(None));
+        let response = client.call(node, request).await;
+        match response.and_then(|it| accepted(node, it.error_code).map(|()| it.producer_id.0)) {
+            Ok(id) => {
+                client.board.history().producer_ids.push(id);
+                return id;
+            }
+            Err(trouble) => client.conclude(Err(trouble)).await,
+        }
+    }
+}
+
 impl Session {
     async fn begin(client: &mut Client) -> Self {
-        loop {
-            let (node, request) =
-                (client.any_broker(), InitProducerIdRequest::default().with_transactional_id(None));
-            let response = client.call(node, request).await;
-            match response.and_then(|it| accepted(node, it.error_code).map(|()| it.producer_id.0)) {
-                Ok(id) => {
-                    client.board.history().producer_ids.push(id);
-                    // Some sequences are about to wrap.
-                    let next_sequence = pick(&mut client.rng, &[0, 0, 0, i32::MAX - 20]);
-                    let unacknowledged = Vec::new();
-                    return Self { id, next_sequence, is_known: false, may_have_gap: false, unacknowledged };
-                }
-                Err(trouble) => client.conclude(Err(trouble)).await,
-            }
-        }
+        let id = new_producer_id(client).await;
+        // Some sequences are about to wrap.
+        let next_sequence = pick(&mut client.rng, &[0, 0, 0, i32::MAX - 20]);
+        Self { id, next_sequence, is_known: false, may_have_gap: false, unacknowledged: Vec::new() }
     }
 
     fn write_batches(&mut self, client: &mut Client, partition: i32) {

@@ -4,8 +4,8 @@ use kafka_protocol::messages::{BrokerId, MetadataResponse};
 
 use super::client::Client;
 use crate::cluster::shape::{
-    DEAD_LETTER_TOPIC, INPUT_TOPIC, OFFSETS_TOPIC, OUTPUT_TOPIC, SHARE_STATE_TOPIC, Shape, TABLE_TOPIC,
-    TOPIC, TRANSACTIONS_TOPIC,
+    DEAD_LETTER_TOPIC, INPUT_TOPIC, MERGED_TOPIC, OFFSETS_TOPIC, OUTPUT_TOPIC, SHARE_STATE_TOPIC, Shape,
+    TABLE_TOPIC, TOPIC, TRANSACTIONS_TOPIC,
 };
 use crate::world::{self, Time};
 
@@ -46,6 +46,7 @@ fn partitions(metadata: &MetadataResponse) -> Vec<PartitionState> {
         TRANSACTIONS_TOPIC,
         SHARE_STATE_TOPIC,
         DEAD_LETTER_TOPIC,
+        MERGED_TOPIC,
     ] {
         let described =
             metadata.topics.iter().filter(|it| it.name.as_ref().is_some_and(|name| name.as_str() == topic));

@@ -19,6 +19,8 @@ pub(crate) const OUTPUT_TOPIC: &str = "receipts";
 /// Compacted. The transactions that write the inputs update keys in its first partition.
 pub(crate) const TABLE_TOPIC: &str = "stock";
 pub(crate) const SHARE_STATE_TOPIC: &str = "__share_group_state";
+/// Drops duplicates by key. Two feeds write the same events to its only partition.
+pub(crate) const MERGED_TOPIC: &str = "merged";
 pub(crate) const DEAD_LETTER_TOPIC: &str = "dlq.events";
 
 /// Kafka's ways to set up a quorum.

@@ -94,8 +94,9 @@ impl Partition {
     fn set_dedup(self: &Arc<Self>, config: Option<&DedupConfig>, shared: &Deduplication) {
         let _presence = self.presence.lock();
         _ = self.inspect(|replica| {
+            let producers = replica.log.producers().count();
             replica.log.set_dedup(config, &shared.memory, clock::wall());
-            if config.is_none() {
+            if replica.log.producers().count() < producers {
                 // A restart must not bring back the producers that the log has just forgotten.
                 replica.flushing.want_snapshot();
                 self.schedule_flushes(replica);

@@ -34,7 +34,7 @@ def send_input(options, *settings):
         done = subprocess.run(command, input=lines, stderr=subprocess.PIPE, check=False)
         sys.stderr.buffer.write(done.stderr)
         done.check_returncode()
-        for partition, offset in re.findall(rb"to partition (\d+) \(offset (\d+)", done.stderr):
+        for partition, offset in re.findall(rb"to partition (\d+) \(offset (-?\d+)", done.stderr):
             report("acked", partition=int(partition), offset=int(offset))
 
 

@@ -14,7 +14,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
-/** Plays two sources that each have an outage, merges them, and prints all three topics. */
+/** Plays two sources that each have an outage, and prints what they send and what is merged. */
 public final class Demo {
   private static final int EVENTS = 20;
 
@@ -25,12 +25,26 @@ public final class Demo {
 
   public static void main(String[] args) throws Exception {
     var settings = MergeFeeds.settings();
-    try (var merger = new MergeFeeds(settings)) {
-      merger.start();
-      print(MergeFeeds.FEED_A, send(settings, MergeFeeds.FEED_A, allExcept(4, 8)));
-      print(MergeFeeds.FEED_B, send(settings, MergeFeeds.FEED_B, allExcept(12, 17)));
-      print(MergeFeeds.MERGED, readMerged(settings));
+    switch (System.getProperty("merge", "streams")) {
+      case "streams" -> {
+        try (var merger = new MergeFeeds(settings)) {
+          merger.start();
+          play(settings, MergeFeeds.FEED_A, MergeFeeds.FEED_B, MergeFeeds.MERGED);
+        }
+      }
+      case "broker" -> {
+        InBroker.createMissingTopic(settings);
+        play(settings, InBroker.EVENTS, InBroker.EVENTS, InBroker.EVENTS);
+      }
+      default -> throw new IllegalArgumentException("Use -Dmerge=streams or -Dmerge=broker");
     }
+  }
+
+  private static void play(Properties settings, String topicA, String topicB, String merged)
+      throws Exception {
+    print("feed-a", send(settings, topicA, allExcept(4, 8)));
+    print("feed-b", send(settings, topicB, allExcept(12, 17)));
+    print("merged", read(settings, merged));
   }
 
   private static List<Integer> allExcept(int first, int last) {
@@ -48,7 +62,7 @@ public final class Demo {
     return events;
   }
 
-  private static List<Integer> readMerged(Properties shared) {
+  private static List<Integer> read(Properties shared, String topic) {
     var settings = new Properties();
     settings.putAll(shared);
     settings.put("isolation.level", "read_committed");
@@ -57,7 +71,7 @@ public final class Demo {
     var text = new StringDeserializer();
     try (var consumer = new KafkaConsumer<>(settings, text, text)) {
       consumer.assign(
-          consumer.partitionsFor(MergeFeeds.MERGED).stream()
+          consumer.partitionsFor(topic).stream()
               .map(each -> new TopicPartition(each.topic(), each.partition()))
               .toList());
       while (events.size() < EVENTS) {
@@ -72,7 +86,7 @@ public final class Demo {
     return events;
   }
 
-  private static void print(String topic, List<Integer> events) {
-    System.out.println(topic + ": " + events);
+  private static void print(String label, List<Integer> events) {
+    System.out.println(label + ": " + events);
   }
 }
