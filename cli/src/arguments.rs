@@ -24,6 +24,14 @@ pub(crate) enum Command {
     Consume(crate::consume::Arguments),
     /// List, describe, move and delete consumer groups and share groups
     Group(crate::group::Arguments),
+    /// Show the brokers and their health, and move replicas between them
+    Cluster(crate::cluster::Arguments),
+    /// List, create and delete ACLs
+    Acl(crate::acl::Arguments),
+    /// List, create, change and delete the users who log in by SCRAM
+    User(crate::user::Arguments),
+    /// Find out why a pipeline produces nothing. Changes nothing, and exits with 2 if it finds something
+    Doctor(crate::doctor::Arguments),
     /// Print a shell's completion script, as in: source <(ottla completions bash)
     Completions { shell: clap_complete::Shell },
 }

@@ -53,6 +53,9 @@ pub(crate) enum Error {
     /// The command has printed its errors itself.
     #[error("the command failed")]
     Reported,
+    /// The command has printed what it found.
+    #[error("the cluster is not healthy")]
+    Unhealthy,
     #[error("{0}")]
     Usage(String),
     #[error("cannot set up threads and signals: {0}. Check the limits on processes and open files")]

@@ -35,6 +35,7 @@ mod limits;
 mod list_offsets;
 mod log_dirs;
 mod metadata;
+mod operating;
 mod produce;
 mod queues;
 mod quotas;

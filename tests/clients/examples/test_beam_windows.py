@@ -1,10 +1,13 @@
 """examples/beam-windows: Beam's KafkaIO, event-time windows, a trigger and committed offsets."""
 
+import json
+import subprocess
 from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
 
+from harness.broker import OTTLA_BIN
 from harness.example import Example
 from harness.records import AN_HOUR_AGO, Record
 from harness.waiting import wait_until_equal
@@ -81,3 +84,37 @@ def test_counts_on_time_and_late_and_commits_its_offsets(node, probe, processes)
     counted = ends(sent)
     pipeline.wait_for(has_committed_those, "its commits")
     assert Counter(probe.committed("beam-windows")) <= ends(sent)
+
+
+def test_the_doctor_names_the_partition_that_stalls_it(node, probe, processes):
+    for topic in ("page-views", "page-counts"):
+        probe.create_topic(topic, PARTITIONS)
+    pipeline = Example(processes, "beam-windows", node.address).start("BeamWindows")
+
+    def view(partition):
+        probe.produce("page-views", [Record("/home", partition=partition, timestamp=FIRST_MINUTE)])
+
+    def has_committed():
+        view(partition=0)
+        return probe.committed("beam-windows")
+
+    def idle_partitions():
+        doctor = [OTTLA_BIN, "doctor", "-b", node.address, "--watch", "1s", "--json"]
+        report = json.loads(subprocess.run(doctor, capture_output=True, check=False).stdout)
+        return [each for each in report["findings"] if each["kind"] == "idle-partition"]
+
+    pipeline.wait_for(has_committed, "its first commit")
+
+    [finding] = idle_partitions()
+    assert finding["severity"] == "problem"
+    assert finding["subject"] == {
+        "topic": "page-views",
+        "partitions": [1],
+        "group": "beam-windows",
+        "broker": None,
+    }
+    assert probe.read("page-counts") == []
+
+    view(partition=1)
+    pipeline.wait_for(lambda: probe.read("page-counts"), "the count that was held back")
+    assert idle_partitions() == []

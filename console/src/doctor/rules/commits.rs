@@ -102,7 +102,7 @@ fn stuck(seen: &Observation, group: &GroupWatch, wait: &Wait, is_certain: bool) 
         remedy: format!(
             "Look in the consumer's log for a record that it fails on, or a call that hangs. `ottla consume {topic} \
              --partition {partition} --offset {} --num 1` shows the first one. To skip it, stop the group and run \
-             `ottla group seek {} --topic {topic} --partition {partition} --to {}`.",
+             `ottla group seek {} --topic {topic}:{partition} --to {}`.",
             wait.offset,
             argument(group.name()),
             wait.offset.saturating_add(1)

@@ -83,7 +83,7 @@ fn single_copy(seen: &Observation, topic: &TopicWatch) -> Option<Finding> {
             count(indexes.len(), "partition")
         ),
         remedy: format!(
-            "Run `ottla cluster rebalance --topic {} --replication-factor {}`. For new topics, set \
+            "Run `ottla cluster rebalance --topic {} --replicas {}`. For new topics, set \
              default.replication.factor.",
             argument(&topic.name),
             brokers.min(3)
