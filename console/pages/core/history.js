@@ -2,6 +2,9 @@
 
 export const KEPT_MS = 15 * 60_000;
 
+/** Where thousands of names have a figure, the history is shorter. */
+const MOST_FIGURES = 500_000;
+
 export class History {
   /** Oldest first. Zeros are left out, since most of 10,000 topics are idle. */
   #samples = [];
@@ -11,7 +14,8 @@ export class History {
     const values = new Map(entries.filter(([, value]) => value > 0));
     const total = [...values.values()].reduce((sum, value) => sum + value, 0);
     this.#samples.push({ at, values, total });
-    while (this.#samples[0].at < at - KEPT_MS) this.#samples.shift();
+    const kept = this.#samples.filter((sample) => sample.at >= at - KEPT_MS);
+    this.#samples = kept.slice(-Math.ceil(MOST_FIGURES / (values.size + 1)));
   }
 
   /** Points for one name, or for the sum of all. */

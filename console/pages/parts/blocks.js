@@ -17,6 +17,9 @@ export function namedHeading(route, summary, ...actions) {
   return h("div", back, heading(visible(route.name), summary, actions));
 }
 
+/** A line of short facts. Those that are false are left out. */
+export const factList = (...facts) => h("span.facts", facts.filter(Boolean).map((fact) => h("span", fact)));
+
 /** `entries` are triples of a path, a title and a function that makes the content. The first is the default. */
 export function tabs(route, entries) {
   const current = entries.find(([path]) => path === route.tab) ?? entries[0];

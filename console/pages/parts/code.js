@@ -5,13 +5,15 @@ import { visible } from "../core/format.js";
 import { layOut } from "../core/json.js";
 import { button } from "./blocks.js";
 
-/** More tokens than this stay uncoloured: an element for each would make the page slow. */
+/** Beyond so many pieces, an element for each would make the page slow, and beyond more, even the lines would. */
 const MOST_COLOURED = 20_000;
+const MOST_LAID_OUT = 100_000;
 const DUMP_WIDTH = 16;
 const CONFIRMATION_MS = 1500;
 
 export function colouredJson(json, { indented }) {
   const pieces = layOut(json, { indented });
+  if (pieces.length > MOST_LAID_OUT) return visible(json);
   if (pieces.length > MOST_COLOURED) return visible(pieces.map(([, text]) => text).join(""));
   return pieces.map(([kind, text]) => (kind === "space" ? text : h(`span.json-${kind}`, visible(text))));
 }

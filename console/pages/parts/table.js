@@ -112,7 +112,7 @@ export class Table {
 }
 
 /** Figures start with the largest. */
-const firstOrder = (column) => ({ column, sign: column.look?.includes("number") ? -1 : 1 });
+const firstOrder = (column) => ({ column, sign: /number/.test(column.look) ? -1 : 1 });
 
 function compare(a, b) {
   return typeof a === "string" ? collator.compare(a, b) : a - b;

@@ -6,7 +6,7 @@ import { Feed } from "../../core/feed.js";
 import { compact, counted, integer, ranges, visible } from "../../core/format.js";
 import { SAMPLE_MS, monitor } from "../../core/monitor.js";
 import { href } from "../../core/router.js";
-import { button, card, muted, namedHeading, opener } from "../../parts/blocks.js";
+import { button, card, factList, muted, namedHeading, opener } from "../../parts/blocks.js";
 import { Chart } from "../../parts/chart.js";
 import { empty, live } from "../../parts/states.js";
 import { Table, numberColumn } from "../../parts/table.js";
@@ -18,7 +18,7 @@ const KINDS = { classic: "Classic protocol", consumer: "Consumer protocol", shar
 export function groupView(route) {
   const { name, signal } = route;
   const feed = new Feed(() => get("group", { name }, signal), SAMPLE_MS).start(signal);
-  const summary = h("span.facts");
+  const summary = h("span");
   const reset = button("again", "Reset offsets", () => openReset(feed));
   reset.hidden = true;
   const lag = new Chart({ title: "Lag in records", hue: "amber", format: compact });
@@ -28,7 +28,7 @@ export function groupView(route) {
   function update(group) {
     const clients = new Map(group.members.map((member) => [member.id, member.client_id]));
     reset.hidden = false;
-    patch(summary, facts(group).map((fact) => h("span", fact)));
+    patch(summary, facts(group));
     partitions.show(group.partitions.map((row) => ({ ...row, client: clients.get(row.member) })));
     members.show(group.members);
   }
@@ -38,26 +38,26 @@ export function groupView(route) {
 }
 
 function facts(group) {
-  return [
+  return factList(
     groupState(group),
     KINDS[group.kind],
     counted(group.members.length, "member"),
-    group.assignor && `Assigned by ${visible(group.assignor)}`,
+    group.members.length > 0 && group.assignor && `Assigned by ${visible(group.assignor)}`,
     `Coordinated by node ${group.coordinator}`,
-  ].filter(Boolean);
+  );
 }
 
 function partitionTable(isQueue) {
   const unread = ({ topic, partition, committed }) => {
     return opener(href("topics", topic, "records", { partition, start: "offset", offset: committed }), topic);
   };
-  const member = { title: "Member", look: "minor bounded", cell: ({ client }) => (client ? visible(client) : muted("–")) };
+  const member = ({ client }) => (client ? visible(client) : muted("–"));
   return new Table({
     label: "Partitions",
     columns: [
-      { title: "Topic", look: "wide", cell: unread, sort: (row) => row.topic },
-      ...(isQueue ? [] : [member]),
-      numberColumn("Partition", (row) => row.partition, String),
+      { title: "Topic", look: "bounded", cell: unread, sort: (row) => row.topic },
+      { title: "Partition", look: isQueue && "wide", cell: (row) => row.partition },
+      ...(isQueue ? [] : [{ title: "Member", look: "minor wide", cell: member }]),
       numberColumn(isQueue ? "Start offset" : "Committed", (row) => row.committed, integer, "minor"),
       numberColumn("End offset", (row) => row.end, integer, "minor"),
       numberColumn("Lag", (row) => row.lag),

@@ -6,7 +6,7 @@ import { fill, h } from "../../core/dom.js";
 import { counted, visible } from "../../core/format.js";
 import { indent } from "../../core/json.js";
 import { href } from "../../core/router.js";
-import { badge, card, namedHeading } from "../../parts/blocks.js";
+import { badge, card, factList, namedHeading } from "../../parts/blocks.js";
 import { colouredJson, copyButton } from "../../parts/code.js";
 import { checkbox } from "../../parts/fields.js";
 import { loaded } from "../../parts/states.js";
@@ -15,14 +15,14 @@ import { formatName } from "../records/payload.js";
 const SIGNS = { same: " ", added: "+", removed: "−" };
 
 export function subjectView({ name, tab, signal, section }) {
-  const summary = h("span.facts");
+  const summary = h("span");
   const fetchVersion = (version) => version && get("subject/version", { name, version }, signal);
 
   function draw({ versions, compatibility }) {
     const chosen = Number(tab) || versions.at(-1);
     const earlier = versions.findLast((version) => version < chosen);
-    const facts = [counted(versions.length, "version"), compatibility && ["Compatibility ", h("code", compatibility)]];
-    fill(summary, facts.filter(Boolean).map((fact) => h("span", fact)));
+    const rule = compatibility && ["Compatibility ", h("code", compatibility)];
+    fill(summary, factList(counted(versions.length, "version"), rule));
     const link = (version) => {
       const attributes = { href: href("schemas", name, String(version)), "aria-current": version === chosen && "page" };
       return h("a", attributes, `Version ${version}`);

@@ -44,7 +44,7 @@ function openCreateTopic() {
   const fields = [
     field("Name", name, "Letters, digits, dots, hyphens and underscores."),
     fieldRow(
-      field("Partitions", partitions, "The most consumers that a group can use."),
+      field("Partitions", partitions, "One for each consumer in a group."),
       field("Replicas", replicas, "At most one on each broker."),
     ),
     fieldRow(field("Retention", retention), field("Clean-up", policy)),

@@ -24,9 +24,9 @@ export function settingsTable(name) {
     sortBy: 2,
     search: { label: "Filter settings", text: (setting) => setting.name },
     columns: [
-      { title: "Setting", cell: (setting) => h("span.mono", setting.name), sort: (setting) => setting.name },
+      { title: "Setting", look: "wrapping", cell: ({ name }) => h("span.mono", name), sort: ({ name }) => name },
       { title: "Value", look: "wide", cell: value },
-      { title: "Set by", cell: source, sort: (setting) => [...SOURCES.keys()].indexOf(setting.source) },
+      { title: "Set by", look: "minor", cell: source, sort: (setting) => [...SOURCES.keys()].indexOf(setting.source) },
     ],
   });
   return loaded(() => get("settings", { name }), (settings) => h("div.card", table.show(settings)));

@@ -5,7 +5,7 @@ import { h, patch } from "../../core/dom.js";
 import { Feed } from "../../core/feed.js";
 import { counted, rate, size } from "../../core/format.js";
 import { SAMPLE_MS, monitor } from "../../core/monitor.js";
-import { button, namedHeading, tabs } from "../../parts/blocks.js";
+import { button, factList, namedHeading, tabs } from "../../parts/blocks.js";
 import { empty, live } from "../../parts/states.js";
 import { groupTable } from "../groups/list.js";
 import { recordBrowser } from "../records/browser.js";
@@ -17,29 +17,30 @@ import { trafficCharts } from "./traffic.js";
 export function topicView(route) {
   const { name, signal } = route;
   const produce = button("plus", "Produce a record", () => openProduce(name), "primary");
+  const summary = h("span");
+  monitor.cluster.watch(({ value }) => {
+    const topic = value?.topics.find((each) => each.name === name);
+    produce.hidden = !topic || topic.internal;
+    patch(summary, topic && facts(topic));
+  }, signal);
   const views = tabs(route, [
     ["records", "Records", () => recordBrowser(route)],
     ["partitions", "Partitions", () => partitions(route)],
     ["readers", "Readers", () => readers(route)],
     ["settings", "Settings", () => settingsTable(name)],
   ]);
-  return [namedHeading(route, summary(name, signal), produce), views];
+  return [namedHeading(route, summary, produce), views];
 }
 
-function summary(name, signal) {
-  const facts = h("span.facts");
-  monitor.cluster.watch(({ value }) => {
-    const topic = value?.topics.find((each) => each.name === name);
-    const texts = topic && [
-      counted(topic.partitions, "partition"),
-      counted(topic.replicas, "replica"),
-      counted(topic.records, "record"),
-      topic.bytes !== null && size(topic.bytes),
-      monitor.recordsIn.latest(name) > 0 && `${rate(monitor.recordsIn.latest(name))} in`,
-    ];
-    patch(facts, texts?.filter(Boolean).map((text) => h("span", text)));
-  }, signal);
-  return facts;
+function facts({ name, partitions, replicas, records, bytes }) {
+  const inflow = monitor.recordsIn.latest(name);
+  return factList(
+    counted(partitions, "partition"),
+    counted(replicas, "replica"),
+    counted(records, "record"),
+    bytes !== null && size(bytes),
+    inflow > 0 && `${rate(inflow)} in`,
+  );
 }
 
 function partitions({ name, signal }) {
