@@ -32,7 +32,8 @@ async function send(url, options) {
   } catch {
     throw new ApiError(0, "The node does not answer. Check that it is running, and that you can reach it.");
   }
-  if (!response.ok) throw new ApiError(response.status, reason(text) || `The node answered ${response.status}.`);
+  if (!response.ok)
+    throw new ApiError(response.status, reason(text) || `The node answered ${response.status}.`);
   return JSON.parse(text);
 }
 

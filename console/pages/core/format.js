@@ -25,7 +25,12 @@ export const byteRate = orUnknown((value) => `${size(value)}/s`);
 export const counted = (count, noun) => `${integer(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
 
 export function duration(ms) {
-  const units = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000], ["second", 1000]];
+  const units = [
+    ["day", 86_400_000],
+    ["hour", 3_600_000],
+    ["minute", 60_000],
+    ["second", 1000],
+  ];
   const [unit, length] = units.find(([, each]) => ms >= each) ?? ["millisecond", 1];
   const count = Math.round((ms / length) * 10) / 10;
   return `${exact.format(count)} ${unit}${count === 1 ? "" : "s"}`;

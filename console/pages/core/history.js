@@ -48,6 +48,9 @@ export class Rates extends History {
     this.#counts.push({ at, byName: new Map(known) });
     if (!earlier || at <= earlier.at) return;
     const growth = (name, count) => Number(BigInt(count) - BigInt(earlier.byName.get(name) ?? count));
-    this.add(at, known.map(([name, count]) => [name, (growth(name, count) * 1000) / (at - earlier.at)]));
+    this.add(
+      at,
+      known.map(([name, count]) => [name, (growth(name, count) * 1000) / (at - earlier.at)]),
+    );
   }
 }

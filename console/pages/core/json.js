@@ -29,4 +29,7 @@ function kind(token, next) {
   return "{}[],:".includes(token) ? "mark" : "literal";
 }
 
-export const indent = (json) => layOut(json, { indented: true }).map(([, text]) => text).join("");
+export const indent = (json) =>
+  layOut(json, { indented: true })
+    .map(([, text]) => text)
+    .join("");

@@ -28,13 +28,22 @@ export const monitor = {
 async function sampleCluster() {
   const cluster = await get("cluster", { sizes: monitor.mayAskSizes });
   const topics = cluster.topics.filter((topic) => !topic.internal);
-  monitor.recordsIn.count(cluster.at, topics.map((topic) => [topic.name, topic.written]));
-  monitor.bytesIn.count(cluster.at, topics.map((topic) => [topic.name, topic.bytes]));
+  monitor.recordsIn.count(
+    cluster.at,
+    topics.map((topic) => [topic.name, topic.written]),
+  );
+  monitor.bytesIn.count(
+    cluster.at,
+    topics.map((topic) => [topic.name, topic.bytes]),
+  );
   return cluster;
 }
 
 async function sampleGroups() {
   const { at, groups } = await get("groups");
-  monitor.lag.add(at, groups.map((group) => [group.name, Number(group.lag)]));
+  monitor.lag.add(
+    at,
+    groups.map((group) => [group.name, Number(group.lag)]),
+  );
   return groups;
 }

@@ -18,20 +18,33 @@ export function namedHeading(route, summary, ...actions) {
 }
 
 /** A line of short facts. Those that are false are left out. */
-export const factList = (...facts) => h("span.facts", facts.filter(Boolean).map((fact) => h("span", fact)));
+export const factList = (...facts) =>
+  h(
+    "span.facts",
+    facts.filter(Boolean).map((fact) => h("span", fact)),
+  );
 
 /** `entries` are triples of a path, a title and a function that makes the content. The first is the default. */
 export function tabs(route, entries) {
   const current = entries.find(([path]) => path === route.tab) ?? entries[0];
   const link = (entry) => {
     const [path, title] = entry;
-    return h("a", { href: href(route.section, route.name, path), "aria-current": entry === current && "page" }, title);
+    return h(
+      "a",
+      { href: href(route.section, route.name, path), "aria-current": entry === current && "page" },
+      title,
+    );
   };
   return [h("nav.tabs", { "aria-label": "Views" }, entries.map(link)), current[2]()];
 }
 
 export function card(title, aside, ...content) {
-  return h("section.card", { "aria-label": title }, h("header", h("h2", title), h("div.aside", aside)), content);
+  return h(
+    "section.card",
+    { "aria-label": title },
+    h("header", h("h2", title), h("div.aside", aside)),
+    content,
+  );
 }
 
 export function figure(label, value, note) {

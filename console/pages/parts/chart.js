@@ -38,7 +38,11 @@ export class Chart {
     patch(this.#value, this.#format(points.at(-1)?.value));
     patch(this.#levels, hasPoints && [top, top / 2, 0].map((level) => h("span", this.#format(level))));
     patch(this.#times, hasPoints && [start, end].map((at) => h("span", clock(at))));
-    fill(this.#lines, svg("path.grid", { d: `M0 0H${SIDE}M0 ${SIDE / 2}H${SIDE}M0 ${SIDE}H${SIDE}` }), shapes(points, this.#scale));
+    fill(
+      this.#lines,
+      svg("path.grid", { d: `M0 0H${SIDE}M0 ${SIDE / 2}H${SIDE}M0 ${SIDE}H${SIDE}` }),
+      shapes(points, this.#scale),
+    );
     if (hasPoints) this.#point(this.#pointedAt);
     else patch(this.#overlay, h("p", excuse));
   }
@@ -68,7 +72,8 @@ export class Chart {
     const { x, y } = this.#scale;
     const distance = (point) => Math.abs(x(point) - (across ?? 1));
     const nearest = this.#points.reduce((best, point) => (distance(point) < distance(best) ? point : best));
-    const reading = across !== undefined && h("output", h("b", this.#format(nearest.value)), clock(nearest.at));
+    const reading =
+      across !== undefined && h("output", h("b", this.#format(nearest.value)), clock(nearest.at));
     const marker = h(x(nearest) > 0.5 ? "div.marker.late" : "div.marker", reading);
     marker.style.left = `${x(nearest) * 100}%`;
     marker.style.top = `${y(nearest) * 100}%`;
@@ -93,7 +98,13 @@ function scale(points, shortestSpanMs) {
   const end = points.at(-1)?.at ?? 0;
   const span = Math.min(Math.max(end - (points[0]?.at ?? 0), shortestSpanMs), KEPT_MS);
   const top = roundUp(Math.max(...points.map((point) => point.value), 2));
-  return { start: end - span, end, top, x: ({ at }) => 1 - (end - at) / span, y: ({ value }) => 1 - value / top };
+  return {
+    start: end - span,
+    end,
+    top,
+    x: ({ at }) => 1 - (end - at) / span,
+    y: ({ value }) => 1 - value / top,
+  };
 }
 
 /** To a number whose half is also round. */

@@ -9,7 +9,8 @@ const TOAST_MS = 5000;
 /** The browser traps the focus, closes on Escape and gives the focus back. */
 export function showModal(dialog, { closesOutside = true } = {}) {
   dialog.addEventListener("close", () => dialog.remove());
-  if (closesOutside) dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
+  if (closesOutside)
+    dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -18,7 +19,12 @@ export function showModal(dialog, { closesOutside = true } = {}) {
 export function openDialog(title, content, { look = "centred", closesOutside } = {}) {
   const id = uniqueId();
   const close = h("button.plain", { "aria-label": "Close", onclick: () => dialog.close() }, icon("close"));
-  const dialog = h(`dialog.${look}`, { "aria-labelledby": id }, h("header", h("h2", { id }, title), close), content);
+  const dialog = h(
+    `dialog.${look}`,
+    { "aria-labelledby": id },
+    h("header", h("h2", { id }, title), close),
+    content,
+  );
   return showModal(dialog, { closesOutside });
 }
 

@@ -38,7 +38,10 @@ export function checkbox(label, attributes) {
 
 export function searchBox(label, attributes) {
   const input = textInput({ type: "search", placeholder: label, "aria-label": label, ...attributes });
-  return { input, element: h("label.search", icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/")) };
+  return {
+    input,
+    element: h("label.search", icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/")),
+  };
 }
 
 /** Hides a field, and takes its input out of the form's checks. */

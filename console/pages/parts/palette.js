@@ -57,10 +57,13 @@ export function openPalette() {
 
 function places(subjects) {
   const place = (name, kind, icon, address) => ({ name, kind, icon, address });
-  const group = (each) => place(each.name, ...(each.kind === "share" ? ["Queue", "queues"] : ["Group", "groups"]), groupHref(each));
+  const group = (each) =>
+    place(each.name, ...(each.kind === "share" ? ["Queue", "queues"] : ["Group", "groups"]), groupHref(each));
   return [
     ...SECTIONS.map((each) => place(each.title, "Section", each.icon, href(each.path))),
-    ...(monitor.cluster.value?.topics ?? []).map(({ name }) => place(name, "Topic", "topics", href("topics", name))),
+    ...(monitor.cluster.value?.topics ?? []).map(({ name }) =>
+      place(name, "Topic", "topics", href("topics", name)),
+    ),
     ...(monitor.groups.value ?? []).map(group),
     ...subjects.map(({ name }) => place(name, "Schema", "schemas", href("schemas", name))),
   ];

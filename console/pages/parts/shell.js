@@ -11,7 +11,9 @@ import { SECTIONS } from "./sections.js";
 import { openShortcuts } from "./shortcuts.js";
 
 export function shell() {
-  const links = SECTIONS.map((each) => h("a", { href: href(each.path) }, icon(each.icon), h("span", each.title)));
+  const links = SECTIONS.map((each) =>
+    h("a", { href: href(each.path) }, icon(each.icon), h("span", each.title)),
+  );
   const main = h("main", { tabindex: -1 });
   const sidebar = h(
     "header.sidebar",
@@ -46,7 +48,8 @@ function footer() {
   };
   // The views report a node that does not answer.
   get("session").then(describe, () => {});
-  const tool = (name, label, onclick) => h("button.plain", { onclick, title: label, "aria-label": label }, icon(name));
+  const tool = (name, label, onclick) =>
+    h("button.plain", { onclick, title: label, "aria-label": label }, icon(name));
   return h(
     "div.sidebar-footer",
     visitor,
@@ -58,7 +61,10 @@ function footer() {
 function connectionNotice() {
   const notice = h("div", { role: "status" });
   monitor.cluster.watch(({ value, error }) => {
-    patch(notice, value && error && h("p.offline", icon("warning"), `These figures are out of date. ${error.message}`));
+    patch(
+      notice,
+      value && error && h("p.offline", icon("warning"), `These figures are out of date. ${error.message}`),
+    );
   });
   return notice;
 }

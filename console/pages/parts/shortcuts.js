@@ -52,6 +52,12 @@ function moveRow(step) {
 }
 
 export function openShortcuts() {
-  const rows = HELP.map(([keys, meaning]) => [h("dt", meaning), h("dd", keys.map((key) => h("kbd", key)))]);
+  const rows = HELP.map(([keys, meaning]) => [
+    h("dt", meaning),
+    h(
+      "dd",
+      keys.map((key) => h("kbd", key)),
+    ),
+  ]);
   openDialog("Keyboard shortcuts", h("div.dialog-body", h("dl.shortcuts", rows)));
 }

@@ -37,7 +37,10 @@ export function loaded(load, draw) {
   const place = h("div.stack");
   const attempt = () => {
     fill(place, loading());
-    load().then((answer) => fill(place, draw(answer)), (error) => fill(place, failure(error, attempt)));
+    load().then(
+      (answer) => fill(place, draw(answer)),
+      (error) => fill(place, failure(error, attempt)),
+    );
   };
   attempt();
   return place;

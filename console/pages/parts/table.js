@@ -88,7 +88,9 @@ export class Table {
   #drawRows(rows) {
     const focused = this.#body.contains(document.activeElement) && document.activeElement;
     rows.forEach((row, index) => {
-      const cells = this.#options.columns.map((column) => h("td", { class: column.look }, [column.cell(row)]));
+      const cells = this.#options.columns.map((column) =>
+        h("td", { class: column.look }, [column.cell(row)]),
+      );
       patch(this.#body.rows[index] ?? this.#body.insertRow(), cells);
     });
     while (this.#body.rows.length > rows.length) this.#body.deleteRow(-1);
@@ -128,5 +130,10 @@ export function followRow(event) {
 
 /** A column of figures. Those that are not known sort last. */
 export function numberColumn(title, value, format = integer, look = "") {
-  return { title, look: `number ${look}`, cell: (row) => format(value(row)), sort: (row) => Number(value(row) ?? -1) };
+  return {
+    title,
+    look: `number ${look}`,
+    cell: (row) => format(value(row)),
+    sort: (row) => Number(value(row) ?? -1),
+  };
 }

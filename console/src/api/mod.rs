@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use self::exact::Exact;
 use self::failure::Failure;
 use crate::Visitor;
+use crate::doctor::{self, Report};
 
 /// What a page asks for every few seconds is not worth waiting long for.
 const LIVE_PATIENCE: Duration = Duration::from_secs(3);
@@ -32,6 +33,7 @@ pub(crate) fn router() -> Router {
     Router::new()
         .route("/session", get(session))
         .route("/cluster", get(cluster::sample))
+        .route("/findings", get(findings))
         .route("/topics", post(topics::create))
         .route("/partitions", get(topics::partitions))
         .route("/settings", get(topics::settings))
@@ -61,6 +63,10 @@ struct Session {
 
 async fn session(Extension(visitor): Extension<Visitor>) -> Exact<Session> {
     Exact(Session { user: visitor.name, version: env!("CARGO_PKG_VERSION") })
+}
+
+async fn findings(Extension(visitor): Extension<Visitor>) -> Answer<Report> {
+    Ok(Exact(doctor::examine(&visitor.client, doctor::Options::default()).await?))
 }
 
 impl Visitor {

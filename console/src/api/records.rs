@@ -6,7 +6,7 @@ use axum::extract::Query;
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use ottla_client::{At, Client, Isolation, ReadOptions, Record, Topic, TopicPartition};
+use ottla_client::{At, Client, Isolation, Position, ReadOptions, Record, Topic, TopicPartition};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::led_partitions;
@@ -155,10 +155,9 @@ pub(super) async fn download(
 
 async fn fetch(client: &Client, Place { topic, partition, offset }: Place) -> Result<Record, Failure> {
     let partition = TopicPartition::new(&topic, partition);
-    let end =
-        offsets(client, std::slice::from_ref(&partition), At::End).await?.into_values().flatten().next();
-    // Without an end, the read itself says what is wrong.
-    if offset >= 0 && offset < end.unwrap_or(i64::MAX) {
+    let ends =
+        client.resolve(std::slice::from_ref(&partition), Position::End, Isolation::Uncommitted).await?;
+    if ends.values().any(|end| (0..*end).contains(&offset)) {
         let mut reader = client.reader(ReadOptions::default());
         reader.assign(partition, offset, Some(offset + 1));
         while !reader.is_done() {

@@ -1,9 +1,10 @@
 //! Merges partitions by time into one page of rows, for a bounded time, and says where to go on from.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use ottla_client::{At, Client, Isolation, ReadOptions, Result};
+use ottla_client::{At, Client, Isolation, ReadOptions, Reader, Record, Result};
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
@@ -11,6 +12,8 @@ use super::lane::{Lane, Order, PAGE_ROWS, Span, Window};
 use super::lens::{Lens, Row};
 
 const SCAN_TIME: Duration = Duration::from_secs(2);
+/// A scan that has got nowhere has this much longer, or asking again might never help.
+const GRACE_TIME: Duration = Duration::from_secs(10);
 /// How long a scan may keep its thread from other requests, health checks among them.
 const TURN_TIME: Duration = Duration::from_millis(5);
 /// How many partitions are merged at a time. Each costs at least the read of a batch.
@@ -69,6 +72,9 @@ fn rank(timestamp: Option<i64>, order: Order) -> i64 {
     if order == Order::OldestFirst { time } else { time.saturating_neg() }
 }
 
+/// The windows that are being read, by partition, each with the index of its lane.
+type Windows = BTreeMap<i32, (usize, Window)>;
+
 struct Scan<'a> {
     client: &'a Client,
     isolation: Isolation,
@@ -84,44 +90,54 @@ impl Scan<'_> {
         self.lanes.iter().enumerate().filter(|(_, lane)| !lane.is_done()).take(MOST_LANES)
     }
 
-    /// A scan that has got nowhere has a while longer, or asking again might never help.
     fn is_overdue(&self) -> bool {
         let has_advanced =
             || self.lanes.iter().any(|lane| lane.offsets_passed() > 0 || lane.peek().is_some());
         let now = Instant::now();
-        now >= self.deadline && (now >= self.deadline + 5 * SCAN_TIME || has_advanced())
+        now >= self.deadline && (now >= self.deadline + GRACE_TIME || has_advanced())
     }
 
     async fn read_dry_lanes(&mut self) -> Result<()> {
         let dry = self.open_lanes().filter(|(_, lane)| lane.is_dry());
-        let mut windows: BTreeMap<i32, (usize, Window)> =
+        let mut windows: Windows =
             dry.map(|(index, lane)| (lane.partition.partition, (index, lane.next_window()))).collect();
         let mut reader = self.client.reader(self.options(windows.len()));
         for (index, Window { offsets, .. }) in windows.values() {
             reader.assign(self.lanes[*index].partition.clone(), offsets.start, Some(offsets.end));
         }
         while !windows.is_empty() && !self.is_overdue() {
-            let mut turn = Instant::now();
-            for record in reader.poll().await? {
-                if let Some((_, window)) = windows.get_mut(&record.partition) {
-                    window.add(self.lens.row(&record).await);
-                }
-                if turn.elapsed() >= TURN_TIME {
-                    if self.is_overdue() {
-                        return Ok(());
-                    }
-                    tokio::task::yield_now().await;
-                    turn = Instant::now();
-                }
-            }
-            let is_read = |_: &i32, (index, window): &mut (usize, Window)| {
-                reader.position(&self.lanes[*index].partition).is_none_or(|at| at >= window.offsets.end)
-            };
-            for (_, (index, window)) in windows.extract_if(.., is_read).collect::<Vec<_>>() {
-                self.lanes[index].accept(window);
+            if self.sift(reader.poll().await?, &mut windows).await.is_continue() {
+                self.accept_whole(&mut windows, &reader);
             }
         }
         Ok(())
+    }
+
+    /// Breaks off when the time is up. The reader has then passed records that no window has had.
+    async fn sift(&self, records: Vec<Record>, windows: &mut Windows) -> ControlFlow<()> {
+        let mut turn = Instant::now();
+        for record in records {
+            if turn.elapsed() >= TURN_TIME {
+                if self.is_overdue() {
+                    return ControlFlow::Break(());
+                }
+                tokio::task::yield_now().await;
+                turn = Instant::now();
+            }
+            if let Some((_, window)) = windows.get_mut(&record.partition) {
+                window.add(self.lens.row(&record).await);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn accept_whole(&mut self, windows: &mut Windows, reader: &Reader) {
+        let is_whole = |_: &i32, (index, window): &mut (usize, Window)| {
+            reader.position(&self.lanes[*index].partition).is_some_and(|at| at >= window.offsets.end)
+        };
+        for (_, (index, window)) in windows.extract_if(.., is_whole).collect::<Vec<_>>() {
+            self.lanes[index].accept(window);
+        }
     }
 
     fn options(&self, partitions: usize) -> ReadOptions {

@@ -138,7 +138,9 @@ def test_the_browser_is_told_to_make_no_markup_from_strings(visit, node):
     console = visit(node)
     assert "frame-ancestors 'none'" in console.open("queues").headers["content-security-policy"]
 
-    attempt = "() => { try { document.body.innerHTML = '<b>' } catch (error) { return error.name } }"
+    attempt = (
+        "() => { try { document.body.innerHTML = '<b>' } catch (error) { return error.name } }"
+    )
 
     assert console.page.evaluate(attempt) == "TypeError"
     console.mishaps.clear()

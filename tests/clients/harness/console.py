@@ -1,4 +1,4 @@
-"""The web console in a browser's tab, found by the roles and labels that a screen reader goes by."""
+"""The web console in a browser's tab. Its parts are found by their roles and labels."""
 
 from urllib.parse import quote
 
@@ -7,7 +7,7 @@ from harness.waiting import wait_until_equal
 
 
 class Console:
-    """`mishaps` gathers uncaught errors, breaches of the content policy and requests to elsewhere."""
+    """`mishaps` are uncaught errors, breaches of the content policy and requests to elsewhere."""
 
     def __init__(self, page, url):
         self.page = page

@@ -33,7 +33,11 @@ export function groupView(route) {
     members.show(group.members);
   }
 
-  const content = [lag.element, card("Partitions", null, partitions.element), card("Members", null, members.element)];
+  const content = [
+    lag.element,
+    card("Partitions", null, partitions.element),
+    card("Members", null, members.element),
+  ];
   return [namedHeading(route, summary, reset), live(feed, signal, content, update)];
 }
 
@@ -62,7 +66,8 @@ function partitionTable(isQueue) {
       numberColumn("End offset", (row) => row.end, integer, "minor"),
       numberColumn("Lag", (row) => row.lag),
     ],
-    empty: () => empty("topics", "No offsets yet", "Partitions appear here once they are assigned or have an offset."),
+    empty: () =>
+      empty("topics", "No offsets yet", "Partitions appear here once they are assigned or have an offset."),
   });
 }
 
@@ -70,17 +75,29 @@ function memberTable() {
   return new Table({
     label: "Members",
     columns: [
-      { title: "Client", look: "bounded", cell: (member) => visible(member.client_id), sort: (member) => member.client_id },
+      {
+        title: "Client",
+        look: "bounded",
+        cell: (member) => visible(member.client_id),
+        sort: (member) => member.client_id,
+      },
       { title: "Host", look: "minor", cell: (member) => h("span.mono", member.host.replace(/^\//, "")) },
       { title: "Assignment", look: "wide", cell: assignment },
-      { title: "Member id", look: "minor bounded", cell: ({ id }) => h("span.mono.muted", { title: id }, visible(id)) },
+      {
+        title: "Member id",
+        look: "minor bounded",
+        cell: ({ id }) => h("span.mono.muted", { title: id }, visible(id)),
+      },
     ],
-    empty: () => empty("groups", "No members", "Nobody is reading as this group now, so its offsets can be reset."),
+    empty: () =>
+      empty("groups", "No members", "Nobody is reading as this group now, so its offsets can be reset."),
   });
 }
 
 function assignment(member) {
   const byTopic = [...Map.groupBy(member.assignment, (each) => each.topic)];
-  const text = byTopic.map(([topic, all]) => `${topic} ${ranges(all.map((each) => each.partition))}`).join("; ");
+  const text = byTopic
+    .map(([topic, all]) => `${topic} ${ranges(all.map((each) => each.partition))}`)
+    .join("; ");
   return text ? h("span", { title: text }, visible(text)) : muted("Nothing");
 }

@@ -14,12 +14,14 @@ const SECTIONS = {
   groups: {
     title: "Groups",
     noun: "Group",
-    advice: "Consumers with the same group id share a topic's partitions. Try `ottla consume TOPIC --group trial`.",
+    advice:
+      "Consumers with the same group id share a topic's partitions. Try `ottla consume TOPIC --group trial`.",
   },
   queues: {
     title: "Queues",
     noun: "Queue",
-    advice: "A queue is a share group: its members compete for records and acknowledge each. Start a `KafkaShareConsumer` to make one.",
+    advice:
+      "A queue is a share group: its members compete for records and acknowledge each. Start a `KafkaShareConsumer` to make one.",
   },
 };
 
@@ -42,9 +44,17 @@ export function groupTable(label, noun, whenEmpty) {
   return new Table({
     label,
     empty: whenEmpty,
-    search: { label: `Filter ${label.toLowerCase()}`, text: (group) => [group.name, ...group.topics].join("\n") },
+    search: {
+      label: `Filter ${label.toLowerCase()}`,
+      text: (group) => [group.name, ...group.topics].join("\n"),
+    },
     columns: [
-      { title: noun, look: "wide", cell: (group) => opener(groupHref(group), group.name), sort: (group) => group.name },
+      {
+        title: noun,
+        look: "wide",
+        cell: (group) => opener(groupHref(group), group.name),
+        sort: (group) => group.name,
+      },
       { title: "State", cell: groupState, sort: (group) => group.state },
       { title: "Topics", look: "minor bounded", cell: topics },
       numberColumn("Members", (group) => group.members, integer, "minor"),
@@ -60,7 +70,9 @@ export function groupState({ state }) {
 }
 
 function topics(group) {
-  const links = group.topics.slice(0, TOPICS_SHOWN).map((name, index) => [index > 0 && ", ", topicLink(name)]);
+  const links = group.topics
+    .slice(0, TOPICS_SHOWN)
+    .map((name, index) => [index > 0 && ", ", topicLink(name)]);
   const rest = group.topics.length - links.length;
   return links.length === 0 ? muted("–") : [links, rest > 0 && muted(` and ${integer(rest)} more`)];
 }

@@ -9,7 +9,12 @@ import { digitsInput, field, fieldRow, select, showField, timeInput } from "../.
 import { notice } from "../../parts/states.js";
 import { Table, numberColumn } from "../../parts/table.js";
 
-const TARGETS = [["start", "The start"], ["end", "The end"], ["time", "A time"], ["offset", "An offset"]];
+const TARGETS = [
+  ["start", "The start"],
+  ["end", "The end"],
+  ["time", "A time"],
+  ["offset", "An offset"],
+];
 const HOUR_MS = 3_600_000;
 
 /** `feed` gives the group. */
@@ -28,7 +33,11 @@ export function openReset(feed) {
 
   async function submit() {
     const exact = { time: { time: new Date(time.value).getTime() }, offset: { offset: offset.value } };
-    const request = { group: group.name, topic: topic.value || null, to: exact[target.value] ?? target.value };
+    const request = {
+      group: group.name,
+      topic: topic.value || null,
+      to: exact[target.value] ?? target.value,
+    };
     const plan = await post("group/plan", request);
     return () => confirmPlan(plan, feed);
   }

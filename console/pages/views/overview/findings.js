@@ -13,15 +13,27 @@ const PAUSE_MS = 20_000;
 const MOST_SHOWN = 20;
 
 /** It outlives the view, since an examination takes seconds. */
-const reports = new Feed(async (signal) => ({ ...(await get("findings", {}, signal)), at: Date.now() }), PAUSE_MS);
+const reports = new Feed(
+  async (signal) => ({ ...(await get("findings", {}, signal)), at: Date.now() }),
+  PAUSE_MS,
+);
 
 export function findingsCard(signal) {
   const [checked, body] = [h("span"), h("div.findings")];
   reports.start(signal).watch(({ value: report, error }) => {
     patch(checked, report && `Examined at ${clock(report.at)}`);
-    if (error) fill(body, failure(error, () => reports.refresh()));
-    else if (report) redraw(body, [verdict(report), report.findings.slice(0, MOST_SHOWN).map(finding), gaps(report)]);
-    else fill(body, line(h("span.spinner"), "Examining the cluster", "The doctor watches for about 10 seconds."));
+    if (error)
+      fill(
+        body,
+        failure(error, () => reports.refresh()),
+      );
+    else if (report)
+      redraw(body, [verdict(report), report.findings.slice(0, MOST_SHOWN).map(finding), gaps(report)]);
+    else
+      fill(
+        body,
+        line(h("span.spinner"), "Examining the cluster", "The doctor watches for about 10 seconds."),
+      );
   }, signal);
   return card("Doctor", checked, body);
 }
@@ -29,12 +41,17 @@ export function findingsCard(signal) {
 /** What the visitor has unfolded stays so. */
 function redraw(body, content) {
   const all = () => [...body.querySelectorAll("details")];
-  const open = new Set(all().filter((each) => each.open).map((each) => each.dataset.key));
+  const open = new Set(
+    all()
+      .filter((each) => each.open)
+      .map((each) => each.dataset.key),
+  );
   fill(body, content);
   for (const each of all()) each.open = open.has(each.dataset.key);
 }
 
-const line = (mark, title, text) => h("div.verdict", mark, h("p", h("strong", title), h("span.muted", prose(text))));
+const line = (mark, title, text) =>
+  h("div.verdict", mark, h("p", h("strong", title), h("span.muted", prose(text))));
 
 function verdict({ findings, examined, not_examined }) {
   if (findings.length > MOST_SHOWN) {
@@ -68,8 +85,16 @@ function gaps({ undecided, not_examined }) {
     h(
       "details.finding",
       { "data-key": title },
-      h("summary", badge("neutral", "Note"), h("span.muted", `${title}: ${integer(notes.length)}`), icon("right")),
-      h("ul", notes.slice(0, MOST_SHOWN).map((note) => h("li", prose(visible(note))))),
+      h(
+        "summary",
+        badge("neutral", "Note"),
+        h("span.muted", `${title}: ${integer(notes.length)}`),
+        icon("right"),
+      ),
+      h(
+        "ul",
+        notes.slice(0, MOST_SHOWN).map((note) => h("li", prose(visible(note)))),
+      ),
     );
   return [list("Too early to tell", undecided), list("Not examined", not_examined)];
 }

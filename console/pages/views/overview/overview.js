@@ -46,7 +46,14 @@ function clusterFigures({ brokers, topics }, own) {
   const queues = groups?.filter((group) => group.kind === "share").length;
   return [
     figure("Brokers", integer(brokers.length), replication(topics)),
-    figure("Topics", integer(own.length), counted(sum(own, (topic) => topic.partitions), "partition")),
+    figure(
+      "Topics",
+      integer(own.length),
+      counted(
+        sum(own, (topic) => topic.partitions),
+        "partition",
+      ),
+    ),
     figure("Groups", integer(groups && groups.length - queues), groups && `and ${counted(queues, "queue")}`),
     figure("Records", compact(sum(own, (topic) => topic.records)), "within retention"),
     figure("On disk", size(sum(brokers, (broker) => broker.bytes)), "in all replicas"),
@@ -57,7 +64,9 @@ function replication(topics) {
   const offline = sum(topics, (topic) => topic.offline);
   const behind = sum(topics, (topic) => topic.under_replicated);
   if (offline > 0) return status("bad", `${counted(offline, "partition")} offline`);
-  return behind > 0 ? status("warn", `${integer(behind)} under-replicated`) : status("good", "Replicas in sync");
+  return behind > 0
+    ? status("warn", `${integer(behind)} under-replicated`)
+    : status("good", "Replicas in sync");
 }
 
 function lagChart(signal) {
@@ -75,7 +84,8 @@ function busiestTopics() {
       { title: "Trend", cell: ({ name }) => sparkline(monitor.recordsIn, name, "teal") },
       numberColumn("Records in", ({ name }) => monitor.recordsIn.latest(name), rate),
     ],
-    empty: () => empty("topics", "No topics yet", "Create one, or let a producer do it.", createTopicButton()),
+    empty: () =>
+      empty("topics", "No topics yet", "Create one, or let a producer do it.", createTopicButton()),
   });
 }
 

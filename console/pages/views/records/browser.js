@@ -30,7 +30,11 @@ class Browser {
   constructor(route) {
     this.#route = route;
     this.#list = new RecordList(route.name);
-    const reload = h("button", { type: "button", title: "Reload", "aria-label": "Reload", onclick: () => this.#begin() }, icon("again"));
+    const reload = h(
+      "button",
+      { type: "button", title: "Reload", "aria-label": "Reload", onclick: () => this.#begin() },
+      icon("again"),
+    );
     this.#form = new SearchForm(route, () => this.#begin(), reload, this.#tailButton);
     this.element = h("div.card", this.#form.element, this.#list.element, this.#state, this.#footer);
     route.signal.addEventListener("abort", () => this.#search.stop.abort());
@@ -74,12 +78,17 @@ class Browser {
     search.isLoading = true;
     fill(this.#more, "Reading…");
     const place = last && (query.newest_first ? { until: last.cursor } : { from: { offsets: last.cursor } });
-    const [{ value: page, reason }] = await Promise.allSettled([post("records/scan", { ...query, ...place }, stop.signal)]);
+    const [{ value: page, reason }] = await Promise.allSettled([
+      post("records/scan", { ...query, ...place }, stop.signal),
+    ]);
     search.isLoading = false;
     if (stop.signal.aborted) return;
     if (reason) {
       this.#footer.hidden = true;
-      fill(this.#state, failure(reason, () => this.#loadPage()));
+      fill(
+        this.#state,
+        failure(reason, () => this.#loadPage()),
+      );
       return;
     }
     search.last = page;
@@ -102,7 +111,10 @@ class Browser {
   #tail() {
     const { query, stop } = this.#search;
     let [ends, hasSkipped] = [undefined, false];
-    const feed = new Feed(() => post("records/scan", { ...query, from: ends ? { offsets: ends } : "start" }, stop.signal), TAIL_MS);
+    const feed = new Feed(
+      () => post("records/scan", { ...query, from: ends ? { offsets: ends } : "start" }, stop.signal),
+      TAIL_MS,
+    );
     feed.start(stop.signal).watch(({ value: page, error }) => {
       if (error) fill(this.#state, notice("bad", error.message));
       if (error || !page) return;
@@ -111,7 +123,13 @@ class Browser {
       ends = { ...ends, ...page.ends };
       const waiting = empty("play", "Waiting for records", "They appear here as they are written.");
       fill(this.#state, unreachable(page), this.#list.length === 0 && waiting);
-      fill(this.#progress, status("good", hasSkipped ? "Live. Records arrive faster than they can be shown, so some are left out." : "Live"));
+      fill(
+        this.#progress,
+        status(
+          "good",
+          hasSkipped ? "Live. Records arrive faster than they can be shown, so some are left out." : "Live",
+        ),
+      );
       this.#more.hidden = true;
       this.#footer.hidden = false;
     }, stop.signal);
@@ -119,12 +137,25 @@ class Browser {
 }
 
 function unreachable({ unreachable: count }) {
-  return count > 0 && notice("warn", `${counted(count, "partition")} cannot be reached, so records may be missing.`);
+  return (
+    count > 0 &&
+    notice("warn", `${counted(count, "partition")} cannot be reached, so records may be missing.`)
+  );
 }
 
 function nothingFound({ filter, from }, { is_done }) {
-  if (!is_done) return empty("search", "Nothing so far", "Each search reads a bounded part of the topic. You can go on from here.");
-  if (filter) return empty("search", "No record matches", "The filter looks for its text in keys, values and headers, in any case.");
+  if (!is_done)
+    return empty(
+      "search",
+      "Nothing so far",
+      "Each search reads a bounded part of the topic. You can go on from here.",
+    );
+  if (filter)
+    return empty(
+      "search",
+      "No record matches",
+      "The filter looks for its text in keys, values and headers, in any case.",
+    );
   if (from !== "start") return empty("search", "No records from there on", "Choose an earlier start.");
   return empty("topics", "No records yet", "Produce one, or press Tail to watch them arrive.");
 }

@@ -23,14 +23,26 @@ export function openRecord(place) {
     part("Value", record.value, { ...place, part: "value" }),
     headers(record),
   ];
-  openDialog("Record", h("div.dialog-body", loaded(() => get("record", place), draw)), { look: "drawer" });
+  openDialog(
+    "Record",
+    h(
+      "div.dialog-body",
+      loaded(() => get("record", place), draw),
+    ),
+    { look: "drawer" },
+  );
 }
 
 function part(title, payload, place) {
   const schema = payload?.schema;
   const tools = payload?.size > 0 && [
     !payload.is_cut && copyButton(payload.text),
-    h("a.button.small", { href: apiUrl("record/bytes", place), download: true }, icon("download"), "Download"),
+    h(
+      "a.button.small",
+      { href: apiUrl("record/bytes", place), download: true },
+      icon("download"),
+      "Download",
+    ),
   ];
   const about = [
     payload && h("span.muted", size(payload.size)),
@@ -49,7 +61,10 @@ function part(title, payload, place) {
 function headers({ headers, header_count }) {
   if (header_count === 0) return null;
   const shown = headers.length < header_count ? `The first ${headers.length} of ` : "";
-  const rows = headers.map(({ name, value }) => [h("dt", visible(name)), h("dd", preview(value), value?.is_cut && "…")]);
+  const rows = headers.map(({ name, value }) => [
+    h("dt", visible(name)),
+    h("dd", preview(value), value?.is_cut && "…"),
+  ]);
   const title = h("header", h("h3", "Headers"), h("span.muted", shown, integer(header_count)));
   return h("section.part", { "aria-label": "Headers" }, title, h("dl.headers.mono", rows));
 }

@@ -8,7 +8,14 @@ import { preview } from "./payload.js";
 
 /** Rows beyond these drop off the far end. */
 const MOST_ROWS = 500;
-const HEADERS = [["Time", "minor"], ["Partition", "number minor"], ["Offset", "number"], ["Key"], ["Value", "wide"], ["Size", "number minor"]];
+const HEADERS = [
+  ["Time", "minor"],
+  ["Partition", "number minor"],
+  ["Offset", "number"],
+  ["Key"],
+  ["Value", "wide"],
+  ["Size", "number minor"],
+];
 
 export class RecordList {
   #topic;
@@ -17,7 +24,10 @@ export class RecordList {
   constructor(topic) {
     this.#topic = topic;
     const headers = HEADERS.map(([title, look]) => h("th", { scope: "col", class: look }, title));
-    this.element = h("div.scroller", h("table.records", { "aria-label": "Records" }, h("thead", h("tr", headers)), this.#body));
+    this.element = h(
+      "div.scroller",
+      h("table.records", { "aria-label": "Records" }, h("thead", h("tr", headers)), this.#body),
+    );
   }
 
   get length() {

@@ -17,12 +17,18 @@ function absence(payload) {
 /** On one line. */
 export function preview(payload) {
   const { form, text, schema } = payload ?? {};
-  const mark = schema ? badge("accent", formatName(schema.format)) : form === "hex" && badge("neutral", "Binary");
+  const mark = schema
+    ? badge("accent", formatName(schema.format))
+    : form === "hex" && badge("neutral", "Binary");
   return absence(payload) || [mark, h("bdi", body(form, text, false))];
 }
 
 export function whole(payload) {
-  return h("pre.code", { tabindex: 0, "data-form": payload?.form }, absence(payload) || [body(payload.form, payload.text, true)]);
+  return h(
+    "pre.code",
+    { tabindex: 0, "data-form": payload?.form },
+    absence(payload) || [body(payload.form, payload.text, true)],
+  );
 }
 
 function body(form, text, indented) {

@@ -8,7 +8,11 @@ import { go, href } from "../../core/router.js";
 import { openForm, toast } from "../../parts/dialog.js";
 import { field, fieldRow, pairs, select, textArea, textInput } from "../../parts/fields.js";
 
-const ENCODINGS = [["text", "Text"], ["hex", "Hex bytes"], ["null", "Null"]];
+const ENCODINGS = [
+  ["text", "Text"],
+  ["hex", "Hex bytes"],
+  ["null", "Null"],
+];
 
 export function openProduce(topic) {
   const key = part(topic, "key", textInput({ class: "mono", placeholder: "None" }));
@@ -41,12 +45,17 @@ export function openProduce(topic) {
 /** An input with its encoding. The topic's own subject is offered, and chosen, if the registry has it. */
 function part(topic, name, input) {
   const subject = `${topic}-${name}`;
-  const encoding = select(ENCODINGS, "text", { onchange: () => (input.disabled = encoding.value === "null") });
+  const encoding = select(ENCODINGS, "text", {
+    onchange: () => (input.disabled = encoding.value === "null"),
+  });
   const offerSchema = () => {
-    encoding.append(h("option", { value: "schema", selected: encoding.value === "text" }, `JSON, encoded as ${subject}`));
+    encoding.append(
+      h("option", { value: "schema", selected: encoding.value === "text" }, `JSON, encoded as ${subject}`),
+    );
   };
   // A refusal means that there is no such subject for this visitor.
   get("subject", { name: subject }).then(offerSchema, () => {});
-  const content = () => (encoding.value === "null" ? null : { encoding: encoding.value, text: input.value, subject });
+  const content = () =>
+    encoding.value === "null" ? null : { encoding: encoding.value, text: input.value, subject };
   return { input, encoding, content };
 }

@@ -9,7 +9,8 @@ import { empty, loaded } from "../../parts/states.js";
 import { Table, numberColumn } from "../../parts/table.js";
 import { formatName } from "../records/payload.js";
 
-const ADVICE = "Serializers for Avro, Protobuf and JSON Schema register theirs when they first write. So can `ottla schema`.";
+const ADVICE =
+  "Serializers for Avro, Protobuf and JSON Schema register theirs when they first write. So can `ottla schema`.";
 
 export function subjectsView({ signal }) {
   const summary = h("span");
@@ -18,8 +19,17 @@ export function subjectsView({ signal }) {
     search: { label: "Filter subjects", text: (subject) => subject.name },
     empty: () => empty("schemas", "No schemas yet", ADVICE),
     columns: [
-      { title: "Subject", look: "wide", cell: ({ name }) => opener(href("schemas", name), name), sort: ({ name }) => name },
-      { title: "Format", cell: ({ format }) => badge("accent", formatName(format)), sort: ({ format }) => format },
+      {
+        title: "Subject",
+        look: "wide",
+        cell: ({ name }) => opener(href("schemas", name), name),
+        sort: ({ name }) => name,
+      },
+      {
+        title: "Format",
+        cell: ({ format }) => badge("accent", formatName(format)),
+        sort: ({ format }) => format,
+      },
       numberColumn("Latest version", (subject) => subject.version, String),
       numberColumn("Schema id", (subject) => subject.id, String, "minor"),
     ],

@@ -24,12 +24,18 @@ export function subjectView({ name, tab, signal, section }) {
     const rule = compatibility && ["Compatibility ", h("code", compatibility)];
     fill(summary, factList(counted(versions.length, "version"), rule));
     const link = (version) => {
-      const attributes = { href: href("schemas", name, String(version)), "aria-current": version === chosen && "page" };
+      const attributes = {
+        href: href("schemas", name, String(version)),
+        "aria-current": version === chosen && "page",
+      };
       return h("a", attributes, `Version ${version}`);
     };
     return [
       h("nav.tabs", { "aria-label": "Versions" }, versions.toReversed().map(link)),
-      loaded(() => Promise.all([chosen, earlier].map(fetchVersion)), ([version, before]) => versionCard(version, before)),
+      loaded(
+        () => Promise.all([chosen, earlier].map(fetchVersion)),
+        ([version, before]) => versionCard(version, before),
+      ),
     ];
   }
 
@@ -44,7 +50,11 @@ function versionCard(version, before) {
   const code = h("pre.code.flush", { tabindex: 0 });
   const draw = () => {
     if (compare?.input.checked) fill(code, diffLines(source(before), source(version)).map(changedLine));
-    else fill(code, isJson(version) ? colouredJson(version.schema, { indented: true }) : visible(version.schema));
+    else
+      fill(
+        code,
+        isJson(version) ? colouredJson(version.schema, { indented: true }) : visible(version.schema),
+      );
   };
   const compare = before && checkbox(`Changes since version ${before.version}`, { onchange: draw });
   draw();
@@ -57,6 +67,7 @@ function changedLine([change, line]) {
 }
 
 function references(version) {
-  const link = ({ name, subject, version }) => h("a", { href: href("schemas", subject, String(version)) }, visible(name));
+  const link = ({ name, subject, version }) =>
+    h("a", { href: href("schemas", subject, String(version)) }, visible(name));
   return version.references.length > 0 && h("footer.references", "Refers to", version.references.map(link));
 }

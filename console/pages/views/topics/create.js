@@ -17,7 +17,12 @@ const RETENTIONS = [
   [30 * 24 * HOUR_MS, "30 days"],
   [-1, "For ever"],
 ];
-const POLICIES = [DEFAULT, ["delete", "Delete old records"], ["compact", "Keep each key's latest"], ["compact,delete", "Both"]];
+const POLICIES = [
+  DEFAULT,
+  ["delete", "Delete old records"],
+  ["compact", "Keep each key's latest"],
+  ["compact,delete", "Both"],
+];
 
 export const createTopicButton = () => button("plus", "Create topic", openCreateTopic, "primary");
 
@@ -29,7 +34,10 @@ function openCreateTopic() {
   const others = textArea({ rows: 2, placeholder: "max.message.bytes=2097152" });
 
   async function submit() {
-    const chosen = [["retention.ms", retention.value], ["cleanup.policy", policy.value]].filter(([, value]) => value);
+    const chosen = [
+      ["retention.ms", retention.value],
+      ["cleanup.policy", policy.value],
+    ].filter(([, value]) => value);
     const created = await post("topics", {
       name: name.value.trim(),
       partitions: Number(partitions.value) || null,

@@ -12,8 +12,18 @@ import { Table, numberColumn } from "../../parts/table.js";
 import { createTopicButton } from "./create.js";
 
 const COLUMNS = [
-  { title: "Topic", look: "wide", cell: ({ name }) => opener(href("topics", name), name), sort: ({ name }) => name },
-  { title: "Health", look: "minor", cell: health, sort: (topic) => -topic.offline * 2 ** 20 - topic.under_replicated },
+  {
+    title: "Topic",
+    look: "wide",
+    cell: ({ name }) => opener(href("topics", name), name),
+    sort: ({ name }) => name,
+  },
+  {
+    title: "Health",
+    look: "minor",
+    cell: health,
+    sort: (topic) => -topic.offline * 2 ** 20 - topic.under_replicated,
+  },
   numberColumn("Partitions", (topic) => topic.partitions),
   numberColumn("Replicas", (topic) => topic.replicas, integer, "minor"),
   numberColumn("Records", (topic) => topic.records),
@@ -25,7 +35,8 @@ const COLUMNS = [
 export function topicsView({ signal }) {
   const summary = h("span");
   const internal = checkbox("Show internal topics", { onchange: () => update(monitor.cluster.value) });
-  const advice = "A topic is a log that producers append to and consumers read. You see those that your ACLs allow.";
+  const advice =
+    "A topic is a log that producers append to and consumers read. You see those that your ACLs allow.";
   const table = new Table({
     label: "Topics",
     columns: COLUMNS,

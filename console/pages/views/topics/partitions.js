@@ -7,13 +7,23 @@ import { opener, status } from "../../parts/blocks.js";
 import { Table, numberColumn } from "../../parts/table.js";
 
 export function partitionTable(topic) {
-  const records = ({ index }) => opener(href("topics", topic, "records", { partition: index }), String(index));
+  const records = ({ index }) =>
+    opener(href("topics", topic, "records", { partition: index }), String(index));
   return new Table({
     label: "Partitions",
     columns: [
       { title: "Partition", cell: records, sort: ({ index }) => index },
-      { title: "Health", look: "minor", cell: (row) => status(...health(row)), sort: (row) => health(row)[0] },
-      { title: "Leader", cell: ({ leader }) => leader ?? status("bad", "None"), sort: ({ leader }) => leader ?? -1 },
+      {
+        title: "Health",
+        look: "minor",
+        cell: (row) => status(...health(row)),
+        sort: (row) => health(row)[0],
+      },
+      {
+        title: "Leader",
+        cell: ({ leader }) => leader ?? status("bad", "None"),
+        sort: ({ leader }) => leader ?? -1,
+      },
       { title: "Replicas", look: "wide", cell: replicas },
       numberColumn("Start offset", (row) => row.start, integer, "minor"),
       numberColumn("End offset", (row) => row.end),

@@ -24,12 +24,25 @@ export function settingsTable(name) {
     sortBy: 2,
     search: { label: "Filter settings", text: (setting) => setting.name },
     columns: [
-      { title: "Setting", look: "wrapping", cell: ({ name }) => h("span.mono", name), sort: ({ name }) => name },
+      {
+        title: "Setting",
+        look: "wrapping",
+        cell: ({ name }) => h("span.mono", name),
+        sort: ({ name }) => name,
+      },
       { title: "Value", look: "wide", cell: value },
-      { title: "Set by", look: "minor", cell: source, sort: (setting) => [...SOURCES.keys()].indexOf(setting.source) },
+      {
+        title: "Set by",
+        look: "minor",
+        cell: source,
+        sort: (setting) => [...SOURCES.keys()].indexOf(setting.source),
+      },
     ],
   });
-  return loaded(() => get("settings", { name }), (settings) => h("div.card", table.show(settings)));
+  return loaded(
+    () => get("settings", { name }),
+    (settings) => h("div.card", table.show(settings)),
+  );
 }
 
 function source(setting) {

@@ -45,14 +45,19 @@ function facts({ name, partitions, replicas, records, bytes }) {
 
 function partitions({ name, signal }) {
   const table = partitionTable(name);
-  const feed = new Feed(() => get("partitions", { name, sizes: monitor.mayAskSizes }, signal), SAMPLE_MS).start(signal);
+  const feed = new Feed(
+    () => get("partitions", { name, sizes: monitor.mayAskSizes }, signal),
+    SAMPLE_MS,
+  ).start(signal);
   const content = [h("div.columns", trafficCharts(signal, name)), h("div.card", table.element)];
   return live(feed, signal, content, (rows) => table.show(rows));
 }
 
 function readers({ name, signal }) {
   const advice = `Groups and queues that read this topic appear here. Try \`ottla consume ${name} --group trial\`.`;
-  const table = groupTable("Readers", "Group or queue", () => empty("groups", "Nobody reads this topic", advice));
+  const table = groupTable("Readers", "Group or queue", () =>
+    empty("groups", "Nobody reads this topic", advice),
+  );
   const update = (groups) => table.show(groups.filter((group) => group.topics.includes(name)));
   return live(monitor.groups, signal, h("div.card", table.element), update);
 }
