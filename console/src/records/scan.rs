@@ -30,6 +30,8 @@ pub(crate) struct Page {
     cursor: BTreeMap<i32, i64>,
     scanned: i64,
     is_done: bool,
+    /// Whether more partitions have records than are merged at a time.
+    is_order_rough: bool,
 }
 
 pub(crate) async fn scan(
@@ -41,6 +43,7 @@ pub(crate) async fn scan(
 ) -> Result<Page> {
     let _permit = SCANS.acquire().await;
     let lanes = lanes(client, spans, order).await?;
+    let is_order_rough = lanes.iter().filter(|lane| !lane.is_done()).count() > MOST_LANES;
     let deadline = Instant::now() + SCAN_TIME;
     let mut scan = Scan { client, isolation, lens, order, deadline, lanes, rows: Vec::new() };
     while scan.rows.len() < PAGE_ROWS && !scan.lanes.iter().all(Lane::is_done) && !scan.is_overdue() {
@@ -49,7 +52,7 @@ pub(crate) async fn scan(
     }
     // Once the time is up, a row is worth more than the certainty that no other comes before it.
     while scan.take_next() {}
-    Ok(scan.into_page())
+    Ok(scan.into_page(is_order_rough))
 }
 
 /// Of too many partitions, those with the newest records come first, or those with the oldest.
@@ -159,12 +162,13 @@ impl Scan<'_> {
         true
     }
 
-    fn into_page(self) -> Page {
+    fn into_page(self, is_order_rough: bool) -> Page {
         Page {
             records: self.rows,
             cursor: self.lanes.iter().map(|lane| (lane.partition.partition, lane.cursor())).collect(),
             scanned: self.lanes.iter().map(Lane::offsets_passed).fold(0, i64::saturating_add),
             is_done: self.lanes.iter().all(Lane::is_done),
+            is_order_rough,
         }
     }
 }

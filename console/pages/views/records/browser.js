@@ -101,7 +101,7 @@ class Browser {
     const shown = this.#list.length;
     const among = query.filter ? ` among ${integer(scanned)} read` : "";
     fill(this.#state, unreachable(last), shown === 0 && nothingFound(query, last));
-    fill(this.#progress, `${counted(shown, "record")}${among}${last.is_done ? ". There are no more." : ""}`);
+    fill(this.#progress, `${counted(shown, "record")}${among}${remark(last)}`);
     fill(this.#more, query.filter ? "Search further" : query.newest_first ? "Show older" : "Show newer");
     this.#more.hidden = last.is_done;
     this.#footer.hidden = last.is_done && scanned === 0;
@@ -134,6 +134,11 @@ class Browser {
       this.#footer.hidden = false;
     }, stop.signal);
   }
+}
+
+function remark({ is_done, is_order_rough }) {
+  if (is_done) return ". There are no more.";
+  return is_order_rough ? ". Across so many partitions, they are only roughly in order of time." : "";
 }
 
 function unreachable({ unreachable: count }) {
