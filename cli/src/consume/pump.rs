@@ -2,10 +2,13 @@
 
 #![allow(clippy::disallowed_methods, reason = "a command runs outside the simulation")]
 
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use ottla_client::{Client, ConsumeOptions, Consumer, Record};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
@@ -56,10 +59,12 @@ struct Pump<R> {
 
 impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
     async fn run(&mut self, client: &Client, stop: impl Future<Output = ()> + Clone) -> Result<(), Error> {
+        let mut reader_gone = pin!(reader_gone());
         while !self.consumer.is_done() && self.allowance() > 0 {
             tokio::select! {
                 biased;
                 () = stop.clone() => break,
+                () = &mut reader_gone => return Err(Error::ClosedPipe),
                 polled = self.poll() => polled?,
             }
             tokio::select! {
@@ -114,5 +119,14 @@ impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
             (self.printed, self.last_record) = (self.printed + count as u64, Instant::now());
         }
         rendered
+    }
+}
+
+/// Without this, `consume | head` would wait for one more record to find that it cannot be written.
+async fn reader_gone() {
+    // A file cannot be watched, and has no reader to lose.
+    match AsyncFd::with_interest(std::io::stdout(), Interest::ERROR) {
+        Ok(stdout) if stdout.ready(Interest::ERROR).await.is_ok() => {}
+        _ => std::future::pending().await,
     }
 }
