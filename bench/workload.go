@@ -34,17 +34,14 @@ var workloads = []workload{
 	sharedQueue,
 	backlogUnderLoad,
 	settlingGroup,
-<<<<<<< Updated upstream
 	dedupSmall,
 	dedupZstd,
 	dedupWindow,
 	dedupFailover,
-=======
 	validateAvro,
 	validateZstd,
 	validateProtobuf,
 	validateJSON,
->>>>>>> Stashed changes
 }
 
 type workload struct {
