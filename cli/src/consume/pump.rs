@@ -2,13 +2,14 @@
 
 #![allow(clippy::disallowed_methods, reason = "a command runs outside the simulation")]
 
+use std::os::fd::AsFd;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use ottla_client::{Client, ConsumeOptions, Consumer, Record};
 use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
@@ -124,8 +125,8 @@ impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
 
 /// Without this, `consume | head` would wait for one more record to find that it cannot be written.
 async fn reader_gone() {
-    // A file cannot be watched, and has no reader to lose.
-    match AsyncFd::with_interest(std::io::stdout(), Interest::ERROR) {
+    // Nothing is written through this copy, so it may stay blocking. A file cannot be watched, and has no reader to lose.
+    match std::io::stdout().as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd_unchecked) {
         Ok(stdout) if stdout.ready(Interest::ERROR).await.is_ok() => {}
         _ => std::future::pending().await,
     }

@@ -221,7 +221,7 @@ fn join(base: &str, uri: &str) -> String {
         match step {
             "." => {}
             ".." if steps.last().is_some_and(|&last| last != "..") => {
-                drop(steps.pop_if(|last| !last.is_empty()))
+                steps.pop_if(|last| !last.is_empty());
             }
             _ => steps.push(step),
         }
