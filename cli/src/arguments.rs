@@ -24,6 +24,8 @@ pub(crate) enum Command {
     Consume(crate::consume::Arguments),
     /// List, describe, move and delete consumer groups and share groups
     Group(crate::group::Arguments),
+    /// List, register, check and delete the schemas in a Schema Registry
+    Schema(crate::schema::Arguments),
     /// Show the brokers and their health, and move replicas between them
     Cluster(crate::cluster::Arguments),
     /// List, create and delete ACLs

@@ -1,11 +1,13 @@
 //! How a command reaches its cluster: the flags that say where it is, and the runtime that the client needs.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use ottla_client::{Client, Settings};
-use ottla_cluster::settings::properties;
+use ottla_cluster::settings::{Providers, properties};
+use ottla_security::SettingError;
 
 use crate::error::Error;
 use crate::settings;
@@ -28,16 +30,29 @@ pub(crate) struct Connection {
 
 impl Connection {
     pub(crate) fn client(&self) -> Result<Client, Error> {
-        let (properties, from_environment) = (self.properties()?, variable("OTTLA_BOOTSTRAP_SERVER"));
-        let given = self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers"));
-        let bootstrap = given.or(from_environment.as_deref()).unwrap_or(DEFAULT_BOOTSTRAP);
-        Ok(Client::new(bootstrap, &properties, ottla_broker::ask_provider)?)
+        self.client_with(&self.properties()?)
     }
 
+    pub(crate) fn client_with(&self, properties: &Settings) -> Result<Client, Error> {
+        Ok(Client::new(&self.bootstrap(properties), properties, ottla_broker::ask_provider)?)
+    }
+
+    /// Whether the broker is where `ottla dev` runs by default.
+    pub(crate) fn is_local(&self, properties: &Settings) -> bool {
+        [DEFAULT_BOOTSTRAP, "127.0.0.1:9092", "localhost"].contains(&&*self.bootstrap(properties))
+    }
+
+    fn bootstrap(&self, properties: &Settings) -> String {
+        let given =
+            self.bootstrap_server.as_deref().or(properties.get("bootstrap.servers")).map(str::to_owned);
+        given.or_else(|| variable("OTTLA_BOOTSTRAP_SERVER")).unwrap_or_else(|| DEFAULT_BOOTSTRAP.to_owned())
+    }
+
+    /// To be called once, since the file may be a pipe.
     pub(crate) fn properties(&self) -> Result<Settings, Error> {
         let file =
             self.command_config.clone().or_else(|| variable("OTTLA_COMMAND_CONFIG").map(PathBuf::from));
-        let mut properties = file.as_deref().map(read).transpose()?.unwrap_or_default();
+        let mut written = file.as_deref().map(read).transpose()?.unwrap_or_default();
         for (position, text) in (1..).zip(&self.command_property) {
             // Named by its position, since its text may hold a password.
             let (key, value) = text.split_once('=').ok_or_else(|| {
@@ -45,10 +60,17 @@ impl Connection {
                     "-X number {position} is not KEY=VALUE. Write it as in -X security.protocol=SSL"
                 ))
             })?;
-            properties.insert(key.trim(), value, format!("-X {}", key.trim()));
+            let key = key.trim();
+            written.insert(key.to_owned(), Written { value: value.to_owned(), place: format!("-X {key}") });
         }
-        Ok(properties)
+        Ok(expand(&written)?)
     }
+}
+
+/// A property's value, in which the config providers have yet to fill in their variables.
+struct Written {
+    value: String,
+    place: String,
 }
 
 /// Runs a command on this thread, which may block on its output. Another keeps a group's session alive meanwhile.
@@ -61,20 +83,31 @@ pub(crate) fn block_on<T>(command: impl Future<Output = Result<T, Error>>) -> Re
     outcome
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn read(path: &Path) -> Result<Settings, Error> {
+fn read(path: &Path) -> Result<BTreeMap<String, Written>, Error> {
     let refuse = |cause: &dyn std::fmt::Display| {
         Error::Usage(format!("cannot read the client properties in {}: {cause}", path.display()))
     };
     let bytes =
         settings::read(path).map_err(|cause| refuse(&format_args!("{cause}. Check --command-config")))?;
-    let mut settings = Settings::default();
-    for property in properties::parse(&bytes).map_err(|cause| refuse(&cause))? {
+    let written = properties::parse(&bytes).map_err(|cause| refuse(&cause))?.into_iter().map(|property| {
         let place = format!("{}, line {}: {}", path.display(), property.line, property.key);
-        settings.insert(&property.key, property.value, place);
+        (property.key, Written { value: property.value, place })
+    });
+    Ok(written.collect())
+}
+
+fn expand(written: &BTreeMap<String, Written>) -> Result<Settings, SettingError> {
+    let providers = Providers::read(|key| Some(&*written.get(key)?.value)).map_err(|(key, problem)| {
+        SettingError::new(written.get(&key).map_or(&key, |it| &it.place), problem)
+    })?;
+    let mut settings = Settings::default();
+    for (key, Written { value, place }) in written {
+        let value = providers.expand(value, false).map_err(|problem| SettingError::new(place, problem))?;
+        settings.insert(key, value, place);
     }
     Ok(settings)
 }

@@ -54,7 +54,7 @@ pub(crate) enum Error {
     #[error("the command failed")]
     Reported,
     /// The command has printed what it found.
-    #[error("the cluster is not healthy")]
+    #[error("a check has found something wrong")]
     Unhealthy,
     #[error("{0}")]
     Usage(String),
@@ -62,6 +62,10 @@ pub(crate) enum Error {
     Runtime(io::Error),
     #[error(transparent)]
     Client(#[from] ottla_client::Error),
+    #[error(transparent)]
+    Properties(#[from] ottla_security::SettingError),
+    #[error(transparent)]
+    Registry(#[from] ottla_registry::lookup::SourceError),
     #[error(transparent)]
     Node(#[from] NodeError),
 }

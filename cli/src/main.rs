@@ -16,6 +16,8 @@ mod logging;
 mod output;
 mod position;
 mod produce;
+mod registry;
+mod schema;
 mod settings;
 mod start;
 mod storage;
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Ok(Command::Produce(arguments)) => produce::run(arguments),
         Ok(Command::Consume(arguments)) => consume::run(arguments),
         Ok(Command::Group(arguments)) => group::run(arguments),
+        Ok(Command::Schema(arguments)) => schema::run(arguments),
         Ok(Command::Cluster(arguments)) => cluster::run(arguments),
         Ok(Command::Acl(arguments)) => acl::run(arguments),
         Ok(Command::User(arguments)) => user::run(arguments),

@@ -1,7 +1,5 @@
 //! A place in a partition, as `consume` and `group seek` take it.
 
-use std::time::Duration;
-
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
@@ -23,15 +21,11 @@ pub(crate) fn parse(text: &str) -> Result<Position, String> {
     }
 }
 
-pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let signed = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    signed.and_then(Duration::try_from).map_err(|_| "use a number and a unit, as in 500ms, 10s, 15m or 1d12h")
-}
-
 /// In milliseconds since 1970. Without a zone it is local.
 fn time(text: &str) -> Option<i64> {
-    if let Some(span) = text.strip_prefix('-') {
-        return Some(Timestamp::now().checked_sub(duration(span).ok()?).ok()?.as_millisecond());
+    if text.starts_with('-') {
+        let back = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        return Some(Timestamp::now().checked_add(back).ok()?.as_millisecond());
     }
     if let Ok(number) = text.parse::<i64>() {
         return Some(if number < MAX_SECONDS { number * 1000 } else { number });

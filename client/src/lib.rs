@@ -25,7 +25,7 @@ mod users;
 
 pub use acls::{Acl, AclFilter, Operation, PatternFilter, PatternType, Permission, ResourceType};
 pub use client::Client;
-pub use connection::{AskProvider, Dialer, Stream};
+pub use connection::{AskProvider, Dialer, Login, Stream};
 pub use error::{Error, Result};
 pub use groups::{Group, GroupKind, GroupListing, GroupPartition, Member, OffsetMove, Seek, SeekPlan};
 pub use kafka_protocol::ResponseError;
@@ -38,7 +38,7 @@ pub use partition::{ByPartition, TopicPartition, by_topic};
 pub use quorum::{Quorum, Voter};
 pub use reassign::Reassignment;
 pub use records::{
-    ConsumeOptions, Consumer, Header, NewRecord, ProduceOptions, Producer, ReadOptions, Reader, Record,
+    ConsumeOptions, Consumer, Header, Jump, NewRecord, ProduceOptions, Producer, ReadOptions, Reader, Record,
     Share, Written,
 };
 pub use routing::CoordinatorKind;

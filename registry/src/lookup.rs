@@ -1,4 +1,4 @@
-//! Finds a record's schema through a registry's REST API, for tools that show records as JSON.
+//! Finds a record's schema through a registry's REST API, for tools that show and take records as JSON.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -6,14 +6,15 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::framing::{self, SchemaId};
 use crate::schema::{Format, Limits, PayloadError, Referenced, Schema, SchemaError};
+use crate::subjects::Which;
 
 /// Wider than a node's defaults: a tool should read whatever a registry was set to accept.
-const LIMITS: Limits = Limits { max_bytes: 16 << 20, max_depth: 128, max_references: 1000 };
+pub const LIMITS: Limits = Limits { max_bytes: 16 << 20, max_depth: 128, max_references: 1000 };
 /// Binary keys that happen to begin with a zero can name any number of ids.
 const MAX_CACHED: usize = 1000;
 
@@ -56,7 +57,8 @@ pub enum LookupError {
 pub struct Decoded {
     pub id: SchemaId,
     pub format: Format,
-    pub json: Value,
+    /// As text, since parsing would round a JSON payload's long numbers.
+    pub json: String,
 }
 
 /// Turns keys and values into JSON, and asks for each schema once.
@@ -75,7 +77,10 @@ impl Decoder {
         let Ok(framing::Framed { id, payload }) = framing::split(data, header) else { return Ok(None) };
         let schema = self.schema(id).await?;
         let json = schema.to_json(&payload).map_err(|cause| LookupError::Payload { id, cause })?;
-        Ok(Some(Decoded { id, format: schema.format(), json }))
+        let format = schema.format();
+        let json =
+            if format == Format::Json { String::from_utf8_lossy(&payload).into() } else { json.to_string() };
+        Ok(Some(Decoded { id, format, json }))
     }
 
     async fn schema(&self, id: SchemaId) -> Result<Arc<Schema>, LookupError> {
@@ -95,8 +100,52 @@ impl Decoder {
     }
 }
 
+/// A schema to write with.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    Id(i32),
+    /// Of a subject.
+    Version(&'a str, Which),
+}
+
+/// Turns JSON into keys or values that name their schema.
+pub struct Encoder {
+    id: SchemaId,
+    schema: Schema,
+    message: Option<String>,
+}
+
+impl Encoder {
+    /// `message` chooses among a Protobuf file's messages.
+    pub async fn fetch(
+        source: &dyn Source,
+        wanted: Wanted<'_>,
+        message: Option<String>,
+    ) -> Result<Self, LookupError> {
+        let (id, schema) = match wanted {
+            Wanted::Id(id) => (id, fetch(source, SchemaId::Id(id)).await?),
+            Wanted::Version(subject, which) => {
+                let answer = source.get(&format!("/subjects/{}/versions/{which}", escape(subject))).await?;
+                let id = i32::deserialize(&answer["id"])
+                    .map_err(|error| LookupError::Malformed(error.to_string()))?;
+                (id, compile(source, &answer).await?)
+            }
+        };
+        Ok(Self { id: SchemaId::Id(id), schema, message })
+    }
+
+    pub fn encode(&self, text: &[u8]) -> Result<Vec<u8>, PayloadError> {
+        let json = serde_json::from_slice(text).map_err(|error| {
+            PayloadError::new(format!("it is not JSON: {error}").replace(" line 1 ", " "))
+        })?;
+        let payload = self.schema.from_json(&json, self.message.as_deref())?;
+        // Parsing rounds long numbers, so JSON is written as it was given.
+        Ok(framing::frame(self.id, if self.schema.format() == Format::Json { text } else { &payload }))
+    }
+}
+
 /// Fetches and parses the schema with this id.
-pub async fn fetch(source: &dyn Source, id: SchemaId) -> Result<Schema, LookupError> {
+async fn fetch(source: &dyn Source, id: SchemaId) -> Result<Schema, LookupError> {
     let path = match id {
         SchemaId::Id(id) => format!("/schemas/ids/{id}"),
         SchemaId::Guid(guid) => format!("/schemas/guids/{guid}"),
@@ -105,7 +154,7 @@ pub async fn fetch(source: &dyn Source, id: SchemaId) -> Result<Schema, LookupEr
 }
 
 /// Parses the schema in an answer of the API, and fetches what it references.
-pub async fn compile(source: &dyn Source, answer: &Value) -> Result<Schema, LookupError> {
+async fn compile(source: &dyn Source, answer: &Value) -> Result<Schema, LookupError> {
     let root = Document::read(answer)?;
     let texts = fetch_references(source, root.references.unwrap_or_default()).await?;
     let references: Vec<_> = texts.iter().map(|(name, text)| Referenced { name, text }).collect();
@@ -154,11 +203,12 @@ impl Document {
     }
 }
 
-#[derive(Deserialize)]
-struct Reference {
-    name: String,
-    subject: String,
-    version: i32,
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Reference {
+    /// What the text imports it by.
+    pub name: String,
+    pub subject: String,
+    pub version: i32,
 }
 
 /// A subject as one segment of a path.

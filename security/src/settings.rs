@@ -50,6 +50,17 @@ impl Settings {
         self.get(name).map(parse).transpose()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Those to which `rename` gives a name. Messages still say where, and as what, each was set.
+    pub fn renamed(&self, rename: impl Fn(&str) -> Option<&str>) -> Self {
+        let entries =
+            self.entries.iter().filter_map(|(name, it)| Some((rename(name)?.to_owned(), it.clone())));
+        Self { entries: entries.collect() }
+    }
+
     pub fn error(&self, name: &str, problem: impl Display) -> SettingError {
         SettingError::new(self.place(name), problem)
     }

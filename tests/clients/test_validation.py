@@ -31,7 +31,10 @@ def node(own_node):
 def test_only_the_poison_is_lost_and_the_rest_stays_in_order(client, driver, node, probe, topic):
     probe.create_topic(topic, settings={"ottla.value.schema.validation": "full"})
     schema = {"schemaType": "JSON", "schema": json.dumps({"type": "integer"})}
-    assert request(f"{node.registry_url}/subjects/{topic}-value/versions", "POST", schema).status == 200
+    assert (
+        request(f"{node.registry_url}/subjects/{topic}-value/versions", "POST", schema).status
+        == 200
+    )
     values = [json.dumps("poison" if number in POISON else number) for number in range(COUNT)]
     records = [Record("\0\0\0\0\1" + value) for value in values]
 

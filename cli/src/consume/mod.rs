@@ -1,5 +1,6 @@
 //! `ottla consume`. The doc comments here are its help.
 
+mod decode;
 mod print;
 pub(crate) mod pump;
 mod template;
@@ -7,14 +8,18 @@ mod template;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use ottla_client::{ConsumeOptions, Isolation, Position, Share};
+use ottla_client::{ConsumeOptions, Isolation, Position, Record, Settings, Share};
 
+use self::decode::{Contents, Decoding, Parts};
 use self::print::Printer;
 use self::pump::Limits;
 use self::template::Template;
 use crate::connection::{Connection, block_on};
 use crate::error::Error;
-use crate::position;
+use crate::registry::Location;
+use crate::{duration, position};
+
+const ISOLATION: &str = "isolation.level";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -34,7 +39,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "COUNT", value_parser = value_parser!(u64).range(1..))]
     num: Option<u64>,
     /// Stop once no record has come for this long, as in 10s
-    #[arg(long, value_name = "DURATION", value_parser = position::duration)]
+    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     idle_timeout: Option<Duration>,
     /// Only these partitions, as in 0,2
     #[arg(
@@ -56,6 +61,8 @@ pub(crate) struct Arguments {
     layout: Layout,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    location: Location,
 }
 
 #[derive(Args)]
@@ -73,20 +80,38 @@ struct Layout {
     /// Print a line of JSON with all of each record
     #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// Print keys and values that name a schema as JSON. With =key or =value, only those
+    #[arg(short, long, value_name = "PART", value_enum, hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "both")]
+    decode: Option<Parts>,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<(), Error> {
-    let (client, options) = (arguments.connection.client()?, arguments.options()?);
+    let (connection, properties) = (&arguments.connection, &arguments.connection.properties()?);
+    let (client, options) = (connection.client_with(properties)?, arguments.options(properties)?);
     let limits = Limits { records: arguments.num, idle: arguments.idle_timeout };
+    let decoding = match arguments.layout.decode {
+        Some(parts) => Some(Decoding::new(arguments.location.open(connection, properties)?, parts)),
+        None => None,
+    };
     let printer = arguments.layout.printer();
-    block_on(pump::run(&client, options, limits, async |record, out| printer.render(record, out))).map(drop)
+    let render = async |record: &Record, out: &mut Vec<u8>| match &decoding {
+        Some(decoding) => printer.render(record, &decoding.of(record).await?, out),
+        None => printer.render(record, &Contents::default(), out),
+    };
+    block_on(pump::run(&client, options, limits, render)).map(drop)
 }
 
 impl Arguments {
-    fn options(&self) -> Result<ConsumeOptions, Error> {
-        let properties = self.connection.properties()?;
-        let reads_committed =
-            self.read_committed || properties.get("isolation.level") == Some("read_committed");
+    fn options(&self, properties: &Settings) -> Result<ConsumeOptions, Error> {
+        let isolation = match properties.get(ISOLATION).map(str::to_ascii_lowercase).as_deref() {
+            _ if self.read_committed => Isolation::Committed,
+            Some("read_committed") => Isolation::Committed,
+            Some("read_uncommitted") | None => Isolation::Uncommitted,
+            Some(_) => {
+                return Err(properties.error(ISOLATION, "use read_committed or read_uncommitted").into());
+            }
+        };
         let share = match &self.group {
             Some(group) => Share::Group(group.clone()),
             None if self.partitions.is_empty() => Share::All,
@@ -97,7 +122,7 @@ impl Arguments {
             share,
             from: self.offset,
             until: self.until.or(self.to_end.then_some(Position::End)),
-            isolation: if reads_committed { Isolation::Committed } else { Isolation::Uncommitted },
+            isolation,
         })
     }
 }

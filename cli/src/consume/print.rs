@@ -5,8 +5,13 @@ use std::io::{self, IsTerminal};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use ottla_client::{Header, Record};
-use serde_json::{Map, Value, json};
+use ottla_registry::framing::SchemaId;
+use ottla_registry::lookup::Decoded;
+use serde::ser::{Error as _, Serialize, SerializeMap, Serializer};
+use serde_json::json;
+use serde_json::value::RawValue;
 
+use super::decode::Contents;
 use super::template::{Piece, Template};
 use crate::error::Error;
 use crate::output::{json_line, or_dash, safe_bytes};
@@ -21,15 +26,14 @@ impl Printer {
         Self::Text { template, is_for_terminal: io::stdout().is_terminal() }
     }
 
-    pub(super) fn render(&self, record: &Record, out: &mut Vec<u8>) -> Result<(), Error> {
+    pub(super) fn render(&self, record: &Record, decoded: &Contents, out: &mut Vec<u8>) -> Result<(), Error> {
         match self {
             Self::Text { template, is_for_terminal } => {
                 let mut line = Line { out, is_for_terminal: *is_for_terminal };
-                template.0.iter().for_each(|&piece| line.add(piece, record));
+                template.0.iter().for_each(|&piece| line.add(piece, record, decoded));
             }
-            Self::Json => {
-                out.extend(json_line(&to_json(record)).map_err(|it| Error::Output(it.into()))?.bytes())
-            }
+            Self::Json => out
+                .extend(json_line(&AsJson(record, decoded)).map_err(|it| Error::Output(it.into()))?.bytes()),
         }
         Ok(())
     }
@@ -41,7 +45,7 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    fn add(&mut self, piece: Piece, record: &Record) {
+    fn add(&mut self, piece: Piece, record: &Record, decoded: &Contents) {
         match piece {
             Piece::Literal(c) => self.own(c.encode_utf8(&mut [0; 4])),
             Piece::Topic => self.foreign(Some(record.topic.as_bytes())),
@@ -49,10 +53,14 @@ impl Line<'_> {
             Piece::Offset => self.own(&record.offset.to_string()),
             Piece::Time => self.own(&or_dash(record.timestamp.map(time))),
             Piece::Millis => self.own(&or_dash(record.timestamp)),
-            Piece::Key => self.foreign(record.key.as_deref()),
-            Piece::Value => self.foreign(record.value.as_deref()),
+            Piece::Key => self.content(record.key.as_deref(), decoded.key.as_ref()),
+            Piece::Value => self.content(record.value.as_deref(), decoded.value.as_ref()),
             Piece::Headers => self.headers(&record.headers),
         }
+    }
+
+    fn content(&mut self, bytes: Option<&[u8]>, decoded: Option<&Decoded>) {
+        self.foreign(decoded.map(|it| it.json.as_bytes()).or(bytes));
     }
 
     fn headers(&mut self, headers: &[Header]) {
@@ -80,25 +88,54 @@ fn time(millis: i64) -> String {
     Timestamp::from_millisecond(millis).map_or_else(|_| millis.to_string(), |time| format!("{time:.3}"))
 }
 
-fn to_json(record: &Record) -> Map<String, Value> {
-    let header = |it: &Header| {
-        Map::from_iter([("key".to_owned(), json!(it.key)), field("value", it.value.as_deref())])
-    };
-    Map::from_iter([
-        ("topic".to_owned(), json!(&*record.topic)),
-        ("partition".to_owned(), json!(record.partition)),
-        ("offset".to_owned(), json!(record.offset)),
-        ("timestamp".to_owned(), json!(record.timestamp)),
-        field("key", record.key.as_deref()),
-        field("value", record.value.as_deref()),
-        ("headers".to_owned(), record.headers.iter().map(header).collect()),
-    ])
+struct AsJson<'a>(&'a Record, &'a Contents);
+
+struct HeaderAsJson<'a>(&'a Header);
+
+impl Serialize for AsJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (Self(record, decoded), mut map) = (self, serializer.serialize_map(None)?);
+        map.serialize_entry("topic", &*record.topic)?;
+        map.serialize_entry("partition", &record.partition)?;
+        map.serialize_entry("offset", &record.offset)?;
+        map.serialize_entry("timestamp", &record.timestamp)?;
+        for (name, bytes, decoded) in
+            [("key", &record.key, &decoded.key), ("value", &record.value, &decoded.value)]
+        {
+            match decoded {
+                Some(decoded) => add_decoded(&mut map, name, decoded)?,
+                None => add_bytes(&mut map, name, bytes.as_deref())?,
+            }
+        }
+        map.serialize_entry("headers", &Vec::from_iter(record.headers.iter().map(HeaderAsJson)))?;
+        map.end()
+    }
+}
+
+impl Serialize for HeaderAsJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("key", &self.0.key)?;
+        add_bytes(&mut map, "value", self.0.value.as_deref())?;
+        map.end()
+    }
 }
 
 /// Bytes that are not UTF-8 go under another name, so that no text can be mistaken for them.
-fn field(name: &str, bytes: Option<&[u8]>) -> (String, Value) {
+fn add_bytes<M: SerializeMap>(map: &mut M, name: &str, bytes: Option<&[u8]>) -> Result<(), M::Error> {
     match bytes.map(str::from_utf8).transpose() {
-        Ok(text) => (name.to_owned(), json!(text)),
-        Err(_) => (format!("{name}_base64"), json!(BASE64_STANDARD.encode(bytes.unwrap_or_default()))),
+        Ok(text) => map.serialize_entry(name, &text),
+        Err(_) => {
+            map.serialize_entry(&format!("{name}_base64"), &BASE64_STANDARD.encode(bytes.unwrap_or_default()))
+        }
     }
+}
+
+fn add_decoded<M: SerializeMap>(map: &mut M, name: &str, decoded: &Decoded) -> Result<(), M::Error> {
+    let schema = match decoded.id {
+        SchemaId::Id(id) => json!({"id": id, "type": decoded.format}),
+        SchemaId::Guid(guid) => json!({"guid": guid.to_string(), "type": decoded.format}),
+    };
+    map.serialize_entry(name, serde_json::from_str::<&RawValue>(&decoded.json).map_err(M::Error::custom)?)?;
+    map.serialize_entry(&format!("{name}_schema"), &schema)
 }

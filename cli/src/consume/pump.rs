@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use ottla_client::{Client, ConsumeOptions, Consumer, Record};
+use ottla_client::{Client, ConsumeOptions, Consumer, Jump, Record};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_blocking;
@@ -29,20 +29,19 @@ pub(crate) struct Limits {
     pub idle: Option<Duration>,
 }
 
-/// Runs until the consumer's end, a limit, or SIGINT or SIGTERM, and returns how many records it has printed.
-/// `render` adds a record's output to a buffer.
+/// Runs until the consumer's end, a limit, or SIGINT or SIGTERM, and returns how many records it has printed. A signal
+/// before the end is a failure, lest a part be taken for the whole. `render` adds a record's output to a buffer.
 pub(crate) async fn run(
     client: &Client,
     options: ConsumeOptions,
     limits: Limits,
     render: impl AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>,
 ) -> Result<u64, Error> {
-    let waits_out_failures = options.until.is_none() && limits.idle.is_none();
+    let has_end = options.until.is_some();
     let consumer = client.consumer(options).await?;
-    let mut pump =
-        Pump { consumer, render, limits, waits_out_failures, printed: 0, last_record: Instant::now() };
+    let mut pump = Pump { consumer, render, limits, has_end, printed: 0, last_record: Instant::now() };
     let stop = ottla_broker::stop_signal().map_err(Error::Runtime)?.shared();
-    let outcome = pump.run(client, stop).await;
+    let outcome = pump.run(stop).await;
     match (outcome, pump.consumer.close().await) {
         (Ok(()) | Err(Error::ClosedPipe), Err(uncommitted)) => Err(uncommitted.into()),
         (outcome, _) => outcome.map(|()| pump.printed),
@@ -53,32 +52,40 @@ struct Pump<R> {
     consumer: Consumer,
     render: R,
     limits: Limits,
-    waits_out_failures: bool,
+    has_end: bool,
     printed: u64,
     last_record: Instant,
 }
 
 impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
-    async fn run(&mut self, client: &Client, stop: impl Future<Output = ()> + Clone) -> Result<(), Error> {
+    async fn run(&mut self, stop: impl Future<Output = ()> + Clone) -> Result<(), Error> {
         let mut reader_gone = pin!(reader_gone());
         while !self.consumer.is_done() && self.allowance() > 0 {
             tokio::select! {
                 biased;
-                () = stop.clone() => break,
+                () = stop.clone() => return self.interrupted(),
                 () = &mut reader_gone => return Err(Error::ClosedPipe),
                 polled = self.poll() => polled?,
             }
             tokio::select! {
                 biased;
                 printed = self.print_some() => printed?,
-                () = stop.clone().then(|()| sleep(GRACE)) => break,
+                () = stop.clone().then(|()| sleep(GRACE)) => return self.interrupted(),
             }
-            if self.limits.idle.is_some_and(|idle| self.last_record.elapsed() >= idle) {
-                // Silence is a success only if the cluster is there.
-                return Ok(client.cluster().await.map(drop)?);
+            if self.limits.idle.is_some_and(|idle| self.last_record.elapsed() >= idle)
+                && self.consumer.is_caught_up()
+            {
+                break;
             }
         }
         Ok(())
+    }
+
+    fn interrupted(&self) -> Result<(), Error> {
+        if !self.has_end && self.limits.records.is_none() {
+            return Ok(());
+        }
+        Err(Error::Usage(format!("stopped before the end, after {}", output::count(self.printed, "record"))))
     }
 
     fn allowance(&self) -> usize {
@@ -88,8 +95,16 @@ impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
     }
 
     async fn poll(&mut self) -> Result<(), Error> {
-        match self.consumer.poll().await {
-            Err(error) if self.waits_out_failures && error.is_retriable() => {
+        let polled = self.consumer.poll().await;
+        for (partition, Jump { from, to }) in self.consumer.take_jumps() {
+            let loss = if from < to { "The records between are deleted" } else { "Records may come again" };
+            output::note(format_args!(
+                "warning: {partition} has no offset {from}, so it is read from {to}. {loss}"
+            ));
+        }
+        let waits_out_failures = !self.has_end && self.limits.idle.is_none();
+        match polled {
+            Err(error) if waits_out_failures && error.is_retriable() => {
                 output::note(format_args!("warning: {error}"));
                 sleep(PAUSE_AFTER_WARNING).await;
                 Ok(())

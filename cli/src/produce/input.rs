@@ -13,6 +13,7 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 pub(crate) struct Input {
     chunks: mpsc::Receiver<io::Result<Bytes>>,
     is_one_line: bool,
+    is_at_start: bool,
     /// Read, and not yet handed out.
     buffer: BytesMut,
     /// How much of the buffer has no line break.
@@ -38,7 +39,14 @@ impl Input {
     pub(crate) fn lines() -> Self {
         let (sender, chunks) = mpsc::channel(CHUNKS_AHEAD);
         tokio::spawn(read_ahead(sender));
-        Self { chunks, is_one_line: false, buffer: BytesMut::new(), searched: 0, state: State::Open }
+        Self {
+            chunks,
+            is_one_line: false,
+            is_at_start: true,
+            buffer: BytesMut::new(),
+            searched: 0,
+            state: State::Open,
+        }
     }
 
     /// All of it as one line, even if it is empty.
@@ -46,8 +54,17 @@ impl Input {
         Self { is_one_line: true, ..Self::lines() }
     }
 
-    /// A line comes without its `\n`. The last one need not have one.
+    /// A line comes without its `\n` or `\r\n`. The last one need not have one.
     pub(super) async fn next(&mut self, may_wait: bool) -> Result<Next, String> {
+        match self.next_as_read(may_wait).await? {
+            Next::Line(line) if !self.is_one_line && std::mem::take(&mut self.is_at_start) => {
+                without_mark(line).map(Next::Line)
+            }
+            other => Ok(other),
+        }
+    }
+
+    async fn next_as_read(&mut self, may_wait: bool) -> Result<Next, String> {
         loop {
             if let Some(line) = self.take_line() {
                 return Ok(Next::Line(line));
@@ -78,7 +95,8 @@ impl Input {
         let start = std::mem::replace(&mut self.searched, self.buffer.len());
         let len = start
             + self.buffer[start..].iter().position(|&byte| byte == b'\n').filter(|_| !self.is_one_line)?;
-        let line = self.buffer.split_to(len).freeze();
+        let mut line = self.buffer.split_to(len).freeze();
+        line.truncate(len - usize::from(line.ends_with(b"\r")));
         self.buffer.advance(1);
         self.searched = 0;
         Some(line)
@@ -88,6 +106,15 @@ impl Input {
         let has_rest = self.state == State::Closed && (self.is_one_line || !self.buffer.is_empty());
         (self.state, self.searched) = (State::Exhausted, 0);
         if has_rest { Next::Line(self.buffer.split().freeze()) } else { Next::End }
+    }
+}
+
+/// A byte order mark belongs to the file, and not to its first record.
+fn without_mark(line: Bytes) -> Result<Bytes, String> {
+    match line[..] {
+        [0xef, 0xbb, 0xbf, ..] => Ok(line.slice(3..)),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("the input is UTF-16. Save it as UTF-8".to_owned()),
+        _ => Ok(line),
     }
 }
 

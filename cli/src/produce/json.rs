@@ -3,18 +3,27 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use ottla_client::{Header, NewRecord};
+use ottla_registry::framing::Part;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::schemas::Encoders;
+
+const EXAMPLE: &str = r#"Write a record as in {"key":"k","value":"v"}"#;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
-struct Given {
-    key: Option<String>,
+struct Given<'a> {
+    #[serde(borrow)]
+    key: Option<&'a RawValue>,
     key_base64: Option<String>,
+    key_schema: Option<IgnoredAny>,
     /// Null must be written out, so that no line is a tombstone by mistake.
-    #[serde(default, deserialize_with = "present")]
-    value: Option<Option<String>>,
+    #[serde(borrow, default, deserialize_with = "present")]
+    value: Option<Option<&'a RawValue>>,
     value_base64: Option<String>,
+    value_schema: Option<IgnoredAny>,
     #[serde(default)]
     headers: Vec<GivenHeader>,
     partition: Option<i32>,
@@ -33,22 +42,43 @@ struct GivenHeader {
     value_base64: Option<String>,
 }
 
-pub(super) fn parse(line: &[u8]) -> Result<NewRecord, String> {
-    const EXAMPLE: &str = r#"Write a record as in {"key":"k","value":"v"}, with strings or null"#;
+/// A part that has an encoder is left as the JSON that it is.
+pub(super) fn parse(line: &[u8], encoders: &Encoders) -> Result<NewRecord, String> {
     let given: Given = serde_json::from_slice(line).map_err(|cause| {
         format!("{}. {EXAMPLE}", cause.to_string().replace(" at line 1 column ", " at column "))
     })?;
     if given.value.is_none() && given.value_base64.is_none() {
         return Err(format!("it has no value. {EXAMPLE}"));
     }
+    let key = text(Part::Key, given.key, given.key_schema.is_some(), encoders)?;
+    let value = text(Part::Value, given.value.flatten(), given.value_schema.is_some(), encoders)?;
     let header = |it: GivenHeader| Ok(Header { key: it.key, value: either(it.value, it.value_base64)? });
     Ok(NewRecord {
         partition: given.partition,
         timestamp: given.timestamp,
-        key: either(given.key, given.key_base64)?,
-        value: either(given.value.flatten(), given.value_base64)?,
+        key: either(key, given.key_base64)?,
+        value: either(value, given.value_base64)?,
         headers: given.headers.into_iter().map(header).collect::<Result<_, String>>()?,
     })
+}
+
+fn text(
+    part: Part,
+    json: Option<&RawValue>,
+    was_decoded: bool,
+    encoders: &Encoders,
+) -> Result<Option<String>, String> {
+    let flag = if part == Part::Key { "--key-schema" } else { "--schema" };
+    match (json.map(RawValue::get), encoders.covers(part)) {
+        // A schema's null is no tombstone.
+        (json, true) => Ok(json.or(was_decoded.then_some("null")).map(str::to_owned)),
+        (_, false) if was_decoded => {
+            Err(format!("its {part} was decoded by a schema. Add {flag} to encode it again"))
+        }
+        (json, false) => json.map(serde_json::from_str).transpose().map_err(|_| {
+            format!("its {part} is neither a string nor null. Quote it, or add {flag} to encode it")
+        }),
+    }
 }
 
 fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<Option<T>, D::Error> {

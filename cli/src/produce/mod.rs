@@ -4,6 +4,7 @@ mod input;
 mod json;
 mod lines;
 pub(crate) mod pump;
+mod schemas;
 
 use std::io::{self, IsTerminal};
 
@@ -14,12 +15,15 @@ use ottla_client::{Codec, Header, ProduceOptions};
 pub(crate) use self::input::Input;
 use self::lines::Parser;
 use self::pump::Summary;
+use self::schemas::{Encoders, Schemas};
 use crate::connection::{Connection, block_on};
 use crate::error::Error;
 use crate::output::{self, Format};
+use crate::registry::Location;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
+    /// The topic, which must exist
     topic: String,
     /// What standard input holds
     #[arg(short, long, value_enum, default_value_t)]
@@ -45,7 +49,11 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
+    schemas: Schemas,
+    #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    location: Location,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -82,9 +90,12 @@ impl From<Compression> for Codec {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<(), Error> {
-    let (client, parser) = (arguments.connection.client()?, arguments.parser()?);
+    let properties = arguments.connection.properties()?;
+    let client = arguments.connection.client_with(&properties)?;
     let options = ProduceOptions { codec: arguments.compression.into() };
     let summary = block_on(async {
+        let registry = || arguments.location.open(&arguments.connection, &properties);
+        let parser = arguments.parser(arguments.schemas.fetch(&arguments.topic, registry).await?)?;
         let producer = client.producer(&arguments.topic, options).await?;
         if io::stdin().is_terminal() {
             output::note("Reading records from the terminal. End with Ctrl-D.");
@@ -96,7 +107,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Error> {
 }
 
 impl Arguments {
-    fn parser(&self) -> Result<Parser, Error> {
+    fn parser(&self, encoders: Encoders) -> Result<Parser, Error> {
         if self.input == Shape::Json && self.key_separator.is_some() {
             return Err(Error::Usage(
                 "a line of JSON has its key as a field. Leave out --key-separator".into(),
@@ -109,6 +120,7 @@ impl Arguments {
             headers: self.headers.clone(),
             empty_is_null: self.tombstone,
             partition: self.partition,
+            encoders,
         })
     }
 }

@@ -23,8 +23,9 @@ pub(crate) struct Summary {
 struct Tally {
     partition: i32,
     records: u64,
-    first_offset: i64,
-    last_offset: i64,
+    /// Both are unknown once the topic has dropped some of the records as duplicates.
+    first_offset: Option<i64>,
+    last_offset: Option<i64>,
 }
 
 /// Runs to the input's end. At a bad line it stops, with all the lines before it written.
@@ -36,6 +37,7 @@ pub(crate) async fn run(
     let summary = Summary { topic: producer.topic().to_owned(), records: 0, partitions: Vec::new() };
     let mut pump = Pump { producer, input, parse, line_number: 1, summary };
     loop {
+        let unwritten_from = pump.line_number;
         let gathered = pump.gather().await;
         let flushed = pump.producer.flush().await;
         pump.producer.take_written().into_iter().for_each(|written| pump.summary.add(written));
@@ -43,7 +45,9 @@ pub(crate) async fn run(
             (Ok(()), Ok(More::Perhaps)) => continue,
             (Ok(()), Ok(More::None)) => return Ok(pump.summary),
             (Ok(()), Err(problem)) => format!("line {}: {problem}", pump.line_number),
-            (Err(error), _) => error.to_string(),
+            (Err(error), _) => format!(
+                "{error}\nFrom line {unwritten_from} on, some lines are not written, or not known to be."
+            ),
         };
         return Err(Error::Usage(format!("{problem}\n{}", pump.summary)));
     }
@@ -87,12 +91,14 @@ impl Summary {
             self.partitions.binary_search_by_key(&partition, |it| it.partition).unwrap_or_else(|place| {
                 self.partitions.insert(
                     place,
-                    Tally { partition, records: 0, first_offset: offset, last_offset: offset },
+                    Tally { partition, records: 0, first_offset: Some(offset), last_offset: None },
                 );
                 place
             });
-        self.partitions[place].records += count as u64;
-        self.partitions[place].last_offset = offset + count as i64 - 1;
+        let tally = &mut self.partitions[place];
+        tally.records += count as u64;
+        tally.first_offset = tally.first_offset.filter(|_| offset >= 0);
+        tally.last_offset = tally.first_offset.map(|_| offset + count as i64 - 1);
         self.records += count as u64;
     }
 }
@@ -102,11 +108,14 @@ impl fmt::Display for Summary {
         write!(f, "Produced {} to {:?}", count(self.records, "record"), self.topic)?;
         match &self.partitions[..] {
             [] => write!(f, "."),
-            [Tally { partition, records: 1, first_offset, .. }] => {
-                write!(f, ", partition {partition}, at offset {first_offset}.")
+            all if all.iter().any(|it| it.first_offset.is_none()) => {
+                write!(f, ", which dropped at least one as a duplicate.")
             }
-            [Tally { partition, first_offset, last_offset, .. }] => {
-                write!(f, ", partition {partition}, at offsets {first_offset} to {last_offset}.")
+            [Tally { partition, records: 1, first_offset: Some(offset), .. }] => {
+                write!(f, ", partition {partition}, at offset {offset}.")
+            }
+            [Tally { partition, first_offset: Some(first), last_offset: Some(last), .. }] => {
+                write!(f, ", partition {partition}, at offsets {first} to {last}.")
             }
             several => write!(f, ", in {} partitions.", several.len()),
         }

@@ -1,5 +1,6 @@
 //! A connection's SASL login. It is never repeated: the connection retires before the login ends.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use kafka_protocol::messages::{
 use ottla_security::sasl::{Credentials, Mechanism};
 use ottla_security::tokens::{Token, TokenSource, Web};
 use ottla_security::{Jaas, Settings};
-use tokio::sync::Mutex;
+use parking_lot::Mutex;
 
 use super::Connection;
 use crate::records::now;
@@ -26,30 +27,35 @@ const RETIREMENT_PERCENT: u32 = 80;
 /// Makes an HTTP request to an identity provider, and returns the body of its answer. It may block.
 pub type AskProvider = fn(&Web) -> Result<Vec<u8>, String>;
 
-pub(super) enum Login {
+/// The credentials that Kafka's `sasl.` properties name. Clones share their token.
+#[derive(Clone)]
+pub struct Login(Arc<Means>);
+
+enum Means {
     Password(Credentials),
-    Token { source: Arc<TokenSource>, ask: AskProvider, latest: Mutex<Option<Token>> },
+    Token { source: TokenSource, ask: AskProvider, latest: Mutex<Option<Token>> },
 }
 
 impl Login {
-    pub(super) fn read(properties: &Settings, ask: AskProvider) -> Result<Self> {
+    pub fn read(properties: &Settings, ask: AskProvider) -> Result<Self> {
         let [mechanism] = Mechanism::read(properties, MECHANISM)?[..] else {
             return Err(properties.error(MECHANISM, "name one mechanism").into());
         };
         let java_options = std::env::var("KAFKA_OPTS").unwrap_or_default();
         let file: Option<&Path> = Jaas::file_in(&java_options);
         let jaas = Jaas::read(mechanism, properties, file, &["KafkaClient"])?;
-        Ok(match Credentials::read(mechanism, &jaas)? {
-            Some(credentials) => Self::Password(credentials),
+        Ok(Self(Arc::new(match Credentials::read(mechanism, &jaas)? {
+            Some(credentials) => Means::Password(credentials),
             None => {
-                let source = Arc::new(TokenSource::read(properties, &jaas)?);
-                Self::Token { source, ask, latest: Mutex::default() }
+                Means::Token { source: TokenSource::read(properties, &jaas)?, ask, latest: Mutex::default() }
             }
-        })
+        })))
     }
 
     pub(super) async fn perform(&self, connection: &mut Connection) -> Result<()> {
-        let credentials = self.credentials().await?;
+        let login = self.clone();
+        let credentials =
+            tokio::task::spawn_blocking(move || login.credentials()).await.map_err(no_token)??;
         connection.choose(credentials.mechanism()).await?;
         let (mut attempt, mut message) = credentials.begin();
         loop {
@@ -66,22 +72,22 @@ impl Login {
         }
     }
 
-    async fn credentials(&self) -> Result<Credentials> {
-        let (source, ask, mut latest) = match self {
-            Self::Password(credentials) => return Ok(credentials.clone()),
-            Self::Token { source, ask, latest } => (source.clone(), *ask, latest.lock().await),
+    /// This blocks while a token is fetched.
+    pub fn credentials(&self) -> Result<Credentials> {
+        let (source, ask, mut latest) = match &*self.0 {
+            Means::Password(credentials) => return Ok(credentials.clone()),
+            Means::Token { source, ask, latest } => (source, ask, latest.lock()),
         };
-        if let Some(token) = latest.as_ref().filter(|token| now() < token.stale_at) {
-            return Ok(Credentials::Bearer(token.text.clone()));
-        }
-        let fetched = tokio::task::spawn_blocking(move || source.fetch(ask, now())).await;
-        let token = fetched.unwrap_or_else(|cause| Err(cause.to_string())).map_err(|cause| {
-            Error::Invalid(format!(
-                "there is no token to log in with: {cause}. Check the sasl.oauthbearer properties"
-            ))
-        })?;
+        let fresh = latest.take().filter(|token| now() < token.stale_at);
+        let token = fresh.map_or_else(|| source.fetch(ask, now()), Ok).map_err(no_token)?;
         Ok(Credentials::Bearer(latest.insert(token).text.clone()))
     }
+}
+
+fn no_token(cause: impl Display) -> Error {
+    Error::Invalid(format!(
+        "there is no token to log in with: {cause}. Check the properties that name its provider"
+    ))
 }
 
 impl Connection {

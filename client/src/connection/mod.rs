@@ -18,7 +18,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, Str
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 pub(crate) use self::address::Address;
-pub use self::login::AskProvider;
+pub use self::login::{AskProvider, Login};
 pub(crate) use self::network::Network;
 use crate::{Error, Result};
 

@@ -87,7 +87,9 @@ impl Group {
             (partition.start, partition.end) = (Some(start), Some(end));
             partition.lag = partition.lag.or(partition.committed.map(|offset| (end - offset).max(0)));
         }
-        self.lag = self.partitions.iter().filter_map(|partition| partition.lag).reduce(i64::saturating_add);
+        let is_whole = self.partitions.iter().all(|it| it.committed.is_none() || it.lag.is_some());
+        let lags = self.partitions.iter().filter_map(|partition| partition.lag);
+        self.lag = lags.reduce(i64::saturating_add).filter(|_| is_whole);
     }
 }
 

@@ -55,7 +55,7 @@ pub struct Group {
     pub members: Vec<Member>,
     /// Those with an offset or a member, in order.
     pub partitions: Vec<GroupPartition>,
-    /// The sum over the partitions whose lag is known.
+    /// The sum over the partitions that have an offset. It is unknown while one's leader cannot be asked.
     pub lag: Option<i64>,
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::{ReadOptions, Reader, Record};
+use super::{Jump, ReadOptions, Reader, Record};
 use crate::groups::{Membership, is_rebalance};
 use crate::{Client, Error, Isolation, Position, Result, TopicPartition};
 
@@ -127,6 +127,16 @@ impl Consumer {
     /// Whether all of its partitions are acknowledged up to `until`.
     pub fn is_done(&self) -> bool {
         self.ends.is_some() && self.assigned.is_some() && self.pending.is_empty() && self.reader.is_done()
+    }
+
+    /// Whether silence means that there are no records, and not that a leader or the group has yet to answer.
+    pub fn is_caught_up(&self) -> bool {
+        self.assigned.is_some() && self.pending.is_empty() && self.reader.is_caught_up()
+    }
+
+    /// As [`Reader::take_jumps`].
+    pub fn take_jumps(&mut self) -> BTreeMap<TopicPartition, Jump> {
+        self.reader.take_jumps()
     }
 
     /// Commits, and leaves the group.

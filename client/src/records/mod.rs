@@ -14,7 +14,7 @@ use bytes::Bytes;
 
 pub use self::consumer::{ConsumeOptions, Consumer, Share};
 pub use self::producer::{ProduceOptions, Producer, Written};
-pub use self::reader::{ReadOptions, Reader};
+pub use self::reader::{Jump, ReadOptions, Reader};
 
 /// From the next version on, Produce and Fetch name topics by id.
 const LAST_VERSION_WITH_NAMES: i16 = 12;
@@ -48,6 +48,13 @@ pub struct NewRecord {
 pub struct Header {
     pub key: String,
     pub value: Option<Bytes>,
+}
+
+impl Record {
+    /// The value of the last header of this name.
+    pub fn last_header(&self, key: &str) -> Option<&[u8]> {
+        self.headers.iter().rfind(|header| header.key == key)?.value.as_deref()
+    }
 }
 
 /// The bytes of a record's contents, with `overhead` for each header.

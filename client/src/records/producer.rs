@@ -41,7 +41,7 @@ pub struct ProduceOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Written {
     pub partition: i32,
-    /// The first one's.
+    /// The first one's, or -1 if a topic that drops duplicates has dropped any of them.
     pub offset: i64,
     pub count: usize,
 }

@@ -54,12 +54,22 @@ pub struct Reader {
     next_search: Instant,
     /// Chooses the partition that comes first in a fetch, so that none starves.
     turn: usize,
+    jumps: BTreeMap<TopicPartition, Jump>,
+}
+
+/// A reader wanted an offset that its partition no longer has, and went on from the partition's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Jump {
+    pub from: i64,
+    pub to: i64,
 }
 
 struct Cursor {
     span: Span,
     leader: Option<i32>,
     is_out_of_range: bool,
+    /// Whether the last fetch found that there was nothing to read.
+    is_caught_up: bool,
     failing_since: Option<Instant>,
 }
 
@@ -80,6 +90,7 @@ impl Client {
             fetched: VecDeque::new(),
             next_search: Instant::now(),
             turn: 0,
+            jumps: BTreeMap::new(),
         }
     }
 }
@@ -90,13 +101,25 @@ impl Reader {
     pub fn assign(&mut self, partition: TopicPartition, from: i64, until: Option<i64>) {
         self.fetched.retain(|fetched| fetched.partition != partition);
         let span = Span { next: from, until: until.unwrap_or(i64::MAX) };
-        self.cursors
-            .insert(partition, Cursor { span, leader: None, is_out_of_range: false, failing_since: None });
+        self.cursors.insert(
+            partition,
+            Cursor { span, leader: None, is_out_of_range: false, is_caught_up: false, failing_since: None },
+        );
     }
 
     /// Whether every partition has been read to its `until`.
     pub fn is_done(&self) -> bool {
         self.cursors.values().all(|cursor| cursor.span.is_empty())
+    }
+
+    /// Whether every partition is done, or its leader has said that it has no more.
+    pub fn is_caught_up(&self) -> bool {
+        self.cursors.values().all(|cursor| cursor.is_caught_up || cursor.span.is_empty())
+    }
+
+    /// Each partition's latest since the last call.
+    pub fn take_jumps(&mut self) -> BTreeMap<TopicPartition, Jump> {
+        std::mem::take(&mut self.jumps)
     }
 
     /// The offset after all that has been returned or passed over.
@@ -149,7 +172,9 @@ impl Reader {
             if bounds.clamp(cursor.span.next) != cursor.span.next {
                 let until =
                     if cursor.span.until == i64::MAX { i64::MAX } else { cursor.span.until.min(bounds.end) };
-                cursor.span = Span { next: bounds.start, until };
+                let jump = Jump { from: cursor.span.next, to: bounds.start };
+                cursor.span = Span { next: jump.to, until };
+                self.jumps.insert(id, jump);
             }
         }
         Ok(())
@@ -208,7 +233,10 @@ impl Reader {
     }
 
     fn absorb_partition(&mut self, id: TopicPartition, answer: Result<PartitionData>) -> Result<()> {
-        match answer.and_then(|data| id.check(data.error_code, None).map(|()| data)) {
+        let answer = answer.and_then(|data| id.check(data.error_code, None).map(|()| data));
+        self.cursor(&id).is_caught_up =
+            answer.as_ref().is_ok_and(|data| data.records.as_ref().is_none_or(|it| it.is_empty()));
+        match answer {
             Ok(data) => {
                 self.cursor(&id).failing_since = None;
                 if let Some(batches) = data.records.filter(|batches| !batches.is_empty()) {

@@ -47,6 +47,7 @@ pub use layers::{Layers, Overrides, Source};
 pub use listeners::Listener;
 pub use membership::{Assignor, ConsumerProtocolSettings, GroupTime, MembershipSettings};
 pub use node::NodeSettings;
+pub use providers::Providers;
 pub use queues::{DeadLetterSettings, DeliveryRules, OffsetReset, QueueLimits};
 pub use quorum::Address;
 pub use replication::{MAX_FETCHERS, ReplicationSettings, Throttled};

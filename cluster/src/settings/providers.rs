@@ -14,7 +14,7 @@ const PREFIX: &str = "config.providers";
 const PACKAGE: &str = "org.apache.kafka.common.config.provider.";
 
 #[derive(Clone, Default)]
-pub(super) struct Providers(BTreeMap<String, Provider>);
+pub struct Providers(BTreeMap<String, Provider>);
 
 #[derive(Clone)]
 enum Provider {
@@ -37,7 +37,7 @@ impl Providers {
     }
 
     /// An error has the key to blame, and the problem.
-    pub(super) fn read<'a>(value: impl Fn(&str) -> Option<&'a str>) -> Result<Self, (String, String)> {
+    pub fn read<'a>(value: impl Fn(&str) -> Option<&'a str>) -> Result<Self, (String, String)> {
         let named = |name: &str| {
             let key = |end: &str| format!("{PREFIX}.{name}.{end}");
             let allowed = || {
@@ -75,7 +75,7 @@ impl Providers {
     }
 
     /// Where Kafka would leave a variable as it stands, a secret would be one that anybody can guess. So that is an error.
-    pub(super) fn expand(&self, mut text: &str, is_secret: bool) -> Result<String, String> {
+    pub fn expand(&self, mut text: &str, is_secret: bool) -> Result<String, String> {
         let mut expanded = String::new();
         while let Some((before, rest)) = text.split_once("${")
             && let Some((variable, after)) = rest.split_once('}')

@@ -3,9 +3,8 @@
 use axum::body::Bytes;
 use axum::{Extension, Json};
 use ottla_client::{Header, NewRecord, Written};
-use ottla_registry::framing::{self, SchemaId};
-use ottla_registry::lookup::{self, LookupError};
-use ottla_registry::schema::{Format, Schema};
+use ottla_registry::lookup::{Encoder, Wanted};
+use ottla_registry::subjects::Which;
 use serde::Deserialize;
 
 use super::schemas::registry;
@@ -52,8 +51,10 @@ async fn encode(visitor: &Visitor, typed: Option<Typed>) -> Result<Option<Bytes>
         Some(Typed::Hex { text }) => from_hex(&text)
             .ok_or_else(|| Failure::invalid("hex takes two digits for each byte, as in `00 ff 2a`"))?,
         Some(Typed::Schema { text, subject }) => {
-            let (id, schema) = latest(visitor, &subject).await?;
-            framing::frame(id, &by_schema(&schema, &subject, text)?)
+            let encoder =
+                Encoder::fetch(registry(visitor)?, Wanted::Version(&subject, Which::Latest), None).await?;
+            let misfit = |error| Failure::invalid(format!("the JSON does not fit `{subject}`: {error}"));
+            encoder.encode(text.as_bytes()).map_err(misfit)?
         }
     };
     Ok(Some(bytes.into()))
@@ -64,22 +65,6 @@ fn from_hex(text: &str) -> Option<Vec<u8>> {
     let digits: Vec<_> = digits.collect::<Option<_>>()?;
     let (pairs, []) = digits.as_chunks() else { return None };
     Some(pairs.iter().map(|[high, low]| (high << 4 | low) as u8).collect())
-}
-
-async fn latest(visitor: &Visitor, subject: &str) -> Result<(SchemaId, Schema), Failure> {
-    let source = registry(visitor)?;
-    let answer = source.get(&format!("/subjects/{}/versions/latest", lookup::escape(subject))).await?;
-    let id = i32::deserialize(&answer["id"]).map_err(|error| LookupError::Malformed(error.to_string()))?;
-    Ok((SchemaId::Id(id), lookup::compile(source, &answer).await?))
-}
-
-fn by_schema(schema: &Schema, subject: &str, text: String) -> Result<Vec<u8>, Failure> {
-    let json = serde_json::from_str(&text)
-        .map_err(|error| Failure::invalid(format!("that is not JSON: {error}")))?;
-    let misfit = |error| Failure::invalid(format!("the JSON does not fit `{subject}`: {error}"));
-    let payload = schema.from_json(&json, None).map_err(misfit)?;
-    // Parsing rounds long numbers, so JSON is written as it was typed.
-    Ok(if schema.format() == Format::Json { text.into_bytes() } else { payload })
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use ottla_registry::framing;
 use ottla_registry::lookup::{Decoded, Decoder};
 use ottla_registry::schema::Format;
 use serde::Serialize;
@@ -56,15 +55,8 @@ impl<'a> Content<'a> {
             Ok(None) => Self::plain(bytes),
             Err(error) => Self { problem: Some(error.to_string()), ..Self::plain(bytes) },
             Ok(Some(Decoded { id, format, json })) => {
-                // Parsing rounds long numbers, so JSON is shown as it was written.
-                let text = match framing::split(bytes, header) {
-                    Ok(framed) if format == Format::Json => {
-                        String::from_utf8_lossy(&framed.payload).into_owned()
-                    }
-                    _ => json.to_string(),
-                };
                 let schema = Some(SchemaNote { id: id.to_string(), format });
-                Self { bytes, text: Some(text.into()), schema, problem: None }
+                Self { bytes, text: Some(json.into()), schema, problem: None }
             }
         }
     }

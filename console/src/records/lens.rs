@@ -90,8 +90,7 @@ impl Lens {
             Part::Value => record.value.as_deref()?,
         };
         let Some(decoder) = &self.decoder else { return Some(Content::plain(bytes)) };
-        let header = record.headers.iter().rfind(|header| header.key == part.header());
-        Some(Content::decode(bytes, header.and_then(|header| header.value.as_deref()), decoder).await)
+        Some(Content::decode(bytes, record.last_header(part.header()), decoder).await)
     }
 }
 

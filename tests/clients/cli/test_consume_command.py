@@ -2,8 +2,11 @@
 
 import subprocess
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from harness.records import AN_HOUR_AGO, Record, numbered
 from harness.waiting import TIMEOUT_SECONDS, wait_until, wait_until_equal
@@ -92,6 +95,8 @@ def test_read_committed_leaves_out_aborted_records_and_ends_at_a_marker(ottla, p
     assert ottla(f"consume {topic} -e").lines == ["kept", "aborted", "also kept"]
     assert ottla(f"consume {topic} -e --read-committed -g {group}").lines == ["kept", "also kept"]
     assert probe.committed(group) == {0: 6}
+    assert "aborted" not in ottla(f"consume {topic} -e -X isolation.level=read_committed").lines
+    assert "use read_committed" in ottla.refusal(f"consume {topic} -X isolation.level=committed")
 
 
 def test_it_follows_through_a_restart_and_into_new_partitions(ottla, node, probe, ten, topic):
@@ -117,6 +122,28 @@ def test_it_fails_when_its_topic_is_deleted(ottla, probe, ten, topic):
     assert "does not exist" in consumer.errors[-1]
 
 
+def test_a_signal_is_a_failure_only_before_an_end(ottla, probe, ten, topic, group):
+    for flags, status in (("", 0), (f"-n 11 -g {group}", 1)):
+        consumer = ottla.start(f"consume {topic} {flags}")
+        consumer.wait_for(lambda output=consumer.output: len(output) == 10, "the records")
+        consumer.terminate(status)
+
+    assert consumer.errors == ["error: stopped before the end, after 10 records"]
+    assert probe.committed(group) == {0: 10}
+
+
+def test_it_warns_of_records_that_were_deleted_unread(ottla, node, probe, ten, topic, group):
+    probe.commit(group, topic, {0: 2})
+    admin = AdminClient({"bootstrap.servers": node.address})
+    (deleted,) = admin.delete_records([TopicPartition(topic, 0, 8)]).values()
+    deleted.result(TIMEOUT_SECONDS)
+
+    printed = ottla(rf"consume {topic} -g {group} -e -f '%o\n'")
+
+    assert printed.lines == ["8", "9"]
+    assert f"{topic}-0 has no offset 2, so it is read from 8" in printed.errors
+
+
 def test_it_ends_quietly_once_its_reader_has_gone(ottla, ten, topic):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(ottla.command(f"consume {topic}"), **pipes) as consumer:
@@ -134,7 +161,7 @@ def test_a_group_commits_only_what_is_printed(ottla, probe, ten, topic, group):
     assert offsets(ottla, f"{topic} -g {group} -n 3") == [0, 1, 2]
     assert probe.committed(group) == {0: 3}
 
-    with open("/dev/full", "wb") as full:
+    with Path("/dev/full").open("wb") as full:
         command = ottla.command(f"consume {topic} -g {group} -e")
         assert subprocess.run(command, stdout=full, timeout=TIMEOUT_SECONDS).returncode == 1
 

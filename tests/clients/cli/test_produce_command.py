@@ -111,3 +111,23 @@ def test_any_bytes_survive_a_copy_through_json(ottla, probe, topic):
         assert [record | {"topic": topic} for record in copy] == original
     assert probe.read(f"{topic}-copy", start={0: 0}) == probe.read(topic, start={0: 0})
     assert ottla(f"consume {topic}-copy -e -p 1 -f %v").raw == every_byte
+
+
+def test_what_an_editor_adds_to_a_file_is_no_part_of_a_record(ottla, probe, topic):
+    probe.create_topic(topic)
+
+    ottla(f"produce {topic}", "\ufeffone\r\n\r\ntwo\r\n")
+    assert "UTF-16" in ottla.refusal(f"produce {topic}", "three\n".encode("utf-16"))
+
+    assert values(probe, topic) == ["one", "", "two"]
+
+
+@pytest.mark.own_feature
+def test_no_offset_is_named_where_the_topic_drops_a_duplicate(ottla, probe, topic):
+    probe.create_topic(topic, settings={"ottla.dedup.id": "key"})
+
+    assert "dropped at least one" in ottla(f"produce {topic} -K :", "a:1\na:2\nb:3").text
+    (partition,) = ottla.json(f"produce {topic} -k a", "4")["partitions"]
+
+    assert (partition["first_offset"], partition["last_offset"]) == (None, None)
+    assert values(probe, topic) == ["1", "3"]

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -103,7 +104,7 @@ def test_a_closed_pipe_is_no_failure_and_a_full_disk_is(ottla, topic):
 
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "wb") as closed, open("/dev/full", "wb") as full:
+    with os.fdopen(writer, "wb") as closed, Path("/dev/full").open("wb") as full:
         assert run(f"topic create {topic}", closed) == (0, "")
         assert run(f"topic create {topic} {topic}-2", closed)[0] == 1
         assert run("topic list --json", closed) == (0, "")

@@ -73,7 +73,7 @@ class Commands:
         finally:
             os.close(terminal)
         shown = b""
-        with open(screen, "rb", buffering=0) as output, suppress(OSError):
+        with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):
             while part := output.read(4096):
                 shown += part
         assert done.returncode == status, shown

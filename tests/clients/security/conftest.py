@@ -38,6 +38,7 @@ def secured(tmp_path_factory, stores, provider):
         ports = {name: stack.enter_context(ReservedPort()) for name in [*PROTOCOLS, "CONTROLLER"]}
         processes = stack.enter_context(Processes(tmp_path_factory.mktemp("secured-node")))
         node = Node(broker_under_test(), processes, ports["PLAINTEXT"], ports["CONTROLLER"])
+        stack.enter_context(node.with_http())
         node.addresses = {name: port.address for name, port in ports.items()}
         node.addresses["RECIPE"] = f"localhost:{ports['RECIPE'].number}"
         node.settings |= _listeners(node.addresses) | _tls(stores) | _sasl(provider)
