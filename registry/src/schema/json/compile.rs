@@ -11,7 +11,7 @@ use super::graph::{
 use super::keywords::{Keywords, names};
 use super::pattern::Patterns;
 use super::resources::{Located, Resources};
-use super::value::{Types, fingerprint};
+use super::value::{Types, fingerprint, weight};
 use crate::schema::SchemaError;
 use crate::schema::document::{quote, quote_text};
 
@@ -32,7 +32,8 @@ const OBJECT_KEYWORDS: &[&str] = &[
     "dependentSchemas",
 ];
 
-pub(super) fn compile<'a>(resources: &Resources<'a>, root: Located<'a>) -> Result<Graph> {
+/// `text_bytes` is the size of all the texts together.
+pub(super) fn compile<'a>(resources: &Resources<'a>, root: Located<'a>, text_bytes: usize) -> Result<Graph> {
     let nodes = vec![(Rule::Anything, root.1), (Rule::Nothing, root.1)];
     let mut compiler = Compiler {
         resources,
@@ -41,6 +42,7 @@ pub(super) fn compile<'a>(resources: &Resources<'a>, root: Located<'a>) -> Resul
         pending: Vec::new(),
         patterns: Patterns::default(),
         property: None,
+        room_for_values: 2 * text_bytes,
     };
     let root = compiler.node(root)?;
     let mut dynamic_anchors = BTreeMap::<_, BTreeMap<_, _>>::new();
@@ -75,6 +77,8 @@ struct Compiler<'a, 'r> {
     patterns: Patterns,
     /// The nearest property around the schema at hand, for errors.
     property: Option<&'a str>,
+    /// The values of `enum` and `const` are copied, and a `$ref` into one would have it copied again at each level.
+    room_for_values: usize,
 }
 
 impl<'a> Compiler<'a, '_> {
@@ -126,15 +130,23 @@ impl<'a> Compiler<'a, '_> {
             of.read("enum", "an array", Value::as_array)?.map(Vec::as_slice),
             of.get("const").map(std::slice::from_ref),
         ];
-        let by_fingerprint =
-            |values: &[Value]| values.iter().map(|value| (fingerprint(value), value.clone())).collect();
-        parts.extend(allowed.into_iter().flatten().map(by_fingerprint).map(Rule::Values));
+        for values in allowed.into_iter().flatten() {
+            parts.push(self.values(values)?);
+        }
         parts.extend(self.combinations(of)?);
         let rule = match parts.len() {
             0 | 1 => parts.pop().unwrap_or(Rule::Anything),
             _ => Rule::All(parts.into_iter().map(|part| self.add(part, of.resource)).collect()),
         };
         self.unevaluated(rule, of)
+    }
+
+    fn values(&mut self, values: &[Value]) -> Result<Rule> {
+        self.room_for_values = (self.room_for_values.checked_sub(values.iter().map(weight).sum()))
+            .ok_or_else(|| {
+                SchemaError::invalid("too many $refs lead into an enum or a const; point them at $defs")
+            })?;
+        Ok(Rule::Values(values.iter().map(|value| (fingerprint(value), value.clone())).collect()))
     }
 
     fn references(&mut self, of: Keywords<'a>) -> Result<Vec<Rule>> {

@@ -23,6 +23,9 @@ use self::graph::Graph;
 use self::resources::{Draft, Resources};
 use super::{Incompatibility, Limits, PayloadError, Referenced, SchemaError, document};
 
+/// Parsed, a value of two bytes takes some 70, and a compressed batch can bring a hundred million of them.
+const MAX_PAYLOAD_VALUES: usize = 1_000_000;
+
 #[derive(Debug)]
 pub(super) struct JsonSchema {
     graph: Graph,
@@ -47,7 +50,8 @@ impl JsonSchema {
                 .add(name, json, resources.draft(own), limits.max_depth)
                 .map_err(|error| error.in_reference(name))?;
         }
-        let graph = compile::compile(&resources, (&root, own))?;
+        let text_bytes = text.len() + references.iter().map(|it| it.text.len()).sum::<usize>();
+        let graph = compile::compile(&resources, (&root, own), text_bytes)?;
         Ok(Self { graph, canonical: root.to_string(), title: root["title"].as_str().map(str::to_owned) })
     }
 
@@ -70,6 +74,9 @@ impl JsonSchema {
 
     /// A payload that does not fit is still shown: whoever looks for it needs to see it.
     pub(super) fn to_json(&self, payload: &[u8]) -> Result<Value, PayloadError> {
+        if payload.len() > MAX_PAYLOAD_VALUES && count_values(payload) > MAX_PAYLOAD_VALUES {
+            return Err(PayloadError::new(format_args!("it has more than {MAX_PAYLOAD_VALUES} values")));
+        }
         serde_json::from_slice(payload)
             .map_err(|error| PayloadError::new(format_args!("it is not JSON: {error}")))
     }
@@ -86,4 +93,18 @@ impl JsonSchema {
     fn validate(&self, value: &Value, bytes: usize) -> Result<(), PayloadError> {
         check::check(&self.graph, self.graph.root, value, &mut Fuel::for_payload(bytes))
     }
+}
+
+/// Each value but the outermost follows a comma or an opening bracket.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut bytes) = (1, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }

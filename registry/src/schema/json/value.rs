@@ -116,6 +116,16 @@ fn write_fingerprint(value: &Value, out: &mut String) -> fmt::Result {
     }
 }
 
+/// Grows as a value's memory does, and is never more than the bytes of its text.
+pub(super) fn weight(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(members) => members.iter().map(|(name, value)| name.len() + weight(value)).sum(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+    }
+}
+
 /// Exact for integers, also those that a double cannot hold.
 pub(super) fn compare(a: &Number, b: &Number) -> Ordering {
     match (integer(a), integer(b)) {

@@ -9,8 +9,15 @@ use crate::schema::{MAX_PAYLOAD_DEPTH, PayloadError};
 
 /// Fields at their defaults are shown too, so two bytes can stand for a whole message of them.
 const MAX_FIELDS: usize = 1_000_000;
+/// Fields can be counted only once they are decoded, and then take up to 200 times their bytes.
+const MAX_MIB: usize = 4;
 
 pub(super) fn decode(message: &MessageDescriptor, body: &[u8]) -> Result<serde_json::Value, PayloadError> {
+    if body.len() > MAX_MIB << 20 {
+        return Err(PayloadError::new(format_args!(
+            "a message of more than {MAX_MIB} MiB is not converted to JSON"
+        )));
+    }
     let decoded = DynamicMessage::decode(message.clone(), body).map_err(PayloadError::new)?;
     measure(&decoded, 0, &mut 0)?;
     let options = SerializeOptions::new().skip_default_fields(false);

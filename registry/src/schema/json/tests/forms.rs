@@ -67,3 +67,13 @@ fn patterns_are_limited_together() {
     let patterns: Vec<_> = (0..1100).map(|n| json!({"pattern": format!("a{n}")})).collect();
     assert!(parse(&json!({"anyOf": patterns})).unwrap_err().to_string().contains("more than 64 MiB"));
 }
+
+#[test]
+fn a_listed_value_is_not_copied_for_each_reference_into_it() {
+    let nested = (0..100).fold(json!(vec![0; 20_000]), |inner, _| json!({"const": inner}));
+    let into = |levels| json!({"$ref": format!("#/x{}", "/const".repeat(levels))});
+    assert!(parse(&json!({"x": nested, "anyOf": [into(0), into(1)]})).is_ok());
+
+    let error = parse(&json!({"x": nested, "anyOf": (0..100).map(into).collect::<Value>()})).unwrap_err();
+    assert!(error.to_string().contains("too many $refs lead into an enum or a const"), "{error}");
+}

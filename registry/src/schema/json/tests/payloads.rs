@@ -119,3 +119,18 @@ fn a_long_chain_of_references_stops_before_the_stack_does() {
     let nested = (0..120).fold(json!([]), |inner, _| json!([inner]));
     assert_eq!(check(&schema(&json!({"items": {"anyOf": [{"$ref": "#"}]}})), &nested), Ok(()));
 }
+
+#[test]
+fn a_payload_of_too_many_values_is_refused_before_it_is_parsed() {
+    let (anything, many) = (schema(&json!({})), "0,".repeat(1_000_000));
+    assert_eq!(anything.check(format!(r#"["\"{many}"]"#).as_bytes()), Ok(()));
+
+    let payload = format!(r#"["\\",{many}0]"#);
+    let used = allocation_counter::measure(|| {
+        assert_eq!(
+            anything.check(payload.as_bytes()).unwrap_err().to_string(),
+            "it has more than 1000000 values"
+        );
+    });
+    assert!(used.bytes_max < 1000, "{used:?}");
+}

@@ -182,3 +182,24 @@ fn a_well_known_file_may_be_registered_and_referenced_like_any_other() {
         assert!(try_parse(&user, &[(name, registered.canonical())]).is_ok());
     }
 }
+
+#[test]
+fn every_file_that_serializers_take_for_granted_imports_with_no_reference() {
+    let folders = [
+        (
+            "google/protobuf",
+            "any api descriptor duration empty field_mask source_context struct timestamp type wrappers",
+        ),
+        (
+            "google/type",
+            "calendar_period color date datetime dayofweek decimal expr fraction interval latlng localized_text money \
+             month phone_number postal_address quaternion timeofday",
+        ),
+        ("confluent", "meta type/decimal types/decimal type/variant"),
+    ];
+    for (folder, names) in folders {
+        for import in names.split(' ').map(|name| format!("import \"{folder}/{name}.proto\";")) {
+            assert!(parse(&proto3(&import)).canonical().contains(&import));
+        }
+    }
+}

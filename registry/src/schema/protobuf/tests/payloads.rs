@@ -126,6 +126,14 @@ fn json_is_limited_through_any_and_in_its_number_of_fields() {
 }
 
 #[test]
+fn a_huge_message_is_checked_but_not_converted() {
+    let (schema, payload) =
+        (parse(&proto3("message M { repeated int32 all = 1; }")), nested(1, vec![0; 4 << 20]));
+    assert_eq!(schema.check(&payload), Ok(()));
+    assert!(schema.to_json(&payload).unwrap_err().to_string().contains("more than 4 MiB"));
+}
+
+#[test]
 fn the_check_agrees_with_a_full_decoder_on_damaged_payloads() {
     let schema = super::super::Protobuf::parse(ORDER, &[], &Default::default()).unwrap();
     let whole = schema.encode(&order(), None).unwrap();
