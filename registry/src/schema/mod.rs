@@ -115,6 +115,9 @@ impl Schema {
     ) -> Result<Self, SchemaError> {
         let referenced: usize = references.iter().map(|reference| reference.text.len()).sum();
         limits.admit(text.len() + referenced, references.len())?;
+        let text = without_mark(text);
+        let references: &Vec<_> =
+            &references.iter().map(|it| Referenced { text: without_mark(it.text), ..*it }).collect();
         Ok(Self(match format {
             Format::Avro => Parsed::Avro(Avro::parse(text, references, limits)?),
             Format::Json => Parsed::Json(JsonSchema::parse(text, references, limits)?),
@@ -130,8 +133,7 @@ impl Schema {
         }
     }
 
-    /// Whether each of an Avro schema's defaults has its field's type. Only new schemas are held
-    /// to this, as in Confluent's registry: many that are in use would fail.
+    /// Whether each of an Avro schema's defaults has its field's type. Many that are in use would fail.
     pub fn check_defaults(&self) -> Result<(), SchemaError> {
         if let Parsed::Avro(schema) = &self.0 { schema.check_defaults() } else { Ok(()) }
     }
@@ -213,4 +215,9 @@ impl Schema {
             Parsed::Protobuf(schema) => schema.record_name(payload),
         }
     }
+}
+
+/// Some editors begin a file with a byte order mark.
+fn without_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
 }

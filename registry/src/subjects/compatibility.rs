@@ -45,13 +45,14 @@ impl Step<'_> {
                 earlier.first().ok_or(Error::NoVersion(number))?;
             }
         }
-        let reasons = match self.candidate(subject, draft, false, Shown::Live) {
-            Ok(Candidate { content, schema, .. }) => {
-                self.incompatibilities(subject, &self.inheriting(subject, content), &schema, &earlier)
-            }
-            Err(invalid @ Error::InvalidSchema(_)) if verbose => vec![invalid.to_string()],
-            Err(error) => return Err(error),
-        };
+        let reasons =
+            match self.candidate(subject, draft, false, Shown::Live).and_then(Candidate::checked_as_new) {
+                Ok(Candidate { content, schema, .. }) => {
+                    self.incompatibilities(subject, &self.inheriting(subject, content), &schema, &earlier)
+                }
+                Err(invalid @ Error::InvalidSchema(_)) if verbose => vec![invalid.to_string()],
+                Err(error) => return Err(error),
+            };
         let mut answer = json!({"is_compatible": reasons.is_empty()});
         if verbose {
             answer["messages"] = reasons.into();

@@ -90,7 +90,7 @@ impl Step<'_> {
     fn answer(&mut self, request: &Request) -> Result<Value, Error> {
         match request {
             Request::Subjects(listing) => Ok(self.subjects(listing)),
-            Request::Schemas { listing, latest_only } => Ok(self.schemas(listing, *latest_only)),
+            Request::Schemas { listing, latest_only } => self.schemas(listing, *latest_only),
             Request::Schema { id, subject, form } => self.schema(*id, subject.as_deref(), *form),
             Request::SubjectsOf { id, listing } => self.subjects_of(*id, listing),
             Request::VersionsOf { id, listing } => self.versions_of(*id, listing),

@@ -12,6 +12,8 @@ use crate::schema::Format;
 
 /// As in Confluent's registry, a longer list of whole schemas takes several pages.
 const MAX_LISTED_SCHEMAS: usize = 1000;
+/// An answer is held several times over on its way to the caller.
+const MAX_LISTED_MIB: usize = 64;
 
 impl Version {
     pub(super) fn document(&self) -> Value {
@@ -34,14 +36,20 @@ impl<'a> Step<'a> {
         listing.page(subjects.filter(|subject| self.may_read(subject))).collect()
     }
 
-    pub(super) fn schemas(&self, listing: &Listing, latest_only: bool) -> Value {
+    pub(super) fn schemas(&self, listing: &Listing, latest_only: bool) -> Result<Value, Error> {
         let all = self.registry.with_prefix(&listing.prefix);
         let versions: Vec<_> = all.filter(|version| listing.shown.covers(version.is_deleted)).collect();
         let wanted = versions
             .chunk_by(|a, b| a.place.subject == b.place.subject)
             .filter(|versions| self.may_read(&versions[0].place.subject))
             .flat_map(|versions| if latest_only { &versions[versions.len() - 1..] } else { versions });
-        listing.page(wanted).take(MAX_LISTED_SCHEMAS).map(|version| version.document()).collect()
+        let page: Vec<_> = listing.page(wanted).take(MAX_LISTED_SCHEMAS).collect();
+        if page.iter().map(|version| self.registry.bytes_of(version)).sum::<usize>() > MAX_LISTED_MIB << 20 {
+            return Err(Error::NotPermitted(format!(
+                "These schemas have more than {MAX_LISTED_MIB} MiB. Ask for fewer at a time, with limit and offset."
+            )));
+        }
+        Ok(page.into_iter().map(|version| version.document()).collect())
     }
 
     /// A soft-deleted schema is still found, since records that were written with it may remain.

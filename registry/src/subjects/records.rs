@@ -168,7 +168,7 @@ impl Change {
     }
 }
 
-fn field<T: DeserializeOwned>(value: &[u8], name: &str) -> serde_json::Result<T> {
+pub(super) fn field<T: DeserializeOwned>(value: &[u8], name: &str) -> serde_json::Result<T> {
     T::deserialize(&serde_json::from_slice::<Value>(value)?[name])
 }
 

@@ -27,6 +27,16 @@ pub(super) struct Digests {
     normalized: md5::Digest,
 }
 
+impl Candidate {
+    /// As in Confluent's registry, defaults are checked only in a new version, and only if it is normalized.
+    pub(super) fn checked_as_new(self) -> Result<Self, Error> {
+        if self.is_normalized {
+            self.schema.check_defaults()?;
+        }
+        Ok(self)
+    }
+}
+
 impl<'a> Step<'a> {
     pub(super) fn look_up(
         &self,
@@ -54,7 +64,7 @@ impl<'a> Step<'a> {
         }
         self.check_writable(Some(subject))?;
         let version = match (is_import, draft.id()) {
-            (false, None) => self.successor(subject, draft, candidate)?,
+            (false, None) => self.successor(subject, draft, candidate.checked_as_new()?)?,
             (true, Some(id)) => self.imported(subject, draft, candidate, id)?,
             (false, Some(_)) => return Err(not_permitted(subject, "takes an id only in IMPORT mode")),
             (true, None) => {
@@ -83,7 +93,16 @@ impl<'a> Step<'a> {
         if content.text.trim().is_empty() {
             content = self.with_latest_text(subject, content)?;
         }
-        let schema = self.parse(&content, &self.context.limits)?;
+        // The commonest mistake is to leave the type out, which makes it Avro.
+        let schema = self.parse(&content, &self.context.limits).map_err(|error| match error {
+            Error::InvalidSchema(fault) => {
+                Error::InvalidSchema(format!("with schemaType {}, {fault}", content.format))
+            }
+            other => other,
+        })?;
+        if schema.canonical().is_empty() {
+            return Err(Error::InvalidSchema("it declares nothing".to_owned()));
+        }
         let is_normalized = normalize || self.config_in_force(Some(subject)).normalize == Some(true);
         if is_normalized {
             content.references.sort();
@@ -185,10 +204,10 @@ impl<'a> Step<'a> {
             ));
         }
         let number = draft.version().map_or_else(|| self.next_version(subject), Ok)?;
-        let is_in_use =
-            |it: &&Version| !it.is_deleted || self.registry.referrers_of(&it.place).next().is_some();
-        if self.registry.at(subject, number).filter(is_in_use).is_some_and(|holder| holder.id != id) {
-            return Err(not_permitted(subject, &format!("has another schema as version {number}")));
+        // A soft-deleted version counts too: records that were written with its id may remain.
+        if self.registry.at(subject, number).is_some_and(|holder| holder.id != id) {
+            let reason = format!("has another schema as version {number}; delete that permanently first");
+            return Err(not_permitted(subject, &reason));
         }
         Ok(Version::new(Place::new(subject, number), id, content))
     }

@@ -117,6 +117,11 @@ impl Request {
         )
     }
 
+    /// Whether a success only pairs a schema with its id, which no later change makes wrong.
+    pub fn pairs_schema_and_id(&self) -> bool {
+        matches!(self, Self::Schema { .. } | Self::Resolve(_) | Self::LookUp { .. } | Self::Register { .. })
+    }
+
     /// Whether it may have to parse schemas, which takes far longer than all else.
     pub fn parses(&self) -> bool {
         match self {

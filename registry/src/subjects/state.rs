@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::config::Scope;
 use super::content::Content;
-use super::records::{Change, Key};
+use super::records::{Change, Key, field};
 use super::register::Digests;
 use super::{Config, Error, Mode, Record, Shown, Unreadable, Which};
 use crate::framing::SchemaId;
@@ -83,10 +83,13 @@ impl Version {
 }
 
 impl Registry {
-    /// An unreadable record changes nothing.
+    /// An unreadable record changes nothing, but that its id is not given again.
     pub fn replay(&mut self, key_bytes: &[u8], value: Option<&[u8]>) -> Result<(), Unreadable> {
         let Some(key) = Key::decode(key_bytes)? else { return Ok(()) };
-        self.apply(Change::decode(key.clone(), value)?)?;
+        let change = Change::decode(key.clone(), value).inspect_err(|_| {
+            self.highest_id = self.highest_id.max(value.and_then(|it| field(it, "id").ok()).unwrap_or(0));
+        })?;
+        self.apply(change)?;
         let mut stored = self.stored.remove(&key).unwrap_or_default();
         self.bytes -= stored.bytes;
         if let Some(value) = value {
@@ -175,6 +178,10 @@ impl Registry {
 
     pub(super) fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    pub(super) fn bytes_of(&self, version: &Version) -> usize {
+        self.stored.get(&Key::Version(version.place.clone())).map_or(0, |stored| stored.bytes)
     }
 
     pub(super) fn at(&self, subject: &str, version: i32) -> Option<&Version> {

@@ -45,6 +45,8 @@ fn every_path_answers_in_confluents_shape() {
         assert_eq!(get(registry, path), Ok(expected), "{path}");
     }
     assert_eq!(outcome_of(registry.post("/subjects/a%2Fb%20%C3%A9", &sent)), Ok(first));
+    let marked = format!("\u{feff}{sent}");
+    assert_eq!(registry.send("POST", "/subjects/a%2Fb%20%C3%A9", marked.as_bytes()).json()["id"], 1);
     let level = json!({"compatibility": "FULL"});
     assert_eq!(
         put(registry, "/config/held", json!({"compatibility": "full", "alias": null, "new": 1})),

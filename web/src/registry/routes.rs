@@ -173,6 +173,7 @@ fn mode(method: &str, scope: Option<String>, query: &Parameters, body: &[u8]) ->
 }
 
 fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     serde_json::from_slice(body).map_err(|error| match error.is_data() {
         true => {
             Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, format!("The body has a wrong field: {error}."))

@@ -133,6 +133,8 @@ fn an_import_keeps_ids_versions_and_text_and_overwrites_nothing() {
     for refused in [record(&["b"]), at(record(&["b"]), 1, 8), at(record(&["b"]), 41, 7)] {
         assert_eq!(code(story.register("s", refused)), 42205);
     }
+    story.delete_version("s", 2, false).unwrap();
+    assert_eq!(code(story.register("s", at(record(&["b"]), 41, 2))), 42205, "id 30 must stay readable");
 
     story.set_mode(Some("s"), Mode::ReadWrite, false).unwrap();
     assert_eq!(story.register("s", record(&["a", "b?"])), Ok((41, 8)));
@@ -179,4 +181,52 @@ fn a_full_registry_refuses_to_grow_but_keeps_what_it_has_usable() {
     story.capacity.max_bytes = 1;
     assert_eq!(story.configure(Some("t"), json!({"normalize": true})), Err(Error::Full(1)));
     assert!(story.delete("s", false).and(story.delete("s", true)).is_ok());
+}
+
+#[test]
+fn a_byte_order_mark_and_windows_line_ends_make_no_other_schema() {
+    let texts =
+        [("AVRO", "// Text\n\"string\"\n"), ("JSON", "{\n}\n"), ("PROTOBUF", "// Text\nmessage M {\n}\n")];
+    for (format, text) in texts {
+        let mut story = Story::new();
+        for text in [format!("\u{feff}{}", text.replace('\n', "\r\n")), text.to_owned()] {
+            assert_eq!(
+                story.register("s", json!({"schemaType": format, "schema": text})),
+                Ok((1, 1)),
+                "{format}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_protobuf_file_that_declares_nothing_is_refused() {
+    // The second is Base64 for a field that no descriptor has.
+    for text in ["// message M {}", "eAB4AHgA"] {
+        assert_eq!(
+            code(Story::new().register("s", json!({"schemaType": "PROTOBUF", "schema": text}))),
+            42201
+        );
+    }
+}
+
+#[test]
+fn a_wrong_default_is_refused_only_in_a_new_version_that_is_normalized() {
+    let mut story = Story::new();
+    let fields = json!([{"name": "a", "type": "string", "default": null}]);
+    let wrong = json!({"schema": json!({"type": "record", "name": "R", "fields": fields}).to_string()});
+    assert_eq!(story.register("s", wrong.clone()), Ok((1, 1)));
+
+    story.configure(None, json!({"normalize": true})).unwrap();
+
+    assert_eq!(story.register("s", wrong.clone()), Ok((1, 1)));
+    assert!(story.register("t", wrong.clone()).unwrap_err().to_string().contains("the default of R.a"));
+    let check = Request::Check { subject: "t".into(), against: None, draft: draft(wrong), verbose: false };
+    assert_eq!(code(story.ask(check)), 42201);
+}
+
+#[test]
+fn a_schema_without_its_type_is_told_what_it_was_taken_for() {
+    let error = Story::new().register("s", json!({"schema": "message M {}"})).unwrap_err().to_string();
+    assert!(error.starts_with("Invalid schema: with schemaType AVRO, the schema is not JSON"), "{error}");
 }

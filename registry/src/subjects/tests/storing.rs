@@ -103,3 +103,27 @@ fn a_cycle_of_references_ends() {
     assert_eq!(resolved["references"].as_array().unwrap().len(), 1);
     assert!(story.delete_version("s", 1, false).is_ok());
 }
+
+#[test]
+fn the_id_of_a_schema_that_cannot_be_read_is_not_given_again() {
+    let mut story = Story::new();
+    assert!(story.write(KEY, Some(json!({"id": 7, "schemaType": "XML", "schema": "<a/>"}))).is_err());
+
+    assert_eq!(story.register("s", record(&[])), Ok((8, 1)));
+}
+
+#[test]
+fn a_huge_list_of_schemas_takes_several_pages() {
+    let mut story = Story::new();
+    // Spaces in a record count as its bytes, and are quick to read.
+    let value = stored(1, "\"int\"").unwrap().to_string() + &" ".repeat(8 << 20);
+    for subject in 0..8 {
+        let key = KEY.replace("\"s\"", &format!("\"{subject}\""));
+        story.registry.replay(key.as_bytes(), Some(value.as_bytes())).unwrap();
+    }
+    let list =
+        |limit| Request::Schemas { listing: Listing { limit, ..Listing::default() }, latest_only: false };
+
+    assert!(story.ask(list(None)).unwrap_err().to_string().contains("limit and offset"));
+    assert_eq!(story.ask(list(Some(7))).unwrap().as_array().unwrap().len(), 7);
+}
