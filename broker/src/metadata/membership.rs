@@ -124,8 +124,13 @@ async fn heartbeat(node: &Node, stage: Stage) -> Option<Standing> {
         image_index: view.image.index(),
         stage: stage.into(),
     };
-    let deadline = clock::instant() + view.settings.session_timeout / ATTEMPTS_PER_SESSION;
-    Some(clock::before(deadline, node.controller.call(heartbeat)).await??.response)
+    let (sent, timeout) = (clock::instant(), view.settings.session_timeout);
+    let decided =
+        clock::before(sent + timeout / ATTEMPTS_PER_SESSION, node.controller.call(heartbeat)).await??;
+    if commands::outcome(decided.response.error_code).is_ok() {
+        node.lease.renew(node, sent, decided.index);
+    }
+    Some(decided.response)
 }
 
 /// Warns an operator who counts on more copies of each record than the cluster insists on.

@@ -2,6 +2,7 @@
 
 mod applier;
 mod assignments;
+mod lease;
 pub(crate) mod membership;
 mod placement;
 mod producer_ids;
@@ -9,5 +10,6 @@ pub(crate) mod topics;
 mod view;
 
 pub(crate) use applier::Applier;
+pub(crate) use lease::Lease;
 pub(crate) use producer_ids::ProducerIds;
 pub(crate) use view::{HostedTopic, TopicKey, View};

@@ -48,12 +48,20 @@ pub(crate) async fn create_schema_store(node: &Node) -> Result<(), String> {
     let mut topic = with_defaults(TopicName(SCHEMAS_TOPIC.into()), Some(&node.view().settings.schemas.topic));
     topic.configs.push(setting(SchemaSettings::STORE, "true".into()));
     topic.configs.push(setting("max.message.bytes", MAX_SCHEMA_RECORD_BYTES.to_string().into()));
+    // An id that a power cut took back would be given to another schema, while producers still write it.
+    topic.configs.push(setting("flush.messages", "1".into()));
     let created = request(node, vec![topic]).await.and_then(|mut created| created.topics.pop());
     let created = created.ok_or("no controller answers")?;
     match ResponseError::try_from_code(created.error_code) {
         None | Some(ResponseError::TopicAlreadyExists) => Ok(()),
         Some(_) => Err(created.error_message.unwrap_or_default().to_string()),
     }
+}
+
+/// Waits until the node's view has every topic that exists now. `None` if no controller answers.
+pub(crate) async fn catch_up(node: &Node) -> Option<()> {
+    let deadline = clock::instant() + node.settings.election_timeout;
+    clock::before(deadline, request(node, Vec::new())).await?.map(drop)
 }
 
 async fn request(node: &Node, topics: Vec<CreatableTopic>) -> Option<CreateTopicsResponse> {

@@ -220,6 +220,7 @@ fn open(
         incarnation: Uuid::from_u128(random.u128(..)),
         token: machine.token,
         broker_epoch: AtomicI64::new(-1),
+        lease: Default::default(),
         controller,
         producer_ids: Default::default(),
         broker_connections: Default::default(),

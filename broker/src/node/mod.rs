@@ -26,7 +26,7 @@ use crate::audit::Audit;
 use crate::calls::{Callers, Connections};
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
-use crate::metadata::{ProducerIds, View};
+use crate::metadata::{Lease, ProducerIds, View};
 use crate::metrics::Counters;
 use crate::network::{Admission, Guests, RequestMemory};
 use crate::partition::Deduplication;
@@ -57,6 +57,7 @@ pub(crate) struct Node {
     /// The secret by which this process proves itself to other brokers.
     pub token: u128,
     pub broker_epoch: AtomicI64,
+    pub lease: Lease,
     pub controller: Controller,
     pub producer_ids: ProducerIds,
     pub broker_connections: Connections,

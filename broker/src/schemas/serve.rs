@@ -19,7 +19,31 @@ use crate::metadata::topics;
 use crate::node::Node;
 use crate::world::tasks;
 
+/// A node that may have missed a change must not say that something is absent or the latest: clients take that as final.
 pub(super) async fn serve(node: &Arc<Node>, question: &Arc<Question>) -> Result<Value, Error> {
+    if is_current(node).await {
+        return serve_as_known(node, question).await;
+    }
+    let in_doubt = Error::Unavailable(format!("node {} cannot reach a controller", node.id()));
+    if !question.request.pairs_schema_and_id() || node.view().image.topic(SCHEMAS_TOPIC).is_none() {
+        return Err(in_doubt);
+    }
+    let answer = serve_as_known(node, question).await;
+    answer.map_err(|error| if matches!(error, Error::Unanswered(_)) { error } else { in_doubt })
+}
+
+/// Whether no other node can have taken a change unknown to this one: by creating the topic, or as its next leader.
+async fn is_current(node: &Node) -> bool {
+    let replicas =
+        node.view().image.topic(SCHEMAS_TOPIC).and_then(|it| Some(it.partition(0)?.replicas.len()));
+    match replicas {
+        None => node.lease.holds(node).await && topics::catch_up(node).await.is_some(),
+        Some(1) => true,
+        Some(_) => node.lease.holds(node).await,
+    }
+}
+
+async fn serve_as_known(node: &Arc<Node>, question: &Arc<Question>) -> Result<Value, Error> {
     let view = node.view_owned();
     match view.topic(SCHEMAS_TOPIC) {
         Ok(topic) if topic.is_internal => {

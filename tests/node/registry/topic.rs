@@ -28,6 +28,10 @@ fn the_first_change_creates_the_topic_and_protects_it() {
 
     let topic = store(&mut client);
     assert!(client.describe_topic(TOPIC).unwrap().is_internal);
+    let own = client.overrides(&topic);
+    for setting in ["cleanup.policy=compact", "flush.messages=1", "unclean.leader.election.enable=false"] {
+        assert!(own.iter().any(|it| it == setting), "{own:?}");
+    }
     assert_eq!(client.produce(&topic.partition(0), &Batch::keyed("a=b")), Err(InvalidTopicException));
     assert_eq!(client.delete_topic(&topic), Err(InvalidRequest));
     assert_eq!(client.grow_topic(&topic, 2), Err(InvalidRequest));
