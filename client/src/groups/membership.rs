@@ -76,6 +76,13 @@ impl Membership {
         }
     }
 
+    /// A group on the newer protocol answers a join at once, and gives each partition once its last owner lets go.
+    pub(crate) async fn may_get_more(&self) -> bool {
+        let found = self.client.memberships(std::slice::from_ref(&self.group)).await;
+        let group = found.and_then(|groups| only(groups, &self.group));
+        group.is_ok_and(|group| matches!(&*group.state, "Assigning" | "Reconciling"))
+    }
+
     pub(crate) async fn committed(&self) -> Result<Offsets> {
         let group = std::slice::from_ref(&self.group);
         let fetch = |node| async move { only(self.client.fetch_commits(node, group).await?, &self.group) };

@@ -42,6 +42,8 @@ pub struct Consumer {
     reader: Reader,
     /// `None` until a group has said.
     assigned: Option<Vec<TopicPartition>>,
+    /// Whether `assigned` is all that it gets.
+    has_whole_share: bool,
     /// Handed out, and not yet acknowledged.
     pending: VecDeque<Record>,
     membership: Option<Membership>,
@@ -61,10 +63,11 @@ impl Client {
         let mut consumer = Consumer {
             client: self.clone(),
             reader: self.reader(read_options(&options)),
-            options,
             starts,
             ends,
             assigned: None,
+            has_whole_share: !matches!(options.share, Share::Group(_)),
+            options,
             pending: VecDeque::new(),
             membership: None,
             committed: Offsets::new(),
@@ -103,11 +106,14 @@ impl Consumer {
             None if self.is_due(LOOK_PAUSE) => self.take_on_new_partitions().await?,
             _ => {}
         }
+        if let Some(membership) = self.membership.as_ref().filter(|_| self.awaits_share()) {
+            self.has_whole_share = !membership.may_get_more().await;
+        }
         if !self.pending.is_empty() || self.is_done() {
             return Ok(());
         }
         if self.reader.is_done() {
-            // The group has more members than partitions.
+            // The group has no partition for this member, or none yet.
             tokio::time::sleep(COMMIT_PAUSE).await;
         }
         self.pending = self.reader.poll().await?.into();
@@ -126,12 +132,12 @@ impl Consumer {
 
     /// Whether all of its partitions are acknowledged up to `until`.
     pub fn is_done(&self) -> bool {
-        self.ends.is_some() && self.assigned.is_some() && self.pending.is_empty() && self.reader.is_done()
+        self.ends.is_some() && self.has_whole_share && self.pending.is_empty() && self.reader.is_done()
     }
 
     /// Whether silence means that there are no records, and not that a leader or the group has yet to answer.
     pub fn is_caught_up(&self) -> bool {
-        self.assigned.is_some() && self.pending.is_empty() && self.reader.is_caught_up()
+        self.has_whole_share && self.pending.is_empty() && self.reader.is_caught_up()
     }
 
     /// As [`Reader::take_jumps`].
@@ -151,6 +157,11 @@ impl Consumer {
             ),
             false => error,
         })
+    }
+
+    /// Whether only partitions that are yet to come can keep it from being caught up.
+    fn awaits_share(&self) -> bool {
+        !self.has_whole_share && self.pending.is_empty() && self.reader.is_caught_up()
     }
 
     fn is_due(&mut self, pause: Duration) -> bool {
@@ -182,7 +193,7 @@ impl Consumer {
     async fn rejoin(&mut self) -> Result<()> {
         self.commit_unless_replaced().await?;
         self.reader = self.client.reader(read_options(&self.options));
-        (self.assigned, self.pending) = (None, VecDeque::new());
+        (self.assigned, self.has_whole_share, self.pending) = (None, false, VecDeque::new());
         let Some(membership) = &mut self.membership else { return Ok(()) };
         let partitions = membership.join().await?;
         self.committed = membership.committed().await?;

@@ -106,16 +106,15 @@ def test_seek_and_delete_ask_first(ottla, probe, behind, topic, group):
 
 def test_a_share_group_shows_its_lag_and_moves(ottla, tools, probe, topic, group):
     def standing():
-        return [
-            (it["committed"], it["lag"])
-            for it in ottla.json(f"group describe {group}")["partitions"]
-        ]
+        (partition,) = ottla.json(f"group describe {group}")["partitions"]
+        return partition
 
     probe.create_topic(topic)
     probe.produce(topic, numbered("job", 10))
     tools(f"share-groups --reset-offsets --group {group} --topic {topic} --to-earliest --execute")
 
     ottla(f"group seek {group} --by 3 --yes")
+    assert standing()["committed"] == 3
     one_by_one = (
         "--command-property share.acquire.mode=record_limit --command-property max.poll.records=1"
     )
@@ -124,7 +123,8 @@ def test_a_share_group_shows_its_lag_and_moves(ottla, tools, probe, topic, group
     )
 
     assert [job.split()[1] for job in jobs.splitlines()] == ["3", "4"]
-    wait_until_equal(standing, [(5, 5)])
+    # Kafka tells a start offset that trails the last acknowledgement, so only the lag is compared.
+    wait_until_equal(lambda: standing()["lag"], 5)
     assert list(listed(ottla, group).values()) == [group, "share", "Empty", "0", "5"]
     assert "another kind" in ottla.refusal(f"consume {topic} -g {group}")
     ottla(f"group delete {group} --yes")
