@@ -23,6 +23,7 @@ const ISOLATION: &str = "isolation.level";
 
 #[derive(Args)]
 pub(crate) struct Arguments {
+    /// The topics, which must exist
     #[arg(required = true, value_name = "TOPIC")]
     topics: Vec<String>,
     /// Where to begin in each partition: start, end, an offset, -N for the last N, or a time such as @-15m or @2026-03-01T09:00

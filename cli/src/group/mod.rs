@@ -97,10 +97,11 @@ impl Move {
             self.consent.ask(format_args!("{}\nMove group {:?} so?", seek::table(&plan), plan.group))?;
             client.seek(&plan).await?;
         }
-        if self.dry_run || self.consent.yes || format.json {
-            return format.print(&plan, seek::table);
-        }
-        output::print(format_args!("Moved group {:?}.", plan.group))
+        format.print(&plan, |plan| match (self.dry_run, self.consent.yes) {
+            (true, _) => format!("{}\nNothing was changed.", seek::table(plan)),
+            (false, true) => format!("{}\nMoved group {:?}.", seek::table(plan), plan.group),
+            (false, false) => format!("Moved group {:?}.", plan.group),
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use clap::Args;
+use ottla_client::Error::{Invalid, Refused};
 use serde::Serialize;
 
 pub(crate) use self::escape::{json_line, safe, safe_bytes};
@@ -49,7 +50,7 @@ impl Format {
     }
 }
 
-/// Acts on each name, also after the broker has refused one, but not after it could not be reached.
+/// Acts on each name, also after one is refused, but not after the cluster could not be reached.
 pub(crate) async fn for_each<T>(
     names: &[String],
     act: impl AsyncFn(&str) -> ottla_client::Result<T>,
@@ -57,8 +58,7 @@ pub(crate) async fn for_each<T>(
     let mut outcomes = Vec::new();
     for name in names {
         outcomes.push(act(name).await);
-        if outcomes.last().is_some_and(|outcome| outcome.as_ref().is_err_and(|error| error.code().is_none()))
-        {
+        if !matches!(outcomes.last(), Some(Ok(_) | Err(Refused { .. } | Invalid(_)))) {
             break;
         }
     }

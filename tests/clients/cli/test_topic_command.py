@@ -73,6 +73,9 @@ def test_one_refusal_fails_the_command_and_not_the_other_topics(ottla, topic):
     assert 'topic "no good"' in invalid
     unchanged = ottla.json(f"topic create {topic} --if-not-exists")
     assert unchanged == [{"name": topic, "status": "exists"}]
+    ottla(f"topic alter {topic} -p 3")
+    printed = ottla(f"topic alter {topic} {topic}-2 -p 2", status=1)
+    assert printed.lines == [f'Altered topic "{topic}-2".']
 
 
 def test_asking_about_a_missing_topic_fails_and_does_not_create_it(ottla, topic):
