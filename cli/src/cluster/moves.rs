@@ -1,15 +1,15 @@
 //! Carries a plan out, and tidies up however that ends.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ottla_client::{Client, Partition, TopicPartition};
+use ottla_client::{Client, TopicPartition};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use super::proposal::{Change, Sizes, sizes};
+use super::proposal::{Change, Sizes, partitions, sizes};
 use super::throttle::{self, Throttle};
 use crate::confirm::Consent;
 use crate::error::Error;
@@ -19,36 +19,39 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How long brokers may disagree about a move, before it counts as somebody else's doing.
 const METADATA_DELAY: Duration = Duration::from_secs(15);
 
-type Partitions = BTreeMap<TopicPartition, Partition>;
-
 pub(super) async fn carry_out(client: &Client, changes: &[Change], rate: Option<i64>) -> Result<(), Error> {
-    let interrupted = interruption()?;
+    let mut interrupted = pin!(interruption()?);
     let moves: Vec<_> = changes.iter().filter(|it| it.from != it.to).collect();
     check_unchanged(client, &moves).await?;
     let mut throttle = Throttle::default();
-    let work = async {
+    let outcome = async {
+        // A signal waits for these: a request that was broken off could take effect after the tidying.
         if let Some(rate) = rate {
             throttle.set(client, &moves, rate).await?;
         }
-        client
-            .reassign(&moves.iter().map(|it| (it.partition.clone(), Some(it.to.clone()))).collect::<Vec<_>>())
-            .await?;
-        follow(client, &moves).await
+        let targets: Vec<_> = moves.iter().map(|it| (it.partition.clone(), Some(it.to.clone()))).collect();
+        client.reassign(&targets).await?;
+        unless(&mut interrupted, follow(client, &moves)).await
     };
-    let outcome = tokio::select! {
-        biased;
-        () = interrupted => Err(Error::Usage("interrupted. The moves that had finished stay".to_owned())),
-        outcome = work => outcome,
-    };
-    // Moves that went on without their throttle could swamp the brokers, so they end first.
-    let cancelled =
-        if outcome.is_ok() { Ok(()) } else { cancel(client, moves.iter().map(|it| &it.partition)).await };
-    if let Err(error) = cancelled.and(throttle.lift(client).await) {
+    let outcome = outcome.await;
+    let unfinished = moves.iter().filter(|_| outcome.is_err()).map(|it| &it.partition);
+    if let Err(error) = tidy_up(client, unfinished, &throttle).await {
         note(format_args!("error: cannot tidy up: {error}. Run `ottla cluster rebalance --cancel`"));
         return outcome.and(Err(Error::Reported));
     }
     outcome?;
-    elect(client, changes).await
+    unless(interrupted, elect(client, changes)).await
+}
+
+async fn unless(
+    interrupted: impl Future<Output = ()>,
+    work: impl Future<Output = Result<(), Error>>,
+) -> Result<(), Error> {
+    tokio::select! {
+        biased;
+        () = interrupted => Err(Error::Usage("interrupted. The moves that had finished stay".to_owned())),
+        outcome = work => outcome,
+    }
 }
 
 /// From now on these signals no longer end the process.
@@ -68,7 +71,7 @@ fn interruption() -> Result<impl Future<Output = ()>, Error> {
 
 /// The question may have waited for a long time.
 async fn check_unchanged(client: &Client, moves: &[&Change]) -> Result<(), Error> {
-    let now = partitions(client).await?;
+    let now = partitions(client, &[]).await?;
     match moves.iter().find(|it| now.get(&it.partition).is_none_or(|now| now.replicas != it.from)) {
         Some(it) => {
             Err(Error::Usage(format!("{} has changed since the plan was made. Run this again", it.partition)))
@@ -77,21 +80,13 @@ async fn check_unchanged(client: &Client, moves: &[&Change]) -> Result<(), Error
     }
 }
 
-async fn partitions(client: &Client) -> ottla_client::Result<Partitions> {
-    let topics = client.topics().await?;
-    Ok(topics
-        .iter()
-        .flat_map(|topic| topic.topic_partitions().zip(topic.partitions.iter().cloned()))
-        .collect())
-}
-
 /// Until every partition has arrived or was deleted.
 async fn follow(client: &Client, moves: &[&Change]) -> Result<(), Error> {
     let bar = Bar::new(moves);
     let (mut left, mut accounted_for) = (moves.to_vec(), Instant::now());
     loop {
         let asked = Instant::now();
-        let (under_way, now) = (client.reassignments().await?, partitions(client).await?);
+        let (under_way, now) = (client.reassignments().await?, partitions(client, &[]).await?);
         left.retain(|it| {
             now.get(&it.partition)
                 .is_some_and(|now| under_way.contains_key(&it.partition) || now.replicas != it.to)
@@ -154,7 +149,7 @@ fn bytes_to_copy(moves: &[&Change], sizes: &Sizes) -> i64 {
 async fn elect(client: &Client, changes: &[Change]) -> Result<(), Error> {
     let began = Instant::now();
     loop {
-        let now = partitions(client).await?;
+        let now = partitions(client, &[]).await?;
         let waiting = changes.iter().filter(|change| {
             let (Some(now), Some(first)) = (now.get(&change.partition), change.to.first()) else {
                 return false;
@@ -175,16 +170,19 @@ async fn elect(client: &Client, changes: &[Change]) -> Result<(), Error> {
     }
 }
 
-async fn cancel(
+/// Moves that went on without their throttle could swamp the brokers, so it stays unless they have ended.
+async fn tidy_up(
     client: &Client,
-    partitions: impl Iterator<Item = &TopicPartition>,
+    moves: impl Iterator<Item = &TopicPartition>,
+    throttle: &Throttle,
 ) -> ottla_client::Result<()> {
-    let existing: BTreeSet<_> = self::partitions(client).await?.into_keys().collect();
-    client
-        .reassign(
-            &partitions.filter(|it| existing.contains(it)).map(|it| (it.clone(), None)).collect::<Vec<_>>(),
-        )
-        .await
+    let mut cancellations: Vec<_> = moves.map(|it| (it.clone(), None)).collect();
+    if !cancellations.is_empty() {
+        let under_way = client.reassignments().await?;
+        cancellations.retain(|(partition, _)| under_way.contains_key(partition));
+        client.reassign(&cancellations).await?;
+    }
+    throttle.lift(client).await
 }
 
 #[derive(Serialize)]
@@ -204,7 +202,6 @@ pub(super) async fn cancel_all(client: &Client, consent: Consent, format: Format
     let what =
         format!("{} and {}", count(cancelled.moves.len(), "move"), count(cancelled.throttles, "throttle"));
     consent.ask(format_args!("End {what}?"))?;
-    cancel(client, cancelled.moves.iter()).await?;
-    throttle.lift(client).await?;
+    tidy_up(client, cancelled.moves.iter(), &throttle).await?;
     format.print(&cancelled, |_| format!("Ended {what}."))
 }

@@ -71,6 +71,9 @@ pub(super) async fn run(
     note(text(&proposal));
     manner.consent.ask("Carry out this plan?")?;
     moves::carry_out(client, &proposal.changes, manner.throttle).await?;
+    if let Goal::Drain(drained) = goal {
+        check_empty(client, drained).await?;
+    }
     proposal.is_done = true;
     format.print(&proposal, |it| format!("Done: {} changed.", count(it.changes.len(), "partition")))
 }
@@ -104,7 +107,8 @@ async fn propose(client: &Client, goal: &Goal, topics: &[String]) -> Result<Prop
     })
 }
 
-async fn partitions(client: &Client, names: &[String]) -> Result<Partitions, Error> {
+/// Of these topics, or with no names of all.
+pub(super) async fn partitions(client: &Client, names: &[String]) -> Result<Partitions, Error> {
     let topics: Vec<Topic> = match names {
         [] => client.topics().await?,
         names => client.topics_named(names).await?.into_values().collect::<Result<_, _>>()?,
@@ -153,14 +157,28 @@ async fn check_drain(
     if let Some(unknown) = drained.difference(&known).next() {
         return Err(Error::Usage(format!("there is no broker {unknown}. `ottla cluster info` lists them")));
     }
+    // A broker that is down does not say what it has, so it may have any partition that the others have.
+    let is_one_down = drained.iter().any(|id| !layout.brokers.contains_key(id));
     let mut hidden = sizes.iter().filter(|(partition, _)| !layout.partitions.contains_key(partition));
-    match hidden.find(|(_, on)| on.keys().any(|id| drained.contains(id))) {
+    match hidden.find(|(_, on)| is_one_down || on.keys().any(|id| drained.contains(id))) {
         Some((partition, _)) => Err(Error::Usage(format!(
-            "{partition} would stay behind, since it is new or this user may not describe it. Try again, with \
+            "{partition} could stay behind, since it is new or this user may not describe it. Try again, with \
              Describe on all topics"
         ))),
         None => Ok(()),
     }
+}
+
+/// A broker is given replicas of new topics while it is drained. Whoever is told "done" may throw its disk away.
+async fn check_empty(client: &Client, drained: &BTreeSet<i32>) -> Result<(), Error> {
+    for (name, partition) in partitions(client, &[]).await? {
+        if let Some(broker) = partition.replicas.iter().find(|id| drained.contains(id)) {
+            return Err(Error::Usage(format!(
+                "broker {broker} is not empty yet: it was given a replica of {name} meanwhile. Run this again"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn changes(

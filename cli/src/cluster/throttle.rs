@@ -61,10 +61,11 @@ impl Throttle {
         changed
     }
 
-    /// All that can be, whichever fail.
+    /// All that can be, whichever fail. The topics come first: without their lists, the rate that is left on a
+    /// broker that is down throttles nothing.
     pub(super) async fn lift(&self, client: &Client) -> Result<()> {
         let mut outcome = Ok(());
-        for (resource, values) in &self.0 {
+        for (resource, values) in self.0.iter().rev() {
             match client.alter_settings(resource, values).await {
                 // Nothing else is likely to be reached either, and each try takes long.
                 Err(error) if error.is_retriable() && outcome.is_err() => break,
