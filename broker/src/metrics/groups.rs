@@ -175,7 +175,9 @@ impl BrokerCall for FindBacklogs {
 
 fn backlog(view: &View, id: PartitionId, from: Offset, deadline: Instant) -> Option<Backlog> {
     let partition = view.hosted(id).ok()?;
-    let end = partition.look_ahead(Offset(i64::MAX), false, LeaderEpoch::NONE, None).ok()?.watermarks.high;
+    let marks = partition.look_ahead(Offset(i64::MAX), false, LeaderEpoch::NONE, None).ok()?.watermarks;
+    // The log may start within a batch, whose earlier records nobody will read.
+    let (from, end) = (from.max(marks.start), marks.high);
     let unread = if from >= end {
         Some(Unread::Nothing)
     } else if clock::instant() < deadline {
@@ -183,11 +185,9 @@ fn backlog(view: &View, id: PartitionId, from: Offset, deadline: Instant) -> Opt
     } else {
         None
     };
-    let age =
-        unread.map(
-            |unread| {
-                if let Unread::Since(time) = unread { clock::wall().since(time) } else { Duration::ZERO }
-            },
-        );
+    let age = unread.map(|unread| match unread {
+        Unread::Since(time) => clock::wall().since(time),
+        Unread::Nothing => Duration::ZERO,
+    });
     Some(Backlog { end: Some(end.0), age_ms: age.map(|age| age.as_millis() as u64) })
 }

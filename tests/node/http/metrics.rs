@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kafka_protocol::ResponseError::UnknownTopicOrPartition;
-use kafka_protocol::messages::GroupId;
+use kafka_protocol::messages::{FindCoordinatorRequest, GroupId};
 
 use super::assert_refused;
 use crate::client::*;
@@ -98,7 +98,9 @@ fn across(cluster: &Cluster, nodes: &[i32], name: &str, labels: &[(&str, &str)])
 #[test]
 fn what_belongs_to_the_cluster_is_told_once_also_after_a_leader_has_gone() {
     skip_on_kafka!("it has no HTTP listener");
-    let mut cluster = Cluster::running(3, &[HTTP, ("controller.quorum.election.timeout.ms", "500")]);
+    let settings =
+        [HTTP, ("controller.quorum.election.timeout.ms", "500"), ("offsets.topic.replication.factor", "3")];
+    let mut cluster = Cluster::running(3, &settings);
     let (lone, copied) = (
         partition_on(&cluster, &[1], &[]),
         partition_on(&cluster, &[1, 2, 3], &[("min.insync.replicas", "3")]),
@@ -107,8 +109,9 @@ fn what_belongs_to_the_cluster_is_told_once_also_after_a_leader_has_gone() {
     wait_until("a write", || cluster[1].client().produce(&copied, &Batch::of(&["a", "b", "c"])).is_ok());
     let groups = [(); 3].map(|()| GroupId(text(&unique_name("group"))));
     for group in &groups {
-        cluster[1].client().wait_for_coordinator(group);
+        let find = FindCoordinatorRequest::default().with_coordinator_keys(vec![group.0.clone()]);
         wait_until("a commit", || {
+            cluster[1].client().call(&find);
             cluster.nodes().any(|node| node.client().commit(group, &copied, 1).is_ok())
         });
     }
