@@ -49,5 +49,7 @@ impl Options {
 /// Whatever else cannot be seen is in the report, as not examined.
 pub async fn examine(client: &Client, options: Options) -> Result<Report, ottla_client::Error> {
     let (observation, not_examined) = gather::observe(client, &options).await?;
-    Ok(Report { not_examined, ..rules::judge(&observation, options.patience) })
+    let mut report = rules::judge(&observation, options.patience);
+    report.not_examined.extend(not_examined);
+    Ok(report)
 }

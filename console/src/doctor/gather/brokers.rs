@@ -63,7 +63,8 @@ impl Survey {
         }
         let (earlier, later) =
             (topics_in(before.values().flatten()), topics_in(seen.disks.iter().map(|it| &it.dir)));
-        for topic in earlier.intersection(&later).filter(|it| !seen.topic_names.contains(**it)) {
+        let is_hidden = |name: &str| !name.starts_with("__") && !seen.topic_names.contains(name);
+        for topic in earlier.intersection(&later).filter(|name| is_hidden(name)) {
             self.gaps.note(HIDDEN, format_args!("this user may not describe topic {topic:?}"));
         }
     }

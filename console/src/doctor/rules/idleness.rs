@@ -84,7 +84,7 @@ fn idle(
         ),
         remedy: "Write to every partition, by more keys or by heartbeat records, or use a topic with fewer \
                  partitions. In Flink, add withIdleness to the WatermarkStrategy. In Beam, use a TimestampPolicy \
-                 that advances without records: withCreateTime's waits for a partition's first."
+                 that advances without records: withCreateTime waits for each partition's first record."
             .to_owned(),
     })
 }

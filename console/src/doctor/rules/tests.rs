@@ -283,6 +283,7 @@ fn a_slip_of_the_hand_is_not_the_next_name_of_a_series() {
     for (one, other) in [
         ("orders", "order"),
         ("page-views", "page_views"),
+        ("page-views", "page_view"),
         ("Orders", "orders"),
         ("shop.odrers", "shop.orders"),
     ] {
@@ -297,6 +298,25 @@ fn a_slip_of_the_hand_is_not_the_next_name_of_a_series() {
     ] {
         assert!(!is_slip(one, other), "{one} and {other}");
     }
+}
+
+#[test]
+fn a_group_with_countless_missing_topics_is_examined_in_part_and_hides_no_other() {
+    let subscriber = |topics: Vec<String>| {
+        let mut group = consumers(&[]);
+        group.after.members[0].subscription = topics;
+        group
+    };
+    let countless = (0..5000).map(|number| format!("absent-{number}")).collect();
+    let groups = vec![subscriber(countless), subscriber(vec!["odrrers".to_owned()])];
+    let missing_topics = groups.iter().flat_map(GroupWatch::subscription).map(str::to_owned).collect();
+    let topic_names = [TOPIC.to_owned()].into();
+
+    let report = report(&Observation { groups, missing_topics, topic_names, ..cluster([log(5, NOW)]) });
+
+    assert_eq!(report.findings.len(), 1000);
+    assert!(report.findings[1].remedy.starts_with(r#"Did you mean "orders"?"#));
+    assert!(report.not_examined[0].starts_with("4001 more subscriptions"));
 }
 
 #[test]

@@ -65,7 +65,9 @@ fn a_disk_with_too_little_room_for_records() {
     let partition = client.new_partition(&[]);
     client.write(&partition, &["a"]);
     client.alter(&Resource::cluster(), &[Set("ottla.log.min.free.bytes", "1000000000000000000")]).unwrap();
-    wait_until("records to be refused", || client.produce(&partition, &Batch::of(&["b"])).is_err());
+    // The volume is measured again only after some megabytes.
+    let bulk = Batch::of_noise(900_000, 0);
+    wait_until("records to be refused", || client.produce(&partition, &bulk).is_err());
 
     examine(node.address())
         .has_only("filling-disk", &["is full", "records are refused", &partition.topic.name]);
