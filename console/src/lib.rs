@@ -4,16 +4,19 @@
 
 mod api;
 pub mod doctor;
+mod notice;
 mod pages;
 mod records;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{HeaderName, HeaderValue, header};
+use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use ottla_client::Client;
 use ottla_registry::lookup::Source;
+
+pub use self::notice::notice;
 
 /// Whoever makes a request. The console does everything through these, and so can do no more than they may.
 #[derive(Clone)]
@@ -21,8 +24,7 @@ pub struct Visitor {
     /// `None` where no login is needed.
     pub name: Option<String>,
     pub client: Client,
-    /// `None` where there is no schema registry.
-    pub schemas: Option<Arc<dyn Source>>,
+    pub schemas: Arc<dyn Source>,
 }
 
 /// Trusted Types, with no policy allowed, makes the browser refuse to turn any string into markup.
@@ -37,14 +39,7 @@ pub fn router() -> Router {
 
 async fn confine(mut response: Response) -> Response {
     let headers = response.headers_mut();
-    for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
-    ] {
-        headers.insert(name, HeaderValue::from_static(value));
-    }
-    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_POLICY));
+    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     response
 }

@@ -3,35 +3,18 @@
 import pytest
 
 from harness.broker import broker_under_test
-from harness.node import Node, ReservedPort
+from harness.node import PLAIN, with_acls
 from harness.probe import Probe
 from harness.tools import Tools
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.suite(name="tools")
 
-PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
-
 
 @pytest.fixture
 def guarded(processes):
-    """A node whose plain listeners are for its super user, and the address where users log in."""
-    with ReservedPort() as plain, ReservedPort() as controller, ReservedPort() as users:
-        node = Node(broker_under_test(), processes, plain, controller)
-        node.settings["listeners"] += f",SASL_PLAINTEXT://{users.address}"
-        node.settings |= {
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS",
-            "offsets.topic.num.partitions": 1,
-            "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT"
-            ),
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_plaintext.plain.sasl.jaas.config": f'{PLAIN} user_alice="a";',
-        }
-        node.format("--standalone")
-        node.start()
-        yield node, users.address
+    with with_acls(broker_under_test(), processes) as node_and_address:
+        yield node_and_address
 
 
 def test_acls_grants_lists_and_revokes(guarded, processes):

@@ -1,9 +1,9 @@
-//! Why a request is not served, in the form that the Schema Registry's clients and the console both read.
+//! Why a request is not served, in the form that the Schema Registry's clients and the console both read, or as a page.
 
 use std::time::Duration;
 
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
@@ -40,6 +40,8 @@ pub(crate) enum Refusal {
         "There is nothing at this path. The console is at /, beside /metrics, /health/live and /health/ready"
     )]
     NotFound,
+    #[error("The metrics could not be gathered. The node's log says why")]
+    FailedScrape,
 }
 
 fn ways_to_log_in(schemes: &[&str]) -> String {
@@ -62,7 +64,30 @@ impl Refusal {
             Self::LargeBody(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::SlowBody(_) => StatusCode::REQUEST_TIMEOUT,
             Self::NotFound => StatusCode::NOT_FOUND,
+            Self::FailedScrape => StatusCode::INTERNAL_SERVER_ERROR,
         }
+    }
+
+    /// As a page if the request is a browser's for one.
+    pub(crate) fn answer(self, request: &HeaderMap) -> Response {
+        if !request.get(header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html,")) {
+            return self.into_response();
+        }
+        let title = match self {
+            Self::NotLoggedIn(_) => "You are not logged in",
+            Self::Starting => "Not ready yet",
+            Self::NotFound => "There is no such page",
+            _ => "This request is refused",
+        };
+        self.around(ottla_console::notice(title, &self.to_string()))
+    }
+
+    fn around(&self, body: impl IntoResponse) -> Response {
+        let mut response = (self.status(), body).into_response();
+        for (name, value) in self.advice() {
+            response.headers_mut().append(name, HeaderValue::from_static(value));
+        }
+        response
     }
 
     fn advice(&self) -> Vec<(header::HeaderName, &'static str)> {
@@ -82,12 +107,6 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = self.status();
-        let body = Json(json!({ "error_code": status.as_u16(), "message": self.to_string() }));
-        let mut response = (status, body).into_response();
-        for (name, value) in self.advice() {
-            response.headers_mut().append(name, HeaderValue::from_static(value));
-        }
-        response
+        self.around(Json(json!({ "error_code": self.status().as_u16(), "message": self.to_string() })))
     }
 }

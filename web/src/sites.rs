@@ -3,7 +3,7 @@
 use std::fmt;
 
 use axum::Router;
-use axum::http::{HeaderName, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::map_response;
 use axum::response::Response;
 use ottla_broker::Handle;
@@ -32,7 +32,8 @@ impl Site {
         let guard = Guard::new(handle, listener);
         let guarded = match self {
             Self::Console => {
-                let console = visitors::console(handle.clone()).fallback(async || Refusal::NotFound);
+                let lost = async |request: HeaderMap| Refusal::NotFound.answer(&request);
+                let console = visitors::console(handle.clone()).fallback(lost);
                 let metrics = guard.protect(Audience::Scrapers, metrics::router(handle.clone()));
                 metrics.merge(guard.protect(Audience::Browsers, console))
             }

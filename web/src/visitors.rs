@@ -43,7 +43,7 @@ async fn introduce(
     mut request: Request,
 ) -> Request {
     let name = visitors.handle.demands_login().then(|| caller.principal.name().to_owned());
-    let schemas = Some(registry::source(visitors.handle.clone(), caller.clone()));
+    let schemas = registry::source(visitors.handle.clone(), caller.clone());
     request.extensions_mut().insert(Visitor { name, client: visitors.client_of(&caller), schemas });
     request
 }

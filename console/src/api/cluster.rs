@@ -1,6 +1,6 @@
 //! A sample of the brokers and topics. The pages draw their rates from the differences between samples.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use axum::Extension;
 use axum::extract::Query;
@@ -22,6 +22,8 @@ pub(super) struct Sample {
     id: Option<String>,
     are_sizes_denied: bool,
     brokers: Vec<BrokerRow>,
+    /// Those that have replicas, and do not serve.
+    brokers_down: BTreeSet<i32>,
     topics: Vec<TopicRow>,
 }
 
@@ -65,6 +67,7 @@ pub(super) async fn sample(
         at,
         id: cluster.id,
         are_sizes_denied: disks.is_denied,
+        brokers_down: brokers_down(&cluster.brokers, &topics),
         brokers: broker_rows(cluster.brokers, &topics, &disks),
         topics: topics.into_iter().map(|topic| topic_row(topic, &watermarks, &disks)).collect(),
     }))
@@ -74,6 +77,11 @@ pub(super) async fn sample(
 pub(super) fn led_partitions(topic: &Topic) -> impl Iterator<Item = TopicPartition> {
     let led = topic.partitions.iter().filter(|partition| partition.leader.is_some());
     led.map(|partition| TopicPartition::new(&topic.name, partition.index))
+}
+
+fn brokers_down(up: &[Broker], topics: &[Topic]) -> BTreeSet<i32> {
+    let replicas = topics.iter().flat_map(|topic| &topic.partitions).flat_map(|each| &each.replicas);
+    &replicas.copied().collect::<BTreeSet<_>>() - &up.iter().map(|broker| broker.id).collect()
 }
 
 fn broker_rows(brokers: Vec<Broker>, topics: &[Topic], disks: &Disks) -> Vec<BrokerRow> {

@@ -1,6 +1,6 @@
 //! Groups and queues with their lag, and resetting their offsets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::extract::Query;
 use axum::{Extension, Json};
@@ -8,7 +8,7 @@ use ottla_client::{Group, GroupKind, GroupListing, OffsetMove, Position, Seek, S
 use serde::{Deserialize, Serialize};
 
 use super::exact::Offset;
-use super::{Answer, Exact, Named, now_ms};
+use super::{Answer, Exact, Failure, Named, now_ms};
 use crate::Visitor;
 
 #[derive(Serialize)]
@@ -103,12 +103,23 @@ pub(super) struct Approved {
 struct Move {
     topic: String,
     partition: i32,
+    from: Option<Offset>,
     to: Offset,
 }
 
 pub(super) async fn reset(Extension(visitor): Extension<Visitor>, Json(plan): Json<Approved>) -> Answer<()> {
-    let kind = visitor.client.group(&plan.group).await?.kind;
-    let planned = |Move { topic, partition, to }| OffsetMove { topic, partition, from: None, to: to.0 };
-    let moves = plan.moves.into_iter().map(planned).collect();
-    Ok(Exact(visitor.client.seek(&SeekPlan { group: plan.group, kind, moves }).await?))
+    let group = visitor.client.group(&plan.group).await?;
+    let committed: BTreeMap<_, _> = group.partitions.iter().map(|each| (each.id(), each.committed)).collect();
+    let mut moves = Vec::new();
+    for Move { topic, partition, from, to } in plan.moves {
+        let (id, from) = (TopicPartition::new(&topic, partition), from.map(|offset| offset.0));
+        // The visitor has agreed to what would be skipped or repeated from there, and to nothing else.
+        if committed.get(&id).copied().flatten() != from {
+            return Err(Failure::invalid(format!(
+                "the offset in {id} has changed since this preview, so nothing was reset. Cancel, and preview again"
+            )));
+        }
+        moves.push(OffsetMove { topic, partition, from, to: to.0 });
+    }
+    Ok(Exact(visitor.client.seek(&SeekPlan { group: plan.group, kind: group.kind, moves }).await?))
 }

@@ -11,6 +11,7 @@ mod produce;
 mod records;
 mod schemas;
 mod topics;
+mod turns;
 
 use std::time::{Duration, SystemTime};
 
@@ -21,26 +22,32 @@ use serde::{Deserialize, Serialize};
 
 use self::exact::Exact;
 use self::failure::Failure;
+use self::turns::at_once;
 use crate::Visitor;
 use crate::doctor::{self, Report};
 
 /// What a page asks for every few seconds is not worth waiting long for.
 const LIVE_PATIENCE: Duration = Duration::from_secs(3);
+/// Each of these holds fetched batches in memory.
+const MOST_READS: usize = 4;
+const MOST_EXAMINATIONS: usize = 4;
 
 type Answer<T> = Result<Exact<T>, Failure>;
 
 pub(crate) fn router() -> Router {
+    let reads = Router::new()
+        .route("/records/scan", post(records::scan))
+        .route("/record", get(records::one))
+        .route("/record/bytes", get(records::download));
     Router::new()
+        .merge(at_once(MOST_READS, reads))
+        .merge(at_once(MOST_EXAMINATIONS, Router::new().route("/findings", get(findings))))
         .route("/session", get(session))
         .route("/cluster", get(cluster::sample))
-        .route("/findings", get(findings))
         .route("/topics", post(topics::create))
         .route("/partitions", get(topics::partitions))
         .route("/settings", get(topics::settings))
         .route("/records", post(produce::produce))
-        .route("/records/scan", post(records::scan))
-        .route("/record", get(records::one))
-        .route("/record/bytes", get(records::download))
         .route("/groups", get(groups::sample))
         .route("/group", get(groups::describe))
         .route("/group/plan", post(groups::plan_reset))

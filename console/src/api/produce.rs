@@ -7,7 +7,6 @@ use ottla_registry::lookup::{Encoder, Wanted};
 use ottla_registry::subjects::Which;
 use serde::Deserialize;
 
-use super::schemas::registry;
 use super::{Answer, Exact, Failure};
 use crate::Visitor;
 
@@ -52,7 +51,7 @@ async fn encode(visitor: &Visitor, typed: Option<Typed>) -> Result<Option<Bytes>
             .ok_or_else(|| Failure::invalid("hex takes two digits for each byte, as in `00 ff 2a`"))?,
         Some(Typed::Schema { text, subject }) => {
             let encoder =
-                Encoder::fetch(registry(visitor)?, Wanted::Version(&subject, Which::Latest), None).await?;
+                Encoder::fetch(&*visitor.schemas, Wanted::Version(&subject, Which::Latest), None).await?;
             let misfit = |error| Failure::invalid(format!("the JSON does not fit `{subject}`: {error}"));
             encoder.encode(text.as_bytes()).map_err(misfit)?
         }

@@ -2,7 +2,7 @@
 
 use axum::Extension;
 use axum::extract::Query;
-use ottla_registry::lookup::{LookupError, Source, escape};
+use ottla_registry::lookup::{LookupError, escape};
 use ottla_registry::schema::Format;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,7 @@ pub(super) async fn subject(
 ) -> Answer<Subject> {
     let name = escape(&subject.name);
     let versions = read(&visitor, &format!("/subjects/{name}/versions")).await?;
-    let config = registry(&visitor)?.get(&format!("/config/{name}?defaultToGlobal=true")).await.ok();
+    let config = visitor.schemas.get(&format!("/config/{name}?defaultToGlobal=true")).await.ok();
     let compatibility = config.and_then(|config| config.get("compatibilityLevel").cloned());
     Ok(Exact(Subject { versions, compatibility }))
 }
@@ -66,12 +66,7 @@ pub(super) async fn version(
     Ok(Exact(read(&visitor, &path).await?))
 }
 
-pub(super) fn registry(visitor: &Visitor) -> Result<&dyn Source, Failure> {
-    let advice = "this node has no schema registry. Set `ottla.schema.registry.listener` to start one";
-    visitor.schemas.as_deref().ok_or_else(|| Failure::missing(advice))
-}
-
 async fn read<T: DeserializeOwned>(visitor: &Visitor, path: &str) -> Result<T, Failure> {
-    let answer = registry(visitor)?.get(path).await?;
+    let answer = visitor.schemas.get(path).await?;
     Ok(T::deserialize(answer).map_err(|error| LookupError::Malformed(error.to_string()))?)
 }

@@ -17,7 +17,7 @@ const HEADER_BYTES: usize = 2048;
 const MOST_HEADERS: usize = 200;
 
 pub(crate) struct Lens {
-    decoder: Option<Decoder>,
+    decoder: Decoder,
     /// In lower case.
     filter: String,
 }
@@ -49,8 +49,8 @@ struct ShownHeader {
 type KeyAndValue<'a> = [Option<Content<'a>>; 2];
 
 impl Lens {
-    pub(crate) fn new(schemas: Option<Arc<dyn Source>>, filter: &str) -> Self {
-        Self { decoder: schemas.map(Decoder::new), filter: filter.to_lowercase() }
+    pub(crate) fn new(schemas: Arc<dyn Source>, filter: &str) -> Self {
+        Self { decoder: Decoder::new(schemas), filter: filter.to_lowercase() }
     }
 
     /// `None` if the record does not pass the filter.
@@ -89,8 +89,7 @@ impl Lens {
             Part::Key => record.key.as_deref()?,
             Part::Value => record.value.as_deref()?,
         };
-        let Some(decoder) = &self.decoder else { return Some(Content::plain(bytes)) };
-        Some(Content::decode(bytes, record.last_header(part.header()), decoder).await)
+        Some(Content::decode(bytes, record.last_header(part.header()), &self.decoder).await)
     }
 }
 

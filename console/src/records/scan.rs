@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use ottla_client::{At, Client, Isolation, ReadOptions, Reader, Record, Result};
 use serde::Serialize;
-use tokio::sync::Semaphore;
 
 use super::lane::{Lane, Order, PAGE_ROWS, Span, Window};
 use super::lens::{Lens, Row};
@@ -20,9 +19,6 @@ const TURN_TIME: Duration = Duration::from_millis(5);
 const MOST_LANES: usize = 200;
 const FETCH_BYTES: usize = 8 << 20;
 const PARTITION_BYTES: usize = 1 << 20;
-
-/// Each scan holds a fetch in memory, so further ones wait their turn.
-static SCANS: Semaphore = Semaphore::const_new(4);
 
 #[derive(Serialize)]
 pub(crate) struct Page {
@@ -41,7 +37,6 @@ pub(crate) async fn scan(
     isolation: Isolation,
     lens: &Lens,
 ) -> Result<Page> {
-    let _permit = SCANS.acquire().await;
     let lanes = lanes(client, spans, order).await?;
     let is_order_rough = lanes.iter().filter(|lane| !lane.is_done()).count() > MOST_LANES;
     let deadline = Instant::now() + SCAN_TIME;

@@ -40,6 +40,25 @@ def test_a_group_shows_its_lag_and_is_reset_after_a_preview(console, probe, topi
     assert probe.committed(group) == {0: 3, 1: 3}
 
 
+def test_a_reset_is_refused_if_the_offsets_have_moved_since_its_preview(
+    console, probe, topic, group
+):
+    probe.create_topic(topic)
+    probe.produce(topic, numbered("order", 10))
+    probe.commit(group, topic, {0: 9})
+    console.open("groups", group)
+    console.press("Reset offsets")
+    console.enter({"Move to": "The end"})
+    console.press("Preview")
+    expect(console.dialog).to_contain_text("1 skipped")
+
+    probe.commit(group, topic, {0: 2})
+    console.press("Apply")
+
+    expect(console.dialog.get_by_role("alert")).to_contain_text("changed since this preview")
+    assert probe.committed(group) == {0: 2}
+
+
 def test_a_group_with_members_lists_them_and_is_not_reset(console, node, probe, topic, group):
     probe.create_topic(topic, partitions=3)
     probe.commit(group, topic, {0: 2**62 + 1})

@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from harness.broker import broker_under_test
+from harness.cluster import Cluster
 from harness.probe import Probe
 from harness.records import Record, numbered
 from harness.waiting import wait_until
@@ -41,6 +43,26 @@ def test_the_overview_follows_a_cluster_from_empty_to_busy_to_gone(visit, own_no
     with own_node.stopped():
         expect(console.page.get_by_text("These figures are out of date")).to_be_visible()
     expect(console.page.get_by_text("These figures are out of date")).to_be_hidden()
+
+
+def test_a_broker_that_is_down_is_named_and_its_findings_are_folded(visit, processes):
+    with Cluster(broker_under_test(), processes) as cluster:
+        cluster.format()
+        cluster.make_whole()
+        topics = [f"meters-{number}" for number in range(5)]
+        for topic in topics:
+            Probe(cluster[1].address).create_topic(topic, replicas=[2, 1, 3])
+        Probe(cluster[2].address).produce(topics[0], [Record("a reading")])
+        console = visit(cluster[1])
+
+        with cluster[3].stopped():
+            for topic in topics:
+                cluster.wait_for_partition(topic, lambda each: 3 not in each.isrs, "a shrink")
+            console.open()
+            expect(console.main).to_contain_text("Node 3 is down")
+            expect(console.region("Doctor")).to_contain_text("And 2 more like these")
+            console.open("topics", topics[0])
+            console.expect_rows("Records", ["Value"], [("a reading",)])
 
 
 def test_the_keyboard_alone_reaches_a_record(console, probe, topic):

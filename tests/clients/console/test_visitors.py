@@ -9,7 +9,7 @@ from confluent_kafka.admin import AclBinding, AdminClient
 from playwright.sync_api import expect
 
 from harness.broker import broker_under_test
-from harness.node import Node, ReservedPort
+from harness.node import with_acls
 from harness.probe import Probe
 from harness.records import Record
 from harness.rest import request
@@ -17,32 +17,12 @@ from harness.waiting import TIMEOUT_SECONDS
 
 pytestmark = [pytest.mark.suite(name="console"), pytest.mark.own_feature]
 
-PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 ALICE = {"username": "alice", "password": "a"}
 
 
 @pytest.fixture
 def guarded(processes):
-    """A node with logins and ACLs. Its plain listener is for setting the scene."""
-    with (
-        ReservedPort() as plain,
-        ReservedPort() as controller,
-        ReservedPort() as users,
-        Node(broker_under_test(), processes, plain, controller).with_http() as node,
-    ):
-        node.settings["listeners"] += f",SASL_PLAINTEXT://{users.address}"
-        node.settings |= {
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS",
-            "offsets.topic.num.partitions": 1,
-            "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT"
-            ),
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_plaintext.plain.sasl.jaas.config": f'{PLAIN} user_alice="a";',
-        }
-        node.format("--standalone")
-        node.start()
+    with with_acls(broker_under_test(), processes) as (node, _):
         yield node
 
 
@@ -62,7 +42,9 @@ def test_a_visitor_logs_in_and_may_do_only_what_their_acls_allow(visit, guarded)
     allow_alice(guarded, "describe", "cards")
 
     assert request(f"{guarded.http_url}/api/groups").status == 401
-    assert visit(guarded, http_credentials=ALICE | {"password": "b"}).open().status == 401
+    stranger = visit(guarded, http_credentials=ALICE | {"password": "b"})
+    assert stranger.open().status == 401
+    expect(stranger.main).to_contain_text("You are not logged in")
     console = visit(guarded, http_credentials=ALICE)
     console.open("topics")
     expect(console.page.get_by_role("banner")).to_contain_text("alice")
@@ -131,7 +113,7 @@ def test_a_rebound_name_reaches_nothing(other_site, node):
     rebound = node.http_url.replace("127.0.0.1", "rebound.example")
 
     for path in ("/", "/api/groups"):
-        assert other_site.goto(rebound + path).status in (403, 421)
+        assert other_site.goto(rebound + path).status == 403
 
 
 def test_the_browser_is_told_to_make_no_markup_from_strings(visit, node):

@@ -7,6 +7,7 @@ from harness.broker import OTTLA
 
 STARTED = "Kafka Server started"
 CLUSTER_ID = "5L6g3nShT-eMCtK--X86sw"
+PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 
 
 class ReservedPort:
@@ -138,3 +139,22 @@ def standalone(broker, processes, settings=None, node_id=1):
         node.settings |= settings or {}
         node.format("--standalone")
         yield node
+
+
+@contextmanager
+def with_acls(broker, processes):
+    """A running node whose plain listeners are for its super user, and where alice logs in."""
+    settings = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+        "offsets.topic.num.partitions": 1,
+        "listener.security.protocol.map": (
+            "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT"
+        ),
+        "sasl.enabled.mechanisms": "PLAIN",
+        "listener.name.sasl_plaintext.plain.sasl.jaas.config": f'{PLAIN} user_alice="a";',
+    }
+    with ReservedPort() as users, standalone(broker, processes, settings) as node:
+        node.settings["listeners"] += f",SASL_PLAINTEXT://{users.address}"
+        node.start()
+        yield node, users.address

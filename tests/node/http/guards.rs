@@ -32,3 +32,15 @@ fn both_listeners_serve_only_the_nodes_own_names_and_pages() {
         assert_eq!((own.status, own.header("x-content-type-options")), (404, Some("nosniff")));
     }
 }
+
+#[test]
+fn a_browser_that_is_refused_gets_a_page_in_which_the_name_that_it_sent_stays_text() {
+    skip_on_kafka!("it has no HTTP listener");
+    let node = Node::running(&[HTTP]);
+
+    let page = node.http().header("Accept", "text/html,*/*").header("Host", "a&lt;b.example").get("/");
+
+    assert_eq!((page.status, page.header("content-type")), (403, Some("text/html; charset=utf-8")));
+    assert!(page.body.contains("a&amp;lt;b.example") && page.body.contains("ottla.http.allowed.hosts"));
+    assert!(page.header("content-security-policy").unwrap().starts_with("default-src 'none'"));
+}

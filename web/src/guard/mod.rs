@@ -8,6 +8,7 @@ mod origin;
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::request::Parts;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::{Extension, Router};
@@ -53,15 +54,29 @@ impl Guard {
         routes.layer(DefaultBodyLimit::disable()).layer(from_fn_with_state((self.clone(), audience), admit))
     }
 
+    async fn identify(
+        &self,
+        audience: Audience,
+        request: &Parts,
+        arrival: &Arrival,
+    ) -> Result<Caller, Refusal> {
+        self.check(audience, request, arrival)?;
+        if self.demands_login(audience) {
+            login::log_in(&self.handle, &request.headers, arrival).await
+        } else {
+            Ok(Caller::anonymous(arrival.address))
+        }
+    }
+
     /// What can be told without asking who calls.
-    fn check(&self, audience: Audience, request: &Request, arrival: &Arrival) -> Result<(), Refusal> {
+    fn check(&self, audience: Audience, request: &Parts, arrival: &Arrival) -> Result<(), Refusal> {
         if self.has_tls && !arrival.is_encrypted {
             return Err(Refusal::Unencrypted);
         }
         if audience == Audience::Browsers || !self.demands_login(audience) {
-            self.hosts.check(request.headers())?;
+            self.hosts.check(&request.headers)?;
         }
-        origin::check(request.method(), request.headers())?;
+        origin::check(&request.method, &request.headers)?;
         // While it starts, it knows neither its users nor their ACLs.
         let can_do_without = audience == Audience::Scrapers && !self.demands_login(audience);
         if self.handle.health() == Health::Starting && !can_do_without {
@@ -82,16 +97,17 @@ async fn admit(
     Extension(arrival): Extension<Arrival>,
     request: Request,
     next: Next,
-) -> Result<Response, Refusal> {
-    guard.check(audience, &request, &arrival)?;
+) -> Response {
     let (mut head, body) = request.into_parts();
-    let caller = if guard.demands_login(audience) {
-        login::log_in(&guard.handle, &head.headers, &arrival).await?
-    } else {
-        Caller::anonymous(arrival.address)
+    let admitted = async {
+        let caller = guard.identify(audience, &head, &arrival).await?;
+        Ok::<_, Refusal>((caller, guard.bodies.read(body).await?))
+    };
+    let (caller, (body, _memory)) = match admitted.await {
+        Ok(admitted) => admitted,
+        Err(refusal) => return refusal.answer(&head.headers),
     };
     head.extensions.insert(caller);
-    let (body, _memory) = guard.bodies.read(body).await?;
     arrival.activity.note_admission();
-    Ok(next.run(Request::from_parts(head, body.into())).await)
+    next.run(Request::from_parts(head, body.into())).await
 }

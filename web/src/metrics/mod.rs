@@ -44,7 +44,7 @@ async fn scrape(
         let (_turn, figures) = (turn, handle.figures().await?);
         tokio::task::spawn_blocking(move || Scrape { handle, figures }.into_text()).await.ok()?
     });
-    let text = scraping.await.ok().flatten().ok_or(Refusal::NotFound)?;
+    let text = scraping.await.ok().flatten().ok_or(Refusal::FailedScrape)?;
     Ok(([(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text).into_response())
 }
 

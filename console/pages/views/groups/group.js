@@ -90,7 +90,7 @@ function memberTable() {
       },
     ],
     empty: () =>
-      empty("groups", "No members", "Nobody is reading as this group now, so its offsets can be reset."),
+      empty("groups", "No members", "No consumer has joined. A Beam or Flink job reads without joining."),
   });
 }
 

@@ -10,7 +10,9 @@ import { icon } from "../../parts/icons.js";
 import { failure, prose } from "../../parts/states.js";
 
 const PAUSE_MS = 20_000;
-const MOST_SHOWN = 20;
+/** One cause, such as a broker that is down, has a finding for each topic. They are not to bury the others. */
+const MOST_ALIKE = 3;
+const MOST_NOTES = 20;
 
 /** It outlives the view, since an examination takes seconds. */
 const reports = new Feed(
@@ -27,8 +29,7 @@ export function findingsCard(signal) {
         body,
         failure(error, () => reports.refresh()),
       );
-    else if (report)
-      redraw(body, [verdict(report), report.findings.slice(0, MOST_SHOWN).map(finding), gaps(report)]);
+    else if (report) redraw(body, [verdict(report), someOfEachKind(report.findings), gaps(report)]);
     else
       fill(
         body,
@@ -54,20 +55,26 @@ const line = (mark, title, text) =>
   h("div.verdict", mark, h("p", h("strong", title), h("span.muted", prose(text))));
 
 function verdict({ findings, examined, not_examined }) {
-  if (findings.length > MOST_SHOWN) {
-    const rest = `These are the first ${MOST_SHOWN}. \`ottla doctor\` lists them all.`;
-    return line(h("span.bad", icon("problem")), counted(findings.length, "finding"), rest);
-  }
   if (findings.length > 0) return null;
   const scope = ["broker", "topic", "group"].map((noun) => counted(examined[`${noun}s`], noun));
   const title = not_examined.length > 0 ? "Nothing wrong in what could be examined" : "Nothing looks wrong";
   return line(h("span.good", icon("good")), title, `Examined ${new Intl.ListFormat("en-GB").format(scope)}.`);
 }
 
+function someOfEachKind(findings) {
+  const kinds = Map.groupBy(findings, ({ severity, kind }) => `${severity} ${kind}`);
+  return [...kinds.values()].map((alike) => {
+    const more = alike.length - MOST_ALIKE;
+    const rest = `And ${integer(more)} more like these. \`ottla doctor --json\` lists them all.`;
+    return [alike.slice(0, MOST_ALIKE).map(finding), more > 0 && h("p.more.muted", prose(rest))];
+  });
+}
+
 function finding({ kind, severity, subject, summary, evidence, remedy }) {
   const mark = severity === "problem" ? badge("bad", "Problem") : badge("warn", "Warning");
+  const hasTopic = Boolean(subject.topic) && kind !== "missing-topic";
   const links = [
-    subject.topic && h("a", { href: href("topics", subject.topic, "partitions") }, "Open the topic"),
+    hasTopic && h("a", { href: href("topics", subject.topic, "partitions") }, "Open the topic"),
     subject.group && h("a", { href: href("groups", subject.group) }, "Open the group"),
   ];
   const term = (name, text) => [h("dt", name), h("dd", prose(visible(text)))];
@@ -93,7 +100,7 @@ function gaps({ undecided, not_examined }) {
       ),
       h(
         "ul",
-        notes.slice(0, MOST_SHOWN).map((note) => h("li", prose(visible(note)))),
+        notes.slice(0, MOST_NOTES).map((note) => h("li", prose(visible(note)))),
       ),
     );
   return [list("Too early to tell", undecided), list("Not examined", not_examined)];

@@ -1,7 +1,7 @@
 // The cluster at a glance: its size, its traffic, what is wrong, and where the load is.
 
 import { h, patch } from "../../core/dom.js";
-import { compact, counted, integer, rate, size, sum } from "../../core/format.js";
+import { compact, counted, integer, ranges, rate, size, sum } from "../../core/format.js";
 import { monitor } from "../../core/monitor.js";
 import { groupHref, href } from "../../core/router.js";
 import { card, figure, heading, muted, opener, status } from "../../parts/blocks.js";
@@ -30,7 +30,9 @@ export function overviewView({ signal }) {
     const own = cluster.topics.filter((topic) => !topic.internal);
     patch(summary, cluster.id && ["Cluster ", h("code", cluster.id)]);
     patch(figures, clusterFigures(cluster, own));
-    topics.show(leaders(own, (topic) => monitor.recordsIn.latest(topic.name) ?? 0));
+    // Of equally busy topics, the fullest are the most telling.
+    const byRecords = own.toSorted((a, b) => b.records - a.records);
+    topics.show(leaders(byRecords, (topic) => monitor.recordsIn.latest(topic.name) ?? 0));
     brokers.show(cluster.brokers);
   }
 
@@ -41,11 +43,11 @@ const all = (section) => h("a", { href: href(section) }, `All ${section}`);
 
 const leaders = (rows, score) => rows.toSorted((a, b) => score(b) - score(a)).slice(0, LEADERS_SHOWN);
 
-function clusterFigures({ brokers, topics }, own) {
+function clusterFigures({ brokers, brokers_down: down, topics }, own) {
   const groups = monitor.groups.value;
   const queues = groups?.filter((group) => group.kind === "share").length;
   return [
-    figure("Brokers", integer(brokers.length), replication(topics)),
+    figure("Brokers", integer(brokers.length), down.length > 0 ? outage(down) : replication(topics)),
     figure(
       "Topics",
       integer(own.length),
@@ -59,6 +61,9 @@ function clusterFigures({ brokers, topics }, own) {
     figure("On disk", size(sum(brokers, (broker) => broker.bytes)), "in all replicas"),
   ];
 }
+
+const outage = (down) =>
+  status("bad", down.length === 1 ? `Node ${down[0]} is down` : `Nodes ${ranges(down)} are down`);
 
 function replication(topics) {
   const offline = sum(topics, (topic) => topic.offline);

@@ -59,7 +59,7 @@ function versionCard(version, before) {
   const compare = before && checkbox(`Changes since version ${before.version}`, { onchange: draw });
   draw();
   const tools = [compare?.element, badge("accent", formatName(version.format)), copyButton(source(version))];
-  return card(`Schema ${version.id}`, tools, code, references(version));
+  return card(`Schema id ${version.id}`, tools, code, references(version));
 }
 
 function changedLine([change, line]) {

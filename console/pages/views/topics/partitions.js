@@ -39,7 +39,7 @@ function health({ leader, replicas, in_sync }) {
 
 function replicas({ leader, replicas, in_sync }) {
   return replicas.map((node) => {
-    if (!in_sync.includes(node)) return h("span.chip.warn", `${node} out of sync`);
+    if (!in_sync.includes(node)) return h("span.chip.warn", `${node}: out of sync`);
     return h(node === leader ? "span.chip.accent" : "span.chip", node);
   });
 }
