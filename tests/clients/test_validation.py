@@ -1,21 +1,22 @@
-"""An idempotent producer goes on after a topic has refused its poison records."""
+"""Every client's producer goes on after a topic has refused its poison records."""
 
 import json
 
 import pytest
 
-from harness.clients import CONFLUENT_KAFKA, JAVA
+from harness.cases import each_client
+from harness.clients import JAVA, KAFKA_GO, KAFKA_PYTHON
 from harness.records import Record
 from harness.rest import request
 
 pytestmark = pytest.mark.own_feature
 
-COUNT = 300
+COUNT = 30
 # The very first, before the partition knows the producer, and two in the thick of the stream.
-POISON = (0, 100, 101)
+POISON = (0, 10, 11)
 
-# One record a batch, so that only the poison is refused, with other batches in flight behind it.
-PROPERTIES = {JAVA: {"batch.size": 1}, CONFLUENT_KAFKA: {"batch.num.messages": 1}}
+# The others show their users no more than the error's code.
+SHOW_THE_REASON = (JAVA, KAFKA_GO, KAFKA_PYTHON)
 
 
 @pytest.fixture
@@ -24,10 +25,7 @@ def node(own_node):
     return own_node
 
 
-@pytest.mark.parametrize(
-    "client",
-    [pytest.param(it, id=it.name, marks=pytest.mark.suite(name=it.name)) for it in PROPERTIES],
-)
+@each_client()
 def test_only_the_poison_is_lost_and_the_rest_stays_in_order(client, driver, node, probe, topic):
     probe.create_topic(topic, settings={"ottla.value.schema.validation": "full"})
     schema = {"schemaType": "JSON", "schema": json.dumps({"type": "integer"})}
@@ -36,10 +34,11 @@ def test_only_the_poison_is_lost_and_the_rest_stays_in_order(client, driver, nod
         == 200
     )
     values = [json.dumps("poison" if number in POISON else number) for number in range(COUNT)]
-    records = [Record("\0\0\0\0\1" + value) for value in values]
+    # Java puts two tiny records in one batch, whatever its batch.size.
+    records = [Record("\0\0\0\0\1" + value.ljust(40)) for value in values]
 
-    properties = PROPERTIES[client] | {"enable.idempotence": True}
-    producer = driver.producer(properties=properties)
+    # Java and librdkafka have further batches in flight behind the poison.
+    producer = driver.producer(singly=True)
     producer.send(records)
     producer.finish()
 
@@ -47,4 +46,5 @@ def test_only_the_poison_is_lost_and_the_rest_stays_in_order(client, driver, nod
     assert len(producer.events("acked")) == COUNT - len(POISON)
     reasons = [event["reason"] for event in producer.events("invalid")]
     assert len(reasons) == len(POISON)
-    assert all("does not fit the schema with id 1" in reason for reason in reasons), reasons
+    if client in SHOW_THE_REASON:
+        assert all("does not fit the schema with id 1" in reason for reason in reasons), reasons

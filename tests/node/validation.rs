@@ -154,6 +154,58 @@ fn a_large_batch_of_several_schemas_is_checked_to_its_last_record() {
 }
 
 #[test]
+fn compression_brings_in_no_more_json_than_a_batch_may_hold() {
+    skip_on_kafka!("Kafka has no validation");
+    let node = Node::running(&[REGISTRY]);
+    let client = &mut node.client();
+    let partition = client.new_partition(&[FULL, ("max.message.bytes", "10000")]);
+    let id = register(&node, &values_of(&partition), &JSON);
+    let of_bytes = |bytes: usize| {
+        let text = format!("{:?}", "a".repeat(bytes - 2));
+        Batch::of(&[[&id, text.as_bytes()].concat()]).compressed(Codec::Zstd)
+    };
+
+    assert_eq!(client.produce(&partition, &of_bytes(10_000)), Ok(0));
+    assert_refused(client, &partition, &of_bytes(10_001), 0, "raise the topic's max.message.bytes");
+}
+
+#[test]
+fn another_registrys_schemas_count_on_a_node_with_no_listener_and_a_broken_one_holds_up_no_other() {
+    skip_on_kafka!("Kafka has no validation");
+    let node = Node::running(&[]);
+    let client = &mut node.client();
+    let store = client.create_topic(creatable("_schemas", 1, &[("cleanup.policy", "compact")])).unwrap();
+    let partition = client.new_partition(&[FULL]);
+    let subject = values_of(&partition);
+    for (id, references) in [(1, json!([{"name": "gone", "subject": "gone", "version": 1}])), (2, json!([]))]
+    {
+        let key = json!({"keytype": "SCHEMA", "subject": subject, "version": id, "magic": 1}).to_string();
+        let value =
+            json!({"subject": subject, "version": id, "id": id, "schema": AVRO.1, "references": references});
+        let registration = record(Some(key.as_bytes()), Some(value.to_string().as_bytes()));
+        client.produce(&store.partition(0), &Batch::new([registration])).unwrap();
+    }
+    let batch = |id, payload: &[u8]| Batch::of(&[[&prefix(id)[..], payload].concat()]);
+
+    assert_eq!(client.produce(&partition, &batch(1, AVRO.2)), Err(NotEnoughReplicas));
+    assert_eq!(client.produce(&partition, &batch(2, AVRO.2)), Ok(0));
+    assert_refused(client, &partition, &batch(2, AVRO.3), 0, "at name");
+}
+
+#[test]
+fn a_refused_record_leaves_no_id_to_suppress_its_sound_copy() {
+    skip_on_kafka!("Kafka has no validation");
+    let node = Node::running(&[REGISTRY]);
+    let client = &mut node.client();
+    let partition = client.new_partition(&[FULL, ("ottla.dedup.id", "key")]);
+    let good = valid(&node, &values_of(&partition), &AVRO);
+    let event = |value| Batch::new([record(Some(b"id"), Some(value))]);
+
+    assert_refused(client, &partition, &event(&good[..6]), 0, "does not fit");
+    assert_eq!([(); 2].map(|()| client.produce(&partition, &event(&good))), [Ok(0), Ok(-1)]);
+}
+
+#[test]
 fn keys_have_their_own_settings_and_subject() {
     skip_on_kafka!("Kafka has no validation");
     let node = Node::running(&[REGISTRY]);
@@ -236,7 +288,7 @@ fn a_schema_works_as_soon_as_it_is_registered_and_stops_soon_after_it_is_deleted
 }
 
 #[test]
-fn what_a_new_producer_sent_behind_a_refused_batch_is_out_of_order_and_it_can_go_on() {
+fn what_a_new_producer_sent_behind_a_refused_batch_is_to_be_retried_and_it_can_go_on() {
     skip_on_kafka!("Kafka has no validation");
     let node = Node::running(&[REGISTRY]);
     let client = &mut node.client();
@@ -247,9 +299,10 @@ fn what_a_new_producer_sent_behind_a_refused_batch_is_out_of_order_and_it_can_go
         client.produce(&partition, &Batch::of(&["bad", "bad"]).sent_by(producer, 0)),
         Err(InvalidRecord)
     );
-    for sequence in [2, 3] {
-        let behind = good.clone().sent_by(producer, sequence);
-        assert_eq!(client.produce(&partition, &behind), Err(OutOfOrderSequenceNumber));
+    // Java goes on in a new epoch, and sends its next batch before it retries the others.
+    for (epoch, sequence) in [(0, 2), (0, 4), (1, 3), (1, 4)] {
+        let behind = good.clone().sent_by(Producer { epoch, ..producer }, sequence);
+        assert_eq!(client.produce(&partition, &behind), Err(NotEnoughReplicas));
     }
     for sequence in 0..5 {
         let again = good.clone().sent_by(Producer { epoch: 1, ..producer }, sequence);
@@ -261,7 +314,10 @@ fn what_a_new_producer_sent_behind_a_refused_batch_is_out_of_order_and_it_can_go
 fn while_the_registry_is_down_known_schemas_pass_and_others_are_retried_in_order() {
     skip_on_kafka!("Kafka has no validation");
     let settings = [REGISTRY, ("ottla.schema.registry.replication.factor", "1")];
-    let mut cluster = Cluster::with_roles(&["broker", "broker", "controller"], &settings);
+    let roles = ["broker", "broker", "controller"];
+    let mut cluster = Cluster::unformatted(&roles, &settings);
+    cluster[3].set(&[(REGISTRY.0, "")]);
+    let mut cluster = cluster.formed(&roles);
     let mut cluster_client = cluster[1].client();
     register(&cluster[1], "first", &JSON);
     let registry = only(cluster_client.describe_topic("_schemas").unwrap().partitions).leader_id.0;
@@ -278,7 +334,8 @@ fn while_the_registry_is_down_known_schemas_pass_and_others_are_retried_in_order
     assert_eq!(client.produce(&fresh, &nth(0)), Err(NotEnoughReplicas));
     assert_eq!(client.produce(&busy, &known), Ok(1));
     cluster[other].wait_for_log("cannot be checked until the Schema Registry answers");
-    assert_eq!(client.produce(&fresh, &nth(1)), Err(OutOfOrderSequenceNumber));
+    // Both may be stored already. OUT_OF_ORDER_SEQUENCE_NUMBER would have librdkafka send them in a new epoch.
+    assert_eq!(client.produce(&fresh, &nth(1)), Err(NotEnoughReplicas));
 
     cluster[registry].start();
     assert_eq!(wait_for("the retry to pass", || client.produce(&fresh, &nth(0)).ok()), 0);

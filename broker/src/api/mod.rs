@@ -54,6 +54,7 @@ mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
 mod produce_admission;
+mod produce_gaps;
 mod quorum;
 mod sasl;
 mod share_acknowledge;
@@ -78,6 +79,7 @@ use self::dispatch::{Answer, AnswerPeer, Serve};
 pub(crate) use self::list::serve;
 use self::list::{APIS, Listed};
 pub(crate) use self::produce::PendingProduce;
+pub(crate) use self::produce_gaps::Gaps;
 use crate::network::{Link, Peer};
 use crate::node::Node;
 

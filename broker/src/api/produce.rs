@@ -16,11 +16,11 @@ use ottla_protocol::{LeaderEpoch, Timestamp};
 use super::leader_hints;
 use super::produce_admission::Admitted;
 use super::{Call, ReplyTo, Serve};
-use crate::metadata::{TopicKey, View};
+use crate::metadata::{HostedTopic, TopicKey, View};
 use crate::network::{Hangup, Replies};
-use crate::partition::{Acks, AppendFailure, Commit, TransactionGuard, Written};
+use crate::partition::{Acks, AppendFailure, Commit, Partition, TransactionGuard, Written};
 use crate::quota;
-use crate::validation::{Candidate, Rejection};
+use crate::validation::{self, Rejection};
 use crate::world::{clock, tasks};
 
 const FIRST_WITH_ZSTD: i16 = 7;
@@ -105,6 +105,34 @@ impl Producing<'_> {
     ) -> Result<(PartitionProduceResponse, Option<Commit>), Refusal> {
         let topic = self.view.find(topic?)?;
         let partition = topic.partition(index)?;
+        let (gaps, id) = (&self.call.peer.gaps, partition.name.id);
+        let minds_gaps = topic.settings.validation.is_some() || topic.settings.dedup.is_some();
+        let header = minds_gaps.then(|| BatchHeader::parse(&records).ok()).flatten();
+        let header = header.filter(BatchHeader::has_producer_id);
+        let outcome = match &header {
+            Some(header) if gaps.precede(id, header) => Err(Refusal::AfterGap),
+            _ => self.append_to(topic, partition, records, guard).await,
+        };
+        match (&header, &outcome) {
+            (None, _) => {}
+            (Some(_), Ok(_)) => gaps.close(id),
+            (Some(header), Err(_)) => gaps.open(id, header, self.view),
+        }
+        // Some clients show their users no more than the error's code.
+        if let Err(refusal @ (Refusal::Schema(_) | Refusal::Append(AppendFailure::Unfit(_)))) = &outcome {
+            let (Call { node, peer, .. }, name) = (self.call, &partition.name);
+            node.client_warnings.warn(format_args!("Refusing a batch for {name} from {peer}: {refusal}"));
+        }
+        outcome
+    }
+
+    async fn append_to(
+        &self,
+        topic: &HostedTopic,
+        partition: &Arc<Partition>,
+        records: Bytes,
+        guard: Option<Result<TransactionGuard, Refusal>>,
+    ) -> Result<(PartitionProduceResponse, Option<Commit>), Refusal> {
         let acks = match self.acks {
             0 => Acks::None,
             1 => Acks::Leader,
@@ -115,12 +143,9 @@ impl Producing<'_> {
             return Err(Refusal::Internal);
         }
         let guard = guard.transpose()?;
-        let attempt = topic.settings.dedup.as_ref().and_then(|_| partition.attempt(&records));
         let batch = self.check(records, &topic.settings.produce).await?;
         if let Some(rules) = topic.settings.validation {
-            let Call { node, peer, .. } = *self.call;
-            let candidate = Candidate { node, peer, topic, partition: partition.name.id, batch: &batch };
-            Box::pin(candidate.validate(rules)).await?;
+            Box::pin(validation::validate(self.call.node, topic, rules, &batch)).await?;
         }
         let has_log_append_time = batch.header().has_log_append_time();
         if !partition.directory().take_room(batch.header().size(), self.view.settings.min_free_bytes) {
@@ -128,7 +153,9 @@ impl Producing<'_> {
         }
         self.call.node.room_for_open_files().await;
         let Written { appended, log_start, commit } = match guard {
-            _ if let Some(it) = attempt => Box::pin(it.append(batch, &topic.settings.produce, acks)).await?,
+            _ if topic.settings.dedup.is_some() => {
+                Box::pin(partition.append_first_copies(batch, &topic.settings.produce, acks)).await?
+            }
             Some(guard) => partition.append_guarded(batch, &guard, acks, self.now)?,
             None if batch.header().is_transactional() => return Err(Refusal::NoTransactionalId),
             None => partition.append(batch, LeaderEpoch::NONE, acks, self.now)?,
@@ -182,6 +209,8 @@ pub(super) enum Refusal {
     Append(#[from] AppendFailure),
     #[error(transparent)]
     Schema(#[from] Rejection),
+    #[error("The producer's batch before this one was refused; retry from that one")]
+    AfterGap,
     #[error("Clients cannot write to an internal topic")]
     Internal,
     #[error("A transactional batch must come in a request that names its transactional id")]
@@ -208,6 +237,8 @@ impl Refusal {
             Self::Batch(error) => error.code(),
             Self::Append(failure) => failure.code(),
             Self::Schema(rejection) => rejection.code(),
+            // At OUT_OF_ORDER_SEQUENCE_NUMBER librdkafka would take a new epoch, and send again what may be stored.
+            Self::AfterGap => ResponseError::NotEnoughReplicas,
             Self::Internal => ResponseError::InvalidTopicException,
             Self::NoTransactionalId => ResponseError::TransactionalIdAuthorizationFailed,
             Self::SeveralProducers => ResponseError::InvalidProducerIdMapping,

@@ -19,14 +19,13 @@ use super::frames::Frames;
 use super::login::{Entry, Session};
 use super::stream::{self, Receiver, Sender};
 use super::{Audience, Hangup, Link, Replies};
-use crate::api::{self, Call, ReplyTo};
+use crate::api::{self, Call, Gaps, ReplyTo};
 use crate::handle::Caller;
 use crate::node::Node;
 use crate::queues::Tether;
 use crate::quota::{self, Meter};
 use crate::replication::Feed;
 use crate::security::Gate;
-use crate::validation::Gaps;
 use crate::world::clock;
 use crate::world::net::{Incoming, Outgoing};
 

@@ -36,8 +36,6 @@ pub(crate) enum AppendFailure {
     Unfit(#[from] OfferError),
     #[error("The partition is still reading its ids from its log; retry")]
     Scanning,
-    #[error("An earlier batch of this producer was refused; retry from that one")]
-    AheadOfRefused,
 }
 
 impl AppendFailure {
@@ -47,7 +45,7 @@ impl AppendFailure {
             Self::Refused(error) => error.code(),
             Self::Unfit(error) => error.code(),
             // Every producer retries after this, and knows that nothing was stored.
-            Self::Scanning | Self::AheadOfRefused => ResponseError::NotEnoughReplicas,
+            Self::Scanning => ResponseError::NotEnoughReplicas,
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a node remembers of the registry's schemas, so that a batch seldom waits for it.
 //!
-//! Only schemas that exist are kept, so unknown ids crowd out nothing. And what is kept can only let a record
-//! pass: a refusal rests on an answer given after the batch came, so a schema works as soon as it is registered.
+//! Only schemas that exist are kept, so unknown ids crowd out nothing. A schema counts as not registered only by an
+//! answer given after the batch came, so it works as soon as it is registered.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ const RECENT: Duration = Duration::from_secs(1);
 const RENEWAL_PATIENCE: Duration = Duration::from_millis(100);
 /// Short, since all else on the producer's connection waits too, and it retries anyway.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// After a failure the registry is not asked for this long, so that a request of many batches waits only once.
+/// After a silence the registry is not asked for this long, so that a request of many batches waits only once.
 const PAUSE: Duration = Duration::from_millis(500);
 /// Whatever ids the producers make up, the registry gets no more questions at once from one node.
 const MAX_QUESTIONS: usize = 16;
@@ -47,8 +47,7 @@ struct State {
     /// With the time from which each counts as recent. Use renews that, so it also orders them for eviction.
     schemas: BTreeMap<SchemaId, (Instant, Arc<Registered>)>,
     bytes: usize,
-    /// Until when the registry is not asked, and why.
-    pause: Option<(Instant, Arc<str>)>,
+    paused_until: Option<Instant>,
 }
 
 pub(super) struct Answer {
@@ -71,9 +70,13 @@ impl Registered {
         (*self.parsed).as_ref()
     }
 
-    /// JSON is parsed into values, and each may then be tried against much of the schema.
-    pub(super) fn cost_of_a_byte(&self) -> usize {
-        if self.source.format == Format::Json { 8 + self.source.text.len() / 1024 } else { 1 }
+    pub(super) fn is_json(&self) -> bool {
+        self.source.format == Format::Json
+    }
+
+    /// In bytes of Avro. JSON is parsed into values, and even the smallest may be tried against much of the schema.
+    pub(super) fn cost_of(&self, payload: &[u8]) -> usize {
+        if self.is_json() { (8 + payload.len()) * (8 + self.source.text.len() / 1024) } else { payload.len() }
     }
 
     fn has_definition_of(&self, other: &Resolved) -> bool {
@@ -97,14 +100,19 @@ impl Cache {
 }
 
 impl State {
-    /// What is remembered, and whether it falls to the caller to renew it. Others go on using it meanwhile.
+    /// What is remembered, and whether it falls to the caller to renew it. Others go on using it meanwhile, unless
+    /// it has lain unused, and so may have been deleted long ago.
     fn claim(&mut self, id: SchemaId, now: Instant) -> Option<(Arc<Registered>, bool)> {
         let (since, registered) = self.schemas.get_mut(&id)?;
         let is_due = now >= *since + RECENT;
-        if is_due {
+        if is_due && now < *since + 2 * RECENT {
             *since = now;
         }
         Some((registered.clone(), is_due))
+    }
+
+    fn prolong(&mut self, id: SchemaId, now: Instant) {
+        self.schemas.entry(id).and_modify(|(since, _)| *since = now);
     }
 
     fn store(&mut self, id: SchemaId, registered: Option<Arc<Registered>>, now: Instant) {
@@ -134,11 +142,12 @@ pub(super) async fn get(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<st
     let claimed = node.schema_cache.state.lock().claim(id, clock::instant());
     let Some((remembered, is_due)) = claimed else { return ask(node, id).await };
     if is_due {
-        let node = node.clone();
-        let renewal = tasks::uninterrupted(async move { ask(&node, id).await });
+        let asker = node.clone();
+        let renewal = tasks::uninterrupted(async move { ask(&asker, id).await });
         if let Some(Ok(answer)) = clock::before(clock::instant() + RENEWAL_PATIENCE, renewal).await {
             return Ok(answer);
         }
+        node.schema_cache.state.lock().prolong(id, clock::instant());
     }
     Ok(Answer { registered: Some(remembered), is_current: false })
 }
@@ -155,20 +164,20 @@ pub(super) async fn ask(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<st
 
 async fn find(node: &Arc<Node>, id: SchemaId) -> Result<Option<Resolved>, Arc<str>> {
     let (cache, now) = (&node.schema_cache, clock::instant());
-    if let Some((_, cause)) = cache.state.lock().pause.as_ref().filter(|(until, _)| now < *until) {
-        return Err(cause.clone());
+    let silence = || "the leader of _schemas is not answering".into();
+    if cache.state.lock().paused_until.is_some_and(|until| now < until) {
+        return Err(silence());
     }
     let found = clock::before(now + PATIENCE, async {
         let _turn = cache.questions.acquire().await;
         schemas::find(node, id).await
     });
-    let cause: Arc<str> = match found.await {
-        Some(Ok(found)) => return Ok(found),
-        Some(Err(error)) => error.to_string().into(),
-        None => "the leader of _schemas is not answering".into(),
+    let Some(found) = found.await else {
+        cache.state.lock().paused_until = Some(clock::instant() + PAUSE);
+        return Err(silence());
     };
-    cache.state.lock().pause = Some((clock::instant() + PAUSE, cause.clone()));
-    Err(cause)
+    // An error that comes at once may concern this schema alone, and must hold up no other.
+    found.map_err(|error| error.to_string().into())
 }
 
 async fn parse(node: &Node, id: SchemaId, source: Resolved) -> Registered {
@@ -201,7 +210,7 @@ mod tests {
         for id in 0..4 {
             state.store(SchemaId::Id(id), schema_of(MAX_BYTES / 4), start + RECENT * id as u32);
         }
-        state.claim(SchemaId::Id(0), start + RECENT * 4);
+        state.prolong(SchemaId::Id(0), start + RECENT * 4);
         state.store(SchemaId::Id(4), schema_of(MAX_BYTES / 2), start + RECENT * 5);
         state.store(SchemaId::Id(5), None, start + RECENT * 5);
 
@@ -210,11 +219,12 @@ mod tests {
     }
 
     #[test]
-    fn only_one_caller_renews_a_schema() {
+    fn one_caller_renews_a_schema_in_use_but_all_wait_for_one_that_lay_unused() {
         let (mut state, start, id) = (State::default(), clock::instant(), SchemaId::Id(1));
         state.store(id, schema_of(1), start);
-        let mut is_due = |at| state.claim(id, at).unwrap().1;
+        let mut is_due = |seconds| state.claim(id, start + RECENT * seconds).unwrap().1;
 
-        assert_eq!([start, start + RECENT, start + RECENT].map(&mut is_due), [false, true, false]);
+        assert_eq!([0, 1, 1].map(&mut is_due), [false, true, false]);
+        assert_eq!([60, 60].map(&mut is_due), [true, true]);
     }
 }

@@ -1,26 +1,21 @@
 //! Checks the records that are produced to a topic against their schemas, where its settings ask for that.
 //!
 //! `review` walks a batch, and stops when it needs something of the registry. `cache` has that, or gets it.
-//! The connection takes no other request meanwhile, and `gaps` keeps a producer's batches in order after a refusal.
+//! The connection takes no other request meanwhile.
 
 mod cache;
-mod gaps;
 mod review;
 
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use ottla_cluster::settings::Validation;
-use ottla_protocol::PartitionId;
 use ottla_protocol::batch::{BatchError, CheckedBatch};
 use ottla_registry::framing::Part;
 
 pub(crate) use self::cache::Cache;
-pub(crate) use self::gaps::Gaps;
-use self::gaps::Stream;
 use self::review::{Effort, Halt, Review};
 use crate::metadata::HostedTopic;
-use crate::network::Peer;
 use crate::node::Node;
 use crate::world::{clock, tasks};
 
@@ -31,8 +26,6 @@ pub(crate) enum Rejection {
     Invalid { index: i32, part: Part, reason: String },
     #[error("the records cannot be checked until the Schema Registry answers: {0}")]
     Unavailable(Arc<str>),
-    #[error("the producer's batch before this one was refused")]
-    AfterGap,
     #[error(transparent)]
     Unreadable(#[from] BatchError),
 }
@@ -43,7 +36,6 @@ impl Rejection {
             Self::Invalid { .. } => ResponseError::InvalidRecord,
             // Every producer retries after this, and none takes it for a change of leader.
             Self::Unavailable(_) => ResponseError::NotEnoughReplicas,
-            Self::AfterGap => ResponseError::OutOfOrderSequenceNumber,
             Self::Unreadable(error) => error.code(),
         }
     }
@@ -53,37 +45,13 @@ impl Rejection {
     }
 }
 
-/// A batch on its way from a client into a partition.
-pub(crate) struct Candidate<'a> {
-    pub node: &'a Arc<Node>,
-    pub peer: &'a Peer,
-    pub topic: &'a HostedTopic,
-    pub partition: PartitionId,
-    pub batch: &'a CheckedBatch,
-}
-
-impl Candidate<'_> {
-    pub(crate) async fn validate(self, rules: Validation) -> Result<(), Rejection> {
-        let Self { node, peer, topic, partition, batch } = self;
-        let leader_epoch = node.view().image.partition(partition).map(|it| it.leader_epoch);
-        let (stream, header) = (Stream { partition, leader_epoch }, batch.header());
-        let verdict = if peer.gaps.precede(stream, header, clock::instant()) {
-            Err(Rejection::AfterGap)
-        } else {
-            conclude(node, Review::new(topic, rules, batch.clone())).await
-        };
-        peer.gaps.note(stream, header, verdict.is_ok(), clock::instant());
-        // Some clients show their users no more than the error's code.
-        if let Err(rejection @ (Rejection::Invalid { .. } | Rejection::Unavailable(_))) = &verdict {
-            let (topic, index) = (topic.name.as_str(), partition.index);
-            node.client_warnings
-                .warn(format_args!("Refusing a batch for {topic}-{index} from {peer}: {rejection}"));
-        }
-        verdict
-    }
-}
-
-async fn conclude(node: &Arc<Node>, mut review: Review) -> Result<(), Rejection> {
+pub(crate) async fn validate(
+    node: &Arc<Node>,
+    topic: &HostedTopic,
+    rules: Validation,
+    batch: &CheckedBatch,
+) -> Result<(), Rejection> {
+    let mut review = Review::new(topic.name.clone(), &topic.settings.produce, rules, batch);
     let mut effort = review.likely_effort();
     loop {
         let outcome;

@@ -4,19 +4,23 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kafka_protocol::messages::TopicName;
 use ottla_cluster::settings::{PartRule, SubjectStrategy, Validation};
-use ottla_protocol::batch::{BatchError, CheckedBatch, Codec, Record};
+use ottla_protocol::batch::{BatchError, CheckedBatch, Codec, ProduceRules, Record};
 use ottla_registry::framing::{self, Framed, Part, SchemaId};
 
 use super::Rejection;
 use super::cache::{Answer, Cache, Registered};
-use crate::metadata::HostedTopic;
+use crate::world::clock;
 
 /// About a millisecond's work, in bytes of Avro or Protobuf, which is what a network thread may spend on a batch.
 const BRIEF_BYTES: usize = 256 << 10;
+/// Some schemas make a byte cost a hundred times as much, so the time counts too.
+const BRIEF_TIME: Duration = Duration::from_millis(2);
+/// The work between two looks at the clock.
+const UNTIMED_BYTES: usize = 4 << 10;
 /// The schemas that one walk over a batch may ask for.
 const MAX_NEEDS: usize = 256;
 /// Reasons quote names from schemas, and must fit the protocol's strings.
@@ -46,10 +50,15 @@ pub(super) struct Review {
 }
 
 impl Review {
-    pub(super) fn new(topic: &HostedTopic, rules: Validation, batch: CheckedBatch) -> Self {
-        let judge =
-            Judge { topic: topic.name.clone(), answers: BTreeMap::new(), approved: [None; 2], budget: 0 };
-        Self { batch, max_inflated_bytes: topic.settings.produce.max_inflated_bytes, rules, passed: 0, judge }
+    pub(super) fn new(
+        topic: TopicName,
+        limits: &ProduceRules,
+        rules: Validation,
+        batch: &CheckedBatch,
+    ) -> Self {
+        let (answers, approved, budget) = Default::default();
+        let judge = Judge { topic, answers, approved, max_json_bytes: limits.max_batch_bytes, budget };
+        Self { batch: batch.clone(), max_inflated_bytes: limits.max_inflated_bytes, rules, passed: 0, judge }
     }
 
     pub(super) fn likely_effort(&self) -> Effort {
@@ -72,8 +81,8 @@ impl Review {
 
     pub(super) fn advance(&mut self, cache: &Cache, now: Instant, effort: Effort) -> Result<(), Halt> {
         let Self { batch, max_inflated_bytes, rules, passed, judge } = self;
-        judge.budget = if effort == Effort::Brief { BRIEF_BYTES } else { usize::MAX };
-        let limit = judge.budget.saturating_mul(2).min(*max_inflated_bytes);
+        judge.budget = Budget::of(effort, now);
+        let limit = judge.budget.bytes.saturating_mul(2).min(*max_inflated_bytes);
         let mut needs = Needs::default();
         let walked = batch.for_each_record(limit, |record| {
             if record.offset.0 < *passed {
@@ -150,13 +159,39 @@ fn invalid(reason: impl fmt::Display) -> Finding {
     Finding::Invalid(reason)
 }
 
+/// What is left of an effort.
+#[derive(Default)]
+struct Budget {
+    bytes: usize,
+    deadline: Option<Instant>,
+}
+
+impl Budget {
+    fn of(effort: Effort, now: Instant) -> Self {
+        match effort {
+            Effort::Brief => Self { bytes: BRIEF_BYTES, deadline: Some(now + BRIEF_TIME) },
+            Effort::Unbounded => Self { bytes: usize::MAX, deadline: None },
+        }
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), Finding> {
+        let before = self.bytes;
+        self.bytes = before.checked_sub(bytes).ok_or(Finding::Costly)?;
+        let is_timed = before / UNTIMED_BYTES != self.bytes / UNTIMED_BYTES;
+        let is_late = is_timed && self.deadline.is_some_and(|deadline| clock::instant() > deadline);
+        if is_late { Err(Finding::Costly) } else { Ok(()) }
+    }
+}
+
 /// Decides on single keys and values, by what it has been told of their schemas.
 struct Judge {
     topic: TopicName,
     answers: BTreeMap<SchemaId, Answer>,
     /// For keys and for values, the last schema that was found under the topic's own subject.
     approved: [Option<SchemaId>; 2],
-    budget: usize,
+    /// Compression would otherwise let a small batch make a tree of gigabytes.
+    max_json_bytes: usize,
+    budget: Budget,
 }
 
 impl Judge {
@@ -189,8 +224,13 @@ impl Judge {
         let Some(registered) = answer.registered.as_ref().filter(|_| rule.checks_payload) else {
             return Ok(());
         };
-        let cost = payload.len().saturating_mul(registered.cost_of_a_byte());
-        self.budget = self.budget.checked_sub(cost).ok_or(Finding::Costly)?;
+        if registered.is_json() && payload.len() > self.max_json_bytes {
+            return Err(invalid(format_args!(
+                "its {} bytes of JSON are too many to check; raise the topic's max.message.bytes",
+                payload.len()
+            )));
+        }
+        self.budget.spend(registered.cost_of(payload))?;
         let schema = registered.schema().map_err(|error| unusable(id, error))?;
         schema
             .check(payload)
@@ -225,4 +265,18 @@ fn subject(
 /// Only another registry can have stored such a schema.
 fn unusable(id: SchemaId, error: impl fmt::Display) -> Finding {
     invalid(format_args!("the broker cannot use the schema with {id}: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brief_effort_ends_with_its_time_however_few_bytes_it_has_checked() {
+        let mut budget = Budget::of(Effort::Brief, clock::instant() - 2 * BRIEF_TIME);
+        assert!((0..UNTIMED_BYTES).any(|_| budget.spend(1).is_err()));
+
+        let mut budget = Budget::of(Effort::Unbounded, clock::instant() - 2 * BRIEF_TIME);
+        assert!((0..3).all(|_| budget.spend(BRIEF_BYTES).is_ok()));
+    }
 }

@@ -32,10 +32,6 @@ impl Sequences {
         }
     }
 
-    pub(crate) fn knows(&self, id: ProducerId, leader_epoch: LeaderEpoch) -> bool {
-        self.leader_epoch == leader_epoch && self.producers.contains_key(&id)
-    }
-
     /// A retry gets its first answer. An unknown producer may start anywhere, and a batch from before the ones that
     /// are remembered is left to its ids. Only a leap ahead could lose records.
     pub(crate) fn check(

@@ -1,6 +1,6 @@
 //! A leader's append to a log that drops duplicates.
 
-use ottla_protocol::{LeaderEpoch, Offset, ProducerId, Timestamp};
+use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 
 use super::{AppendError, Appended, Log};
 use crate::dedup::{Ids, Offer, Selection};
@@ -22,8 +22,9 @@ pub enum Verdict {
 pub struct Deduplicated {
     /// With any drop its base offset is `Offset::NONE`. If nothing was written, its next offset is 0.
     pub appended: Appended,
-    /// The originals of the dropped records lie before this offset, or else in the batch itself.
-    pub originals_end: Offset,
+    /// The answer waits for a commit up to here. The originals of the dropped records lie before it, or else in the
+    /// batch itself.
+    pub awaited_end: Offset,
 }
 
 const NOTHING: Appended = Appended {
@@ -65,14 +66,11 @@ impl Log {
             }
             _ => return Ok(Verdict::Thin(selection)),
         };
-        let outcome = Deduplicated { appended, originals_end };
+        // To an idempotent producer, an acknowledgement says that its earlier batches are committed too.
+        let follows_own = appended == NOTHING && offer.header.has_producer_id();
+        let outcome = Deduplicated { appended, awaited_end: if follows_own { end } else { originals_end } };
         self.remember_offer(offer, &selection, outcome, now);
         Ok(Verdict::Taken(outcome))
-    }
-
-    /// Whether this leader can tell if the producer's next batch is in order.
-    pub fn knows_sequence_of(&self, producer: ProducerId, epoch: LeaderEpoch) -> bool {
-        self.window.as_ref().is_some_and(|window| window.sequences.knows(producer, epoch))
     }
 
     fn remember_offer(

@@ -1,5 +1,7 @@
 //! De-duplication on several replicas.
 
+use kafka_protocol::ResponseError::RequestTimedOut;
+
 use super::*;
 use crate::cluster::replicated::*;
 use crate::fixture::{Signal, skip_on_kafka};
@@ -28,6 +30,26 @@ fn a_duplicate_is_acknowledged_only_once_its_original_is_committed_with_any_acks
         assert_eq!(second.receive(waiting).base_offset(), Ok(-1));
     }
     assert_eq!(read(&mut first, &partition), "committed a b c d");
+}
+
+/// librdkafka would take the earlier batch for stored, though it may yet be truncated.
+#[test]
+fn an_idempotent_producers_duplicates_are_not_acknowledged_ahead_of_its_earlier_batch() {
+    skip_on_kafka!("Kafka has no de-duplication");
+    let mut cluster = three_brokers(&PATIENT);
+    let partition = partition_on(&cluster, &[1, 2], &[BY_KEY]);
+    let mut client = cluster[1].client();
+    let producer = client.new_producer();
+    let request = |ids, sequence| produce_request(&partition, &events(ids).sent_by(producer, sequence));
+    client.produce(&partition, &events("committed")).unwrap();
+
+    cluster[2].signal(Signal::STOP);
+    assert_eq!(client.call(&request("new", 0).with_timeout_ms(1)).base_offset(), Err(RequestTimedOut));
+    let waiting = client.send(&request("committed", 1));
+    assert!(client.is_kept_waiting());
+
+    cluster[2].signal(Signal::CONT);
+    assert_eq!(client.receive(waiting).base_offset(), Ok(-1));
 }
 
 #[test]

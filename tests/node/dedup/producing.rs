@@ -46,7 +46,8 @@ fn survivors_of_a_large_batch_keep_their_timestamps_headers_and_values() {
 #[test]
 fn a_record_without_an_id_is_named_and_its_batch_refused_whole() {
     skip_on_kafka!("Kafka has no de-duplication");
-    let mut client = Node::shared().client();
+    let node = Node::running(&[]);
+    let mut client = node.client();
     let (partition, producer) = (client.new_partition(&[BY_KEY]), client.new_producer());
     for key in [None, Some(Bytes::new())] {
         let mut batch = events("a b").sent_by(producer, 0);
@@ -60,6 +61,7 @@ fn a_record_without_an_id_is_named_and_its_batch_refused_whole() {
         assert!(answer.error_message.unwrap().contains("record 1 of the batch has no key"));
     }
     assert_eq!(client.produce(&partition, &events("a").sent_by(producer, 0)), Ok(0));
+    node.wait_for_log(&format!("Refusing a batch for {partition} from"));
 }
 
 #[test]
@@ -90,6 +92,18 @@ fn a_batch_does_not_overtake_a_refused_one_of_a_producer_that_the_leader_does_no
     assert_eq!(client.produce(&partition, &second), Err(NotEnoughReplicas));
 
     assert_eq!([first, second].map(|batch| client.produce(&partition, &batch)), [Ok(0), Ok(1)]);
+}
+
+#[test]
+fn a_producer_that_gives_up_a_refused_batch_is_held_back_only_once() {
+    skip_on_kafka!("Kafka has no de-duplication");
+    let mut client = Node::shared().client();
+    let (partition, producer) = (client.new_partition(&[BY_KEY]), client.new_producer());
+    let (keyless, next) = (Batch::of(&["a"]).sent_by(producer, 0), events("b").sent_by(producer, 1));
+
+    let answers = [&keyless, &next, &next].map(|batch| client.produce(&partition, batch));
+
+    assert_eq!(answers, [Err(InvalidRecord), Err(NotEnoughReplicas), Ok(0)]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 use ottla_protocol::LeaderEpoch;
-use ottla_protocol::batch::{BatchHeader, CheckedBatch, ProduceRules};
+use ottla_protocol::batch::{CheckedBatch, ProduceRules};
 use ottla_storage::{AppendError, Deduplicated, Identifier, Offer, Selection, Verdict};
 
 use super::{INLINE_INFLATED_BYTES, Sifting};
@@ -18,12 +18,12 @@ const INLINE_THINNED_BYTES: usize = INLINE_INFLATED_BYTES / 8;
 /// How long a produce, and with it its connection, waits for the ids to be read from the log.
 const SCAN_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Dropping it counts as a refusal of the batch, whatever the reason was.
-pub(crate) struct Attempt {
-    partition: Arc<Partition>,
-    sifting: Arc<Sifting>,
-    /// Of an idempotent producer's batch, until that is taken.
-    unsettled: Option<BatchHeader>,
+struct Attempt<'a> {
+    partition: &'a Arc<Partition>,
+    sifting: &'a Sifting,
+    batch: &'a CheckedBatch,
+    rules: &'a ProduceRules,
+    acks: Acks,
 }
 
 /// What an offer needs before it is made again.
@@ -33,72 +33,21 @@ enum Need {
     OtherIds,
 }
 
-impl Partition {
-    /// `None` unless the partition drops duplicates.
-    pub(crate) fn attempt(self: &Arc<Self>, records: &[u8]) -> Option<Box<Attempt>> {
-        let unsettled = BatchHeader::parse(records).ok().filter(BatchHeader::has_producer_id);
-        Some(Box::new(Attempt { sifting: self.sifting.load_full()?, partition: self.clone(), unsettled }))
-    }
-}
-
-impl Attempt {
-    /// Appends the records whose ids are new. The answer also waits for the originals of the others.
-    pub(crate) async fn append(
-        mut self: Box<Self>,
-        batch: CheckedBatch,
-        rules: &ProduceRules,
-        acks: Acks,
-    ) -> Result<Written, AppendFailure> {
-        let written = loop {
-            let Some(identifier) = self.identifier(batch.header())? else {
-                // De-duplication has just been turned off.
-                if batch.header().is_transactional() {
-                    return Err(ResponseError::NotEnoughReplicas.into());
-                }
-                break self.partition.append(batch, LeaderEpoch::NONE, acks, clock::wall())?;
-            };
-            if let Some(written) = self.offer(identifier, &batch, rules, acks).await? {
-                break written;
-            }
-        };
-        self.unsettled.take().inspect(|header| self.sifting.refused.lock().forget(header));
-        Ok(written)
-    }
-
-    fn identifier(&self, header: &BatchHeader) -> Result<Option<Identifier>, AppendFailure> {
-        let overtakes = self.sifting.refused.lock().is_overtaken_by(header);
-        self.partition.inspect(|replica| {
-            let epoch = replica.role.lead(LeaderEpoch::NONE)?.epoch();
-            if overtakes
-                && !header.is_transactional()
-                && !replica.log.knows_sequence_of(header.producer_id, epoch)
-            {
-                return Err(AppendFailure::AheadOfRefused);
-            }
-            Ok(replica.log.identifier())
-        })
-    }
-
+impl Attempt<'_> {
     /// `None` if the settings have changed meanwhile.
-    async fn offer(
-        &self,
-        identifier: Identifier,
-        batch: &CheckedBatch,
-        rules: &ProduceRules,
-        acks: Acks,
-    ) -> Result<Option<Written>, AppendFailure> {
-        let (shared, size, whole) = (&self.sifting.shared, batch.header().size(), batch.clone());
+    async fn offer(&self, identifier: Identifier) -> Result<Option<Written>, AppendFailure> {
+        let (size, whole) = (self.batch.header().size(), self.batch.clone());
         let hash = move |limit| Offer::new(&identifier, &whole, limit);
-        let mut offer = shared.where_cheapest(size, INLINE_INFLATED_BYTES, hash).await?;
+        let mut offer = self.sifting.shared.where_cheapest(size, INLINE_INFLATED_BYTES, hash).await?;
         let mut turn = self.sifting.turn.lock().await;
         loop {
-            match self.partition.take_offer(&mut offer, acks)? {
+            match self.partition.take_offer(&mut offer, self.acks)? {
                 Break(written) => return Ok(Some(written)),
                 Continue(Need::OtherIds) => return Ok(None),
-                Continue(Need::Thinning(selection)) => self.thin(&mut offer, batch, selection, rules).await?,
+                Continue(Need::Thinning(selection)) => self.thin(&mut offer, selection).await?,
                 Continue(Need::Scan) => {
                     drop(turn);
-                    let scanned = self.partition.scan_ids(&self.sifting);
+                    let scanned = self.partition.scan_ids(self.sifting);
                     clock::before(clock::instant() + SCAN_PATIENCE, scanned)
                         .await
                         .ok_or(AppendFailure::Scanning)??;
@@ -108,29 +57,45 @@ impl Attempt {
         }
     }
 
-    async fn thin(
-        &self,
-        offer: &mut Offer,
-        batch: &CheckedBatch,
-        selection: Selection,
-        rules: &ProduceRules,
-    ) -> Result<(), AppendFailure> {
-        let (whole, level) = (batch.clone(), rules.compression.and_then(|compression| compression.level));
+    async fn thin(&self, offer: &mut Offer, selection: Selection) -> Result<(), AppendFailure> {
+        let (size, whole) = (self.batch.header().size(), self.batch.clone());
+        let level = self.rules.compression.and_then(|compression| compression.level);
         let thin = move |limit| Ok((whole.with_only(selection.is_kept(), level, limit)?, selection.clone()));
         let (thinned, selection) =
-            self.sifting.shared.where_cheapest(batch.header().size(), INLINE_THINNED_BYTES, thin).await?;
+            self.sifting.shared.where_cheapest(size, INLINE_THINNED_BYTES, thin).await?;
         offer.set_thinned(selection, &thinned);
         Ok(())
     }
 }
 
-impl Drop for Attempt {
-    fn drop(&mut self) {
-        self.unsettled.inspect(|header| self.sifting.refused.lock().note(header));
-    }
-}
-
 impl Partition {
+    /// Appends the records whose ids are new. The answer also waits for the originals of the others.
+    pub(crate) async fn append_first_copies(
+        self: &Arc<Self>,
+        batch: CheckedBatch,
+        rules: &ProduceRules,
+        acks: Acks,
+    ) -> Result<Written, AppendFailure> {
+        while let Some((identifier, sifting)) = self.leaders_identifier()?.zip(self.sifting.load_full()) {
+            let attempt = Attempt { partition: self, sifting: &sifting, batch: &batch, rules, acks };
+            if let Some(written) = attempt.offer(identifier).await? {
+                return Ok(written);
+            }
+        }
+        // De-duplication has just been turned off. A transaction's retry will be admitted as usual.
+        if batch.header().is_transactional() {
+            return Err(ResponseError::NotEnoughReplicas.into());
+        }
+        self.append(batch, LeaderEpoch::NONE, acks, clock::wall())
+    }
+
+    fn leaders_identifier(&self) -> Result<Option<Identifier>, ResponseError> {
+        self.inspect(|replica| {
+            replica.role.lead(LeaderEpoch::NONE)?;
+            Ok(replica.log.identifier())
+        })
+    }
+
     fn take_offer(
         self: &Arc<Self>,
         offer: &mut Offer,
@@ -166,12 +131,12 @@ impl Replica {
     ) -> Result<Option<Commit>, ResponseError> {
         let own_end = taken.appended.next_offset;
         self.advance_high_watermark();
-        if acks == Acks::None || taken.originals_end <= self.high_watermark {
+        if acks == Acks::None || taken.awaited_end <= self.high_watermark {
             return Ok(self.wait_for(acks, own_end));
         }
         if !self.role.lead(LeaderEpoch::NONE)?.has_enough_in_sync() {
             return Err(ResponseError::NotEnoughReplicasAfterAppend);
         }
-        Ok(self.wait_for(Acks::All, own_end.max(taken.originals_end)))
+        Ok(self.wait_for(Acks::All, own_end.max(taken.awaited_end)))
     }
 }

@@ -4,7 +4,6 @@
 
 mod attempt;
 mod keeper;
-mod refused;
 
 use std::sync::Arc;
 
@@ -13,10 +12,8 @@ use kafka_protocol::ResponseError;
 use ottla_protocol::Offset;
 use ottla_protocol::batch::BatchError;
 use ottla_storage::{DedupConfig, FoundIds, IdMemory, OfferError};
-use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use self::refused::Refused;
 use super::Partition;
 use crate::throttle::LogThrottle;
 use crate::world::{clock, tasks};
@@ -39,7 +36,6 @@ pub(super) struct Sifting {
     shared: Arc<Deduplication>,
     /// Held from sifting a batch to appending it, so that no other append spoils the batch that is made in between.
     turn: tokio::sync::Mutex<()>,
-    refused: Mutex<Refused>,
     shrinkage_warnings: LogThrottle<1, 60_000>,
 }
 
@@ -82,8 +78,8 @@ impl Partition {
             }
             Some(_) if was_on => self.set_dedup(config, shared),
             Some(_) => {
-                let (turn, refused, shrinkage_warnings) = Default::default();
-                let sifting = Arc::new(Sifting { shared: shared.clone(), turn, refused, shrinkage_warnings });
+                let (turn, shrinkage_warnings) = Default::default();
+                let sifting = Arc::new(Sifting { shared: shared.clone(), turn, shrinkage_warnings });
                 self.sifting.store(Some(sifting.clone()));
                 self.set_dedup(config, shared);
                 tokio::spawn(keeper::keep(Arc::downgrade(self), Arc::downgrade(&sifting)));

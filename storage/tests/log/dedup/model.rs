@@ -42,7 +42,7 @@ fn offer_some(
     let ids: Vec<_> = (0..rng.u8(1..6)).map(|_| rng.u8(..60).to_string()).collect();
     let outcome = replica.offer(&batch_of(&ids.join(" "))).unwrap();
     let stored = replica.ids_from(Offset(arrivals.len() as i64));
-    let originals = &arrivals[..outcome.originals_end.0 as usize];
+    let originals = &arrivals[..outcome.awaited_end.0 as usize];
     for id in &ids {
         let is_recent = arrivals.iter().any(|(other, at)| other == id && replica.now.since(*at) <= WINDOW);
         match stored.iter().filter(|other| *other == id).count() {

@@ -10,7 +10,7 @@ fn from_producer(epoch: i16, sequence: i32, ids: &str) -> CheckedBatch {
 }
 
 fn placed(outcome: Deduplicated) -> (i64, i64, i64) {
-    (outcome.appended.base_offset.0, outcome.appended.next_offset.0, outcome.originals_end.0)
+    (outcome.appended.base_offset.0, outcome.appended.next_offset.0, outcome.awaited_end.0)
 }
 
 #[test]

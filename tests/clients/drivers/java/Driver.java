@@ -86,6 +86,9 @@ public final class Driver {
 
   private void produce() throws IOException {
     settings.put("compression.type", options.get("codec").asText());
+    if (options.path("singly").asBoolean()) {
+      settings.put("batch.size", "1");
+    }
     try (var producer = newProducer()) {
       sendInput(producer);
     }

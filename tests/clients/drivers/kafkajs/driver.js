@@ -36,7 +36,7 @@ function remove() {
 }
 
 function produce() {
-  return connected(newProducer(), sendInput);
+  return connected(newProducer({ idempotent: options.singly }), sendInput);
 }
 
 function transact() {
@@ -57,6 +57,22 @@ function newProducer(settings) {
 async function sendInput(sender) {
   const lines = (await text(process.stdin)).trimEnd().split("\n");
   const messages = lines.map((line) => toMessage(JSON.parse(line)));
+  if (!options.singly) {
+    return send(sender, messages);
+  }
+  for (const message of messages) {
+    await send(sender, [message]).catch(reportInvalid);
+  }
+}
+
+function reportInvalid(error) {
+  if (error.type !== "INVALID_RECORD") {
+    throw error;
+  }
+  report("invalid", { reason: error.message });
+}
+
+async function send(sender, messages) {
   const batches = await sender.send({ topic, messages, compression: CODECS[options.codec] });
   for (const { partition, baseOffset } of batches) {
     messages

@@ -27,7 +27,10 @@ def delete(options):
 
 
 def produce(options):
-    send_input(Producer(settings(options) | {"compression.type": options.codec}), options.topic)
+    batching = {"compression.type": options.codec}
+    if options.singly:
+        batching |= {"batch.num.messages": 1, "enable.idempotence": True}
+    send_input(Producer(settings(options) | batching), options.topic)
 
 
 def transact(options):

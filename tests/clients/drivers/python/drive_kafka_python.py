@@ -4,6 +4,7 @@ import logging
 from contextlib import closing
 
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.errors import InvalidRecordError
 
 from interface import input_records, report, report_partitions, run, until_input_ends
 from kafka import (
@@ -34,9 +35,13 @@ def delete(options):
 
 def produce(options):
     codec = None if options.codec == "none" else options.codec
-    producer = KafkaProducer(bootstrap_servers=options.bootstrap, compression_type=codec)
+    # Its idempotent producer takes any refusal of a batch for fatal.
+    settings = {"enable_idempotence": False} if options.singly else {}
+    producer = KafkaProducer(
+        bootstrap_servers=options.bootstrap, compression_type=codec, **settings
+    )
     with closing(producer):
-        send_input(producer, options.topic)
+        (send_singly if options.singly else send_input)(producer, options.topic)
 
 
 def transact(options):
@@ -103,20 +108,31 @@ def new_consumer(options, **group):
 
 
 def send_input(producer, topic):
-    futures = [
-        producer.send(
-            topic,
-            partition=record.partition,
-            timestamp_ms=record.timestamp,
-            key=record.key,
-            value=record.value,
-            headers=record.headers,
-        )
-        for record in input_records()
-    ]
-    for future in futures:
-        ack = future.get()
-        report("acked", partition=ack.partition, offset=ack.offset)
+    for future in [send(producer, topic, record) for record in input_records()]:
+        report_ack(future.get())
+
+
+def send_singly(producer, topic):
+    for record in input_records():
+        try:
+            report_ack(send(producer, topic, record).get())
+        except InvalidRecordError as error:
+            report("invalid", reason=str(error))
+
+
+def send(producer, topic, record):
+    return producer.send(
+        topic,
+        partition=record.partition,
+        timestamp_ms=record.timestamp,
+        key=record.key,
+        value=record.value,
+        headers=record.headers,
+    )
+
+
+def report_ack(ack):
+    report("acked", partition=ack.partition, offset=ack.offset)
 
 
 def report_records(consumer):

@@ -10,6 +10,7 @@ from itertools import groupby
 from interface import input_records, report, run
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+SINGLY = ("-Xbatch.num.messages=1", "-Xenable.idempotence=true")
 
 
 def describe(options):
@@ -19,7 +20,7 @@ def describe(options):
 
 
 def produce(options):
-    send_input(options, "-z", options.codec)
+    send_input(options, "-z", options.codec, *(SINGLY if options.singly else ()))
 
 
 def transact(options):
@@ -33,7 +34,11 @@ def send_input(options, *settings):
         command = kcat(options, "-P", "-vv", "-t", options.topic, *settings, *flags)
         done = subprocess.run(command, input=lines, stderr=subprocess.PIPE, check=False)
         sys.stderr.buffer.write(done.stderr)
-        done.check_returncode()
+        failures = re.findall(rb"Delivery failed for message: (.*)", done.stderr)
+        if not failures or not all(b"failed to validate record" in it for it in failures):
+            done.check_returncode()
+        for reason in failures:
+            report("invalid", reason=reason)
         for partition, offset in re.findall(rb"to partition (\d+) \(offset (-?\d+)", done.stderr):
             report("acked", partition=int(partition), offset=int(offset))
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 def run(*commands):
     """Calls the function that the command line names, with the options as its argument."""
     defaults = {"cooperative": False, "instance": None, "properties": {}}
-    defaults |= {"assigned": False, "pattern": None}
+    defaults |= {"assigned": False, "pattern": None, "singly": False}
     options = SimpleNamespace(**defaults | json.loads(sys.argv[2]))
     {command.__name__: command for command in commands}[sys.argv[1]](options)
 

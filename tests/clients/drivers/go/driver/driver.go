@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,6 +22,7 @@ type Options struct {
 	Topic       string
 	Partitions  int32
 	Codec       string
+	Singly      bool
 	Group       string
 	Cooperative bool
 	Instance    string
@@ -42,6 +44,21 @@ func (o Options) ReadCommitted() bool {
 // Brokers lists the bootstrap addresses.
 func (o Options) Brokers() []string {
 	return strings.Split(o.Bootstrap, ",")
+}
+
+// Send hands the records to a producer: all at once or, with Singly, going on after each that is invalid.
+func (o Options) Send(records []Record, send func([]Record) error, isInvalid func(error) bool) error {
+	if !o.Singly {
+		return send(records)
+	}
+	for single := range slices.Chunk(records, 1) {
+		if err := send(single); isInvalid(err) {
+			report("invalid", fields{"reason": err.Error()})
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Client is what each library implements. The context ends when standard input does.

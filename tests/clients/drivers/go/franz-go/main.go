@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"ottla/tests/clients/driver"
@@ -52,7 +53,10 @@ func (franzGo) Delete(o driver.Options) error {
 }
 
 func (franzGo) Produce(o driver.Options, records []driver.Record) error {
-	produce := func(client *kgo.Client) error { return send(client, o.Topic, records) }
+	produce := func(client *kgo.Client) error {
+		isInvalid := func(err error) bool { return errors.Is(err, kerr.InvalidRecord) }
+		return o.Send(records, func(some []driver.Record) error { return send(client, o.Topic, some) }, isInvalid)
+	}
 	return withClient(o, produce, kgo.ProducerBatchCompression(codecs[o.Codec]))
 }
 

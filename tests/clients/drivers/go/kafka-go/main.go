@@ -51,11 +51,22 @@ func (kafkaGo) Produce(o driver.Options, records []driver.Record) error {
 	if err := writer.Compression.UnmarshalText([]byte(o.Codec)); err != nil {
 		return err
 	}
-	var messages []kafka.Message
-	for _, record := range records {
-		messages = append(messages, toMessage(record))
+	if o.Singly {
+		writer.BatchSize = 1
 	}
-	return errors.Join(writer.WriteMessages(context.Background(), messages...), writer.Close())
+	send := func(some []driver.Record) error {
+		var messages []kafka.Message
+		for _, record := range some {
+			messages = append(messages, toMessage(record))
+		}
+		return writer.WriteMessages(context.Background(), messages...)
+	}
+	return errors.Join(o.Send(records, send, isInvalid), writer.Close())
+}
+
+func isInvalid(err error) bool {
+	var failures kafka.WriteErrors
+	return errors.As(err, &failures) && errors.Is(failures[0], kafka.InvalidRecord)
 }
 
 func (kafkaGo) Transact(driver.Options, []driver.Record) error {

@@ -54,20 +54,32 @@ func (saramaClient) Produce(o driver.Options, records []driver.Record) error {
 	if o.Codec == "zstd" {
 		require(config, sarama.V2_1_0_0)
 	}
+	if o.Singly {
+		makeIdempotent(config)
+	}
 	producer, err := sarama.NewSyncProducer(o.Brokers(), config)
 	if err != nil {
 		return err
 	}
 	defer producer.Close()
-	return send(producer, o.Topic, records)
+	return o.Send(records, func(some []driver.Record) error { return send(producer, o.Topic, some) }, isInvalid)
+}
+
+func makeIdempotent(config *sarama.Config) {
+	config.Producer.Idempotent = true
+	config.Producer.RequiredAcks = sarama.WaitForAll
+	config.Net.MaxOpenRequests = 1
+}
+
+func isInvalid(err error) bool {
+	var failures sarama.ProducerErrors
+	return errors.As(err, &failures) && errors.Is(failures[0].Err, sarama.ErrInvalidRecord)
 }
 
 func (saramaClient) Transact(o driver.Options, records []driver.Record) error {
 	config := newConfig()
 	config.Producer.Transaction.ID = o.ID
-	config.Producer.Idempotent = true
-	config.Producer.RequiredAcks = sarama.WaitForAll
-	config.Net.MaxOpenRequests = 1
+	makeIdempotent(config)
 	producer, err := sarama.NewSyncProducer(o.Brokers(), config)
 	if err != nil {
 		return err
