@@ -15,7 +15,7 @@ mod transactions;
 use std::time::Duration;
 
 pub(super) use self::subscriptions::is_slip;
-use super::observation::Observation;
+use super::observation::{Observation, TopicWatch};
 use super::{Examined, Report};
 
 pub(super) fn judge(seen: &Observation, patience: Duration) -> Report {
@@ -31,7 +31,11 @@ pub(super) fn judge(seen: &Observation, patience: Duration) -> Report {
         members::judge(seen, group, patience, &mut report);
         commits::judge(seen, group, patience, &mut report);
     }
-    report.findings.sort_by_key(|finding| (finding.severity, finding.kind));
+    // Only the first few of a kind are shown, and those should be about topics that users know.
+    report.findings.sort_by_key(|finding| {
+        let topic = finding.subject.topic.as_ref().and_then(|name| seen.topics.get(name));
+        (finding.severity, finding.kind, topic.is_some_and(TopicWatch::is_bookkeeping))
+    });
     report
 }
 

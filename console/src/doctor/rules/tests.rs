@@ -320,6 +320,16 @@ fn a_group_with_countless_missing_topics_is_examined_in_part_and_hides_no_other(
 }
 
 #[test]
+fn of_findings_that_are_alike_those_about_users_topics_come_first() {
+    let mut seen = Observation { brokers: vec![broker(1), broker(2)], ..cluster([log(5, NOW)]) };
+    seen.topics.extend([topic("_schemas", [log(5, NOW)])]);
+
+    let topics: Vec<_> = report(&seen).findings.into_iter().filter_map(|it| it.subject.topic).collect();
+
+    assert_eq!(topics, [TOPIC, "_schemas"]);
+}
+
+#[test]
 fn a_transaction_blocks_once_it_outlasts_the_patience_or_half_its_timeout() {
     let open = |for_seconds: i64, timeout_seconds| {
         let (began, timeout) = (NOW - (for_seconds - 10) * SECOND, Duration::from_secs(timeout_seconds));
