@@ -68,6 +68,7 @@ pub async fn serve<F: Future<Output = ()> + Send + 'static>(
         return Ok(());
     };
     // Scripts and test containers wait for these words.
+    tracing::info!("Transitioning from RECOVERY to RUNNING");
     tracing::info!("Kafka Server started");
     running.unless_failed(asked_to_stop).await?;
     tracing::info!("Stopping");

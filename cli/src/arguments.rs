@@ -60,13 +60,20 @@ pub(crate) struct Dev {
 #[derive(Args)]
 pub(crate) struct Start {
     /// The node's settings, such as config/server.properties
-    pub(crate) file: PathBuf,
+    #[arg(required_unless_present = "from_env")]
+    pub(crate) file: Option<PathBuf>,
+    /// Start as Apache Kafka's container image does: take settings from KAFKA_* variables, and format if needed
+    #[arg(long)]
+    pub(crate) from_env: bool,
     /// Use this value in place of the file's (repeatable)
     #[arg(long = "override", value_name = "KEY=VALUE")]
     pub(crate) overrides: Vec<String>,
     /// Log to this file in place of standard output. It rotates at 10 MiB, and four older files are kept
     #[arg(long, value_name = "PATH")]
     pub(crate) log_file: Option<PathBuf>,
+    /// Touch this file every second while the node is ready, and remove it when it is not
+    #[arg(long, value_name = "PATH")]
+    pub(crate) ready_file: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -101,8 +108,11 @@ pub(crate) enum Storage {
 #[derive(Args)]
 pub(crate) struct Format {
     /// The node's properties file
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) config: PathBuf,
+    #[arg(short, long, value_name = "FILE", required_unless_present = "from_env")]
+    pub(crate) config: Option<PathBuf>,
+    /// Take the settings as `ottla start --from-env` does
+    #[arg(long)]
+    pub(crate) from_env: bool,
     /// The cluster's id, from `ottla storage random-uuid`
     #[arg(short = 't', long, value_name = "ID")]
     pub(crate) cluster_id: String,

@@ -8,10 +8,23 @@ use ottla_cluster::folders::FolderError;
 use ottla_cluster::quorum::QuorumError;
 use ottla_cluster::settings::SettingsError;
 
+use crate::container::SECRETS_DIR;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("cannot read {path}: {cause}. Give the path of a properties file, such as server.properties")]
     SettingsFile { path: PathBuf, cause: io::Error },
+    /// Without the file's name, in whose place a password may have been given.
+    #[error(
+        "cannot read the file that {name} names: {cause}. Put the password in a file in {SECRETS_DIR}, readable by \
+         the container's user, and give that file's name"
+    )]
+    Secret { name: &'static str, cause: io::Error },
+    #[error(
+        "this node's data belongs to the cluster {found:?}, but CLUSTER_ID is {given:?}. Correct it, or mount \
+         another volume"
+    )]
+    OtherCluster { found: String, given: String },
     /// Named by its position, since its text may hold a password.
     #[error("--override number {position} is not KEY=VALUE. Write it as in --override num.partitions=3")]
     Override { position: usize },

@@ -7,6 +7,7 @@ mod completions;
 mod confirm;
 mod connection;
 mod consume;
+mod container;
 mod dev;
 mod doctor;
 mod duration;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{self, Path};
 
-use ottla_cluster::settings::{NodeSettings, properties};
+use ottla_cluster::settings::{NodeSettings, SettingsError, properties};
 
 use crate::error::Error;
 
@@ -18,9 +18,16 @@ pub(crate) fn parse_overrides(texts: &[String]) -> Result<Vec<(String, String)>,
 }
 
 pub(crate) fn load(file: Option<&Path>, overrides: &[(String, String)]) -> Result<NodeSettings, Error> {
+    load_with(file, |file| NodeSettings::load(file, overrides))
+}
+
+pub(crate) fn load_with(
+    file: Option<&Path>,
+    load: impl FnOnce(Option<(&Path, &[u8])>) -> Result<NodeSettings, SettingsError>,
+) -> Result<NodeSettings, Error> {
     let read = |path: &Path| read(path).map_err(|cause| Error::SettingsFile { path: path.to_owned(), cause });
     let bytes = file.map(read).transpose()?;
-    let mut settings = NodeSettings::load(file.zip(bytes.as_deref()), overrides)?;
+    let mut settings = load(file.zip(bytes.as_deref()))?;
     // A message about "data" would not show that the command ran in the wrong folder.
     for dir in settings.log_dirs.iter_mut().chain([&mut settings.metadata_dir]) {
         *dir = path::absolute(&dir).map_err(Error::WorkingDirectory)?;

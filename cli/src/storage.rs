@@ -12,7 +12,7 @@ use ottla_storage::disk::OsDisk;
 
 use crate::arguments::{Format, Storage};
 use crate::error::Error;
-use crate::settings;
+use crate::{container, settings};
 
 pub(crate) fn run(command: Storage) -> Result<(), Error> {
     match command {
@@ -34,7 +34,8 @@ fn format(arguments: Format) -> Result<(), Error> {
         ottla_broker::first_user(text).map_err(|remedy| Error::Scram { position, remedy })
     };
     let users = (1..).zip(&arguments.add_scram).map(user).collect::<Result<_, _>>()?;
-    let settings = settings::load(Some(&arguments.config), &[])?;
+    let load = if arguments.from_env { container::load } else { settings::load };
+    let settings = load(arguments.config.as_deref(), &[])?;
     let quorum = match arguments.initial_controllers {
         Some(voters) => Some(InitialQuorum::Listed(voters)),
         None if arguments.standalone => Some(InitialQuorum::Standalone),

@@ -5,11 +5,14 @@
 mod guard;
 mod health;
 mod metrics;
+mod ready_file;
 mod refusal;
 mod registry;
 mod server;
 mod sites;
 mod visitors;
+
+use std::path::PathBuf;
 
 use ottla_broker::NodeError;
 use ottla_cluster::settings::NodeSettings;
@@ -17,15 +20,19 @@ use ottla_cluster::settings::NodeSettings;
 pub use self::server::HeldPort;
 
 /// Runs a node with its HTTP listeners until SIGTERM or Ctrl-C, and stops it cleanly.
-pub fn run(settings: NodeSettings) -> Result<(), NodeError> {
-    run_on(settings, Vec::new())
-}
-
-/// As [`run`], for settings that name ports which the caller has found free.
-pub fn run_on(settings: NodeSettings, held: Vec<HeldPort>) -> Result<(), NodeError> {
+///
+/// `held` are ports that the settings name because the caller has found them free.
+pub fn run(
+    settings: NodeSettings,
+    held: Vec<HeldPort>,
+    ready_file: Option<PathBuf>,
+) -> Result<(), NodeError> {
     if settings.http.listeners().next().is_none() {
-        return ottla_broker::run(settings, |_| async {});
+        return ottla_broker::run(settings, |handle| ready_file::keep(ready_file, handle));
     }
     let server = server::Server::open(&settings, held)?;
-    ottla_broker::run(settings, |handle| server.serve(handle))
+    ottla_broker::run(settings, |handle| {
+        let (serving, showing) = (server.serve(handle.clone()), ready_file::keep(ready_file, handle));
+        async { _ = tokio::join!(serving, showing) }
+    })
 }

@@ -33,7 +33,7 @@ pub(crate) fn run(arguments: &Dev) -> Result<(), Error> {
     if folders::inspect(&OsDisk, &settings).is_unformatted() {
         format(&settings, storage::random_uuid())?;
     }
-    Ok(ottla_web::run_on(settings, held)?)
+    Ok(ottla_web::run(settings, held, None)?)
 }
 
 fn overrides(arguments: &Dev) -> Result<Overrides, Error> {

@@ -86,6 +86,7 @@ impl fmt::Display for Excerpt {
 pub(super) enum Origin {
     File(Arc<Path>),
     Line(Arc<Path>, usize),
+    Variable(Arc<str>),
     Override,
     Dynamic,
     Default,
@@ -96,6 +97,7 @@ impl fmt::Display for Origin {
         match self {
             Origin::File(path) => write!(f, "{}", path.display()),
             Origin::Line(path, line) => write!(f, "{}, line {line}", path.display()),
+            Origin::Variable(name) => write!(f, "the variable {}", name.escape_debug()),
             Origin::Override => f.write_str("the command line"),
             Origin::Dynamic => f.write_str("the broker's dynamic settings"),
             Origin::Default => f.write_str("the default settings"),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::environment::{self, Variable};
 use super::error::{Excerpt, Mistake, Origin, SettingsError, ValueError};
 use super::properties::{self, SyntaxError};
 use super::providers::Providers;
@@ -22,9 +23,9 @@ const WITHOUT_A_FILE: [(&str, &str); 4] = [
     ("controller.listener.names", "CONTROLLER"),
 ];
 
-struct Entry {
-    key: String,
-    value: String,
+pub(super) struct Entry {
+    pub key: String,
+    pub value: String,
     origin: Origin,
 }
 
@@ -36,16 +37,23 @@ pub(super) struct Given {
 }
 
 impl Given {
-    /// The values, and the warnings about them.
+    /// The values, and the warnings about them. Only a container's node has variables.
     pub(super) fn read(
         file: Option<(&Path, &[u8])>,
+        variables: Option<Vec<Variable>>,
         overrides: &[(String, String)],
     ) -> Result<(Self, Vec<String>), SettingsError> {
+        let is_container = variables.is_some();
         let mut entries = match file {
             Some((path, bytes)) => read_file(path.into(), bytes)?,
+            None if is_container => Vec::new(),
             None => WITHOUT_A_FILE.map(|(key, value)| Entry::new(key, value, Origin::Default)).into(),
         };
+        entries.extend(variables.into_iter().flatten().map(|variable| variable.0));
         entries.extend(overrides.iter().map(|(key, value)| Entry::new(key, value, Origin::Override)));
+        if is_container {
+            entries.extend(environment::defaults(&entries));
+        }
 
         let file = file.map(|(path, _)| path.into());
         let mut given = Self { file, values: BTreeMap::new(), security: Written::default() };
@@ -159,7 +167,7 @@ pub(super) fn for_one_listener(key: &str) -> Option<&'static Setting> {
 }
 
 impl Entry {
-    fn new(key: &str, value: &str, origin: Origin) -> Self {
+    pub(super) fn new(key: &str, value: &str, origin: Origin) -> Self {
         Self { key: key.trim().to_owned(), value: value.to_owned(), origin }
     }
 
@@ -202,7 +210,8 @@ impl Notices {
         self.warn(|| {
             let nearest = spelling::nearest_broker_setting(key);
             // A password or a private key that has slipped onto a line of its own reads as a key.
-            if nearest.is_none() && (value.is_empty() || !key.contains('.')) {
+            let is_line = !matches!(origin, Origin::Variable(_));
+            if is_line && nearest.is_none() && (value.is_empty() || !key.contains('.')) {
                 return format!("{origin}: this is not a setting, and is ignored. A comment starts with #");
             }
             let (key, suggestion) = (Excerpt::of(key), spelling::suggestion(nearest));

@@ -10,7 +10,8 @@ use super::quorum::Roles;
 use super::security::Protocol;
 use super::setting::{Setting, items};
 use super::table::node::{
-    ADVERTISED_LISTENERS, CONTROLLER_LISTENER_NAMES, LISTENER_SECURITY_PROTOCOL_MAP, LISTENERS,
+    ADVERTISED_LISTENERS, CONTROLLER_LISTENER_NAMES, CONTROLLER_QUORUM_VOTERS,
+    LISTENER_SECURITY_PROTOCOL_MAP, LISTENERS,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,7 +85,8 @@ impl Listeners {
         let mut all = parse_list(given, &LISTENERS)?;
         // Without a file, one override moves the client port, and two nodes never meet on the controller's.
         let lacks_own = !all.iter().any(|listener| controller_names.contains(&listener.name));
-        if roles.controller && !given.has_file() && lacks_own {
+        let has_voters = given.get(&CONTROLLER_QUORUM_VOTERS).is_some_and(|voters| !voters.is_empty());
+        if roles.controller && !given.has_file() && lacks_own && !has_voters {
             let host = Ipv4Addr::LOCALHOST.to_string();
             all.extend(controller_names.iter().map(|name| Listener {
                 name: name.clone(),
@@ -190,7 +192,11 @@ fn protocols(
     let map_is_default = given.get(&LISTENER_SECURITY_PROTOCOL_MAP).is_none();
     // Where clients must use TLS or SASL, leaving the controllers open has to be said in so many words.
     let is_secured = |it: &Listener| map.get(&it.name).is_some_and(|&it| it != Protocol::default());
-    let has_fallback = !given.has_file() || map_is_default && !listeners.iter().any(is_secured);
+    let is_private = |it: &Listener| {
+        controllers.contains(&it.name) && it.address().is_some_and(|address| address.is_loopback())
+    };
+    let has_fallback = !given.has_file() && listeners.iter().any(is_private)
+        || map_is_default && !listeners.iter().any(is_secured);
     let with_protocol = |name: &String| {
         let fallback = (has_fallback && controllers.contains(name)).then(Protocol::default);
         let protocol = map.get(name).copied().or(fallback).ok_or_else(|| {

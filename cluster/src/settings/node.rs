@@ -8,6 +8,7 @@ use std::time::Duration;
 use ottla_protocol::NodeId;
 
 use super::access;
+use super::environment::Variable;
 use super::error::{Excerpt, Origin, SettingsError, foreign_syntax};
 use super::given::Given;
 use super::http::HttpSettings;
@@ -58,7 +59,19 @@ impl NodeSettings {
     /// Reads a properties file, given with its path, and lays `overrides` over it. Without a file, the
     /// settings are those of node 1, alone on loopback.
     pub fn load(file: Option<(&Path, &[u8])>, overrides: &[(String, String)]) -> Result<Self, SettingsError> {
-        let (mut given, mut notices) = Given::read(file, overrides)?;
+        Self::check(Given::read(file, None, overrides)?)
+    }
+
+    /// The same, with `variables` between the two, over the defaults of a container.
+    pub fn load_in_container(
+        file: Option<(&Path, &[u8])>,
+        variables: Vec<Variable>,
+        overrides: &[(String, String)],
+    ) -> Result<Self, SettingsError> {
+        Self::check(Given::read(file, Some(variables), overrides)?)
+    }
+
+    fn check((mut given, mut notices): (Given, Vec<String>)) -> Result<Self, SettingsError> {
         let roles = Roles::read(&given)?;
         check_heartbeats(&given)?;
         let node_id = node_id(&given)?;

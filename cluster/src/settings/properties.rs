@@ -45,7 +45,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Property>, SyntaxError> {
     Ok(properties)
 }
 
-fn decode(bytes: &[u8]) -> Option<String> {
+/// A file's text. `None` if it claims to be UTF-16 and is not.
+pub fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map(Result::ok).collect()
     };

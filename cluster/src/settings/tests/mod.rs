@@ -2,6 +2,7 @@
 
 mod altering;
 mod describing;
+mod environment;
 mod layering;
 mod loading;
 mod reading;
