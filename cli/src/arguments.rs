@@ -36,6 +36,9 @@ pub(crate) enum Command {
     Doctor(crate::doctor::Arguments),
     /// Print a shell's completion script, as in: source <(ottla completions bash)
     Completions { shell: clap_complete::Shell },
+    /// Act as one of Kafka's scripts
+    #[command(hide = true)]
+    KafkaScript(crate::kafka_scripts::Arguments),
 }
 
 #[derive(Args)]

@@ -13,6 +13,7 @@ mod doctor;
 mod duration;
 mod error;
 mod group;
+mod kafka_scripts;
 mod logging;
 mod output;
 mod position;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         Ok(Command::User(arguments)) => user::run(arguments),
         Ok(Command::Doctor(arguments)) => doctor::run(arguments),
         Ok(Command::Completions { shell }) => completions::run(shell),
+        Ok(Command::KafkaScript(arguments)) => kafka_scripts::run(arguments),
         Err(usage) => {
             let is_lost = usage.print().is_err_and(|cause| cause.kind() != ErrorKind::BrokenPipe);
             return if is_lost || usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };

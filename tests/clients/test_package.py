@@ -23,6 +23,7 @@ class Installation:
 
     def __init__(self, processes, port):
         self.home = processes.folder
+        self.address = port.address
         self.probe = Probe(port.address)
         self._processes = processes
         self._port = port
@@ -95,6 +96,27 @@ def test_a_daemon_logs_to_a_file_and_keeps_its_data(installation, tmp_path):
 
     installation.start_daemon(tmp_path / "elsewhere/server.log", LOG_DIR=tmp_path / "elsewhere")
     assert installation.probe.read("orders") == records
+
+
+def test_the_quickstart_needs_no_other_scripts(installation):
+    installation.format()
+    installation.start_daemon(installation.home / "logs/server.log")
+    topic = ["--topic", "events", "--bootstrap-server", installation.address]
+
+    installation.run("kafka-topics", "--create", *topic)
+    installation.run("kafka-console-producer", *topic, lines=["first"])
+
+    reading = ["--from-beginning", "--max-messages", "1"]
+    assert installation.run("kafka-console-consumer", *topic, *reading).output == ["first"]
+
+
+def test_the_scripts_the_settings_and_the_manual_come_whole(installation):
+    def names(folder):
+        return {file.name for file in folder.rglob("*")}
+
+    assert names(installation.home / "bin") == names(REPOSITORY / "packaging/bin") | {"ottla"}
+    for folder in ("config", "docs"):
+        assert names(installation.home / folder) == names(REPOSITORY / folder)
 
 
 def test_a_daemon_that_cannot_start_says_why(installation):

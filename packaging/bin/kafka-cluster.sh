@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Kafka's script, with its common flags. `ottla cluster` does more.
+set -euo pipefail
+
+exec "$(dirname "$(readlink -f "$0")")/ottla" kafka-script cluster "$@"
