@@ -5,6 +5,7 @@
 
 mod api;
 mod audit;
+mod budget;
 mod calls;
 mod coordinators;
 mod fetch;

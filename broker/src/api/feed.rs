@@ -42,7 +42,7 @@ pub(super) async fn serve_follower(
 ) -> Result<(), Hangup> {
     let limits = Limits::of(&request, &call.node.view());
     amend(&mut feed.session, request, call);
-    let sightings = call.link.unless_closed(wait_for_news(&mut feed, call.node, &limits)).await??;
+    let sightings = call.link.unless_closed(wait_for_news(&mut feed, call, &limits)).await??;
     let reads = fetch::read(call.node, sightings, limits.max_bytes, false).await;
     for (_, records) in reads.iter().filter(|(sighting, _)| sighting.is_throttled) {
         call.node.replication.leader_throttle.lock().spend(records.len());
@@ -52,8 +52,8 @@ pub(super) async fn serve_follower(
     replies.push_fetch(call.to, &response, records)
 }
 
-async fn wait_for_news(feed: &mut Feed, node: &Node, limits: &Limits) -> Result<Vec<Sighting>, Hangup> {
-    let mut is_woken = false;
+async fn wait_for_news(feed: &mut Feed, call: &Call<'_>, limits: &Limits) -> Result<Vec<Sighting>, Hangup> {
+    let (node, timer, mut is_woken) = (call.node, &call.peer.fetch_timer, false);
     loop {
         let (mut sightings, is_pressing) = survey(feed, node)?;
         let held_until = hold_back_throttled(&mut sightings, node);
@@ -65,7 +65,7 @@ async fn wait_for_news(feed: &mut Feed, node: &Node, limits: &Limits) -> Result<
             biased;
             () = feed.session.changed() => {}
             () = feed.woken() => is_woken = true,
-            () = clock::sleep_until(held_until.into_iter().chain([limits.deadline]).min()) => {}
+            () = timer.sleep_until(held_until.into_iter().chain([limits.deadline]).min()) => {}
         }
     }
 }

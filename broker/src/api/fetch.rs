@@ -180,7 +180,7 @@ async fn wait_for_bytes(
         }
         // A plan that waited may point at a segment that has gone meanwhile, so each wake-up plans anew.
         drop(sightings);
-        clock::before(limits.deadline, session.changed()).await;
+        call.peer.fetch_timer.before(limits.deadline, session.changed()).await;
     }
 }
 

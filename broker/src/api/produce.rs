@@ -21,7 +21,8 @@ use crate::network::{Hangup, Replies};
 use crate::partition::{Acks, AppendFailure, Commit, Partition, TransactionGuard, Written};
 use crate::quota;
 use crate::validation::{self, Rejection};
-use crate::world::{clock, tasks};
+use crate::world::clock::{self, Timer};
+use crate::world::tasks;
 
 const FIRST_WITH_ZSTD: i16 = 7;
 const FIRST_WITH_LEADER_HINTS: i16 = 10;
@@ -303,12 +304,12 @@ impl PendingProduce {
     }
 
     /// Waits for every commit, or the time-out. Dropping the future loses nothing.
-    pub(crate) async fn settled(&mut self) {
+    pub(crate) async fn settled(&mut self, timer: &Timer) {
         while let Some(wait) = self.waits.last_mut() {
             let outcome = tokio::select! {
                 biased;
                 outcome = wait.commit.wait() => outcome,
-                () = clock::sleep_until(self.deadline) => Err(ResponseError::RequestTimedOut),
+                () = timer.sleep_until(self.deadline) => Err(ResponseError::RequestTimedOut),
             };
             self.settle_last(outcome);
         }

@@ -120,7 +120,7 @@ pub(super) fn resume(
     if epoch == OPEN_SESSION {
         return Err(ResponseError::InvalidShareSessionEpoch.into());
     }
-    let session = call.node.share_sessions.find(group, member, call.peer.principal())?;
+    let session = call.node.share_sessions.find(group, member, call.peer)?;
     if epoch != CLOSE_SESSION {
         session.advance(epoch)?;
     }

@@ -4,6 +4,10 @@
 //! abandoned takes its session with it. A consumer that gets no session sends full requests, and loses nothing.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
@@ -11,53 +15,75 @@ use ottla_cluster::acl::Principal;
 use parking_lot::Mutex;
 
 use super::Session;
+use crate::budget::{Budget, Share};
 
+/// What a request without a session names.
+const NO_ID: i32 = 0;
 /// A session that is unused for this long makes way for new ones.
 const STALE_AFTER: Duration = Duration::from_secs(120);
 /// About 800,000 partitions in all sessions together.
 const MAX_BYTES: usize = 256 << 20;
+/// Sessions are spread over this many locks by their ids, so that fetches seldom meet.
+const SHARDS: usize = 64;
 
-#[derive(Default)]
-pub(crate) struct SessionCache(Mutex<Slots>);
-
-#[derive(Default)]
-struct Slots {
-    by_id: BTreeMap<i32, Slot>,
-    size_bytes: usize,
+pub(crate) struct SessionCache {
+    shards: [Mutex<BTreeMap<i32, Slot>>; SHARDS],
+    next_to_sweep: AtomicUsize,
+    places: Arc<Budget>,
+    bytes: Arc<Budget>,
 }
 
 struct Slot {
     resumed: Resumed,
     last_used: Instant,
+    _bytes: Share,
 }
 
 /// A session with what its next request has to match.
 pub(crate) struct Resumed {
     pub session: Session,
     /// `None` until it is first kept.
-    id: Option<i32>,
-    /// Likewise. To everyone else the session does not exist.
-    owner: Option<Principal>,
+    place: Option<Place>,
     epoch: i32,
     by_topic_id: bool,
 }
 
+struct Place {
+    id: i32,
+    /// To everyone else the session does not exist.
+    owner: Principal,
+    _counted: Share,
+}
+
 impl Resumed {
     pub(crate) fn new(by_topic_id: bool) -> Self {
-        Self { session: Session::default(), id: None, owner: None, epoch: 0, by_topic_id }
+        Self { session: Session::default(), place: None, epoch: 0, by_topic_id }
     }
 
     pub(crate) fn is_kept(&self) -> bool {
-        self.id.is_some()
+        self.place.is_some()
+    }
+}
+
+impl Slot {
+    fn belongs_to(&self, caller: &Principal) -> bool {
+        self.resumed.place.as_ref().is_some_and(|place| place.owner == *caller)
+    }
+}
+
+impl Default for SessionCache {
+    fn default() -> Self {
+        let shards = std::array::from_fn(|_| Mutex::default());
+        Self { shards, next_to_sweep: 0.into(), places: Budget::new(0), bytes: Budget::new(MAX_BYTES) }
     }
 }
 
 impl SessionCache {
     pub(crate) fn close(&self, id: i32, caller: &Principal) {
-        let mut slots = self.0.lock();
-        let closed = slots.owned(id, caller).is_some().then(|| slots.remove(id));
-        drop(slots);
-        drop(closed);
+        if id != NO_ID {
+            let closed = self.shard(id).lock().extract_if(id..=id, |_, slot| slot.belongs_to(caller)).next();
+            drop(closed);
+        }
     }
 
     pub(crate) fn resume(
@@ -67,12 +93,13 @@ impl SessionCache {
         epoch: i32,
         by_topic_id: bool,
     ) -> Result<Resumed, ResponseError> {
-        let mut slots = self.0.lock();
-        match slots.owned(id, caller) {
-            None => Err(ResponseError::FetchSessionIdNotFound),
-            Some(kept) if kept.epoch != epoch => Err(ResponseError::InvalidFetchSessionEpoch),
-            Some(kept) if kept.by_topic_id != by_topic_id => Err(ResponseError::FetchSessionTopicIdError),
-            _ => slots.remove(id).ok_or(ResponseError::FetchSessionIdNotFound),
+        match self.shard(id).lock().entry(id) {
+            Entry::Occupied(slot) if slot.get().belongs_to(caller) => match &slot.get().resumed {
+                kept if kept.epoch != epoch => Err(ResponseError::InvalidFetchSessionEpoch),
+                kept if kept.by_topic_id != by_topic_id => Err(ResponseError::FetchSessionTopicIdError),
+                _ => Ok(slot.remove().resumed),
+            },
+            _ => Err(ResponseError::FetchSessionIdNotFound),
         }
     }
 
@@ -85,47 +112,37 @@ impl SessionCache {
         now: Instant,
         random: impl FnOnce() -> u64,
     ) -> Option<i32> {
-        let mut slots = self.0.lock();
-        if !slots.has_room(&resumed, max_sessions) {
-            slots.evict_stale(now);
-        }
-        // Ids are random so that one client cannot guess and close another's session.
-        let id = resumed.id.unwrap_or_else(|| (random() >> 33) as i32);
-        if resumed.session.is_empty() || !slots.has_room(&resumed, max_sessions) || !slots.is_free(id) {
+        if resumed.session.is_empty() {
             return None;
         }
-        resumed.id = Some(id);
-        resumed.owner.get_or_insert_with(|| caller.clone());
+        let id = match &resumed.place {
+            Some(place) => place.id,
+            None => {
+                self.places.set_limit(max_sessions);
+                let counted = self.take(&self.places, 1, now)?;
+                // Ids are random so that one client cannot guess and close another's session.
+                let id = ((random() >> 33) as i32).max(NO_ID + 1);
+                resumed.place.insert(Place { id, owner: caller.clone(), _counted: counted }).id
+            }
+        };
+        let bytes = self.take(&self.bytes, resumed.session.size_bytes(), now)?;
         resumed.epoch = resumed.epoch.checked_add(1).unwrap_or(1);
-        slots.size_bytes += resumed.session.size_bytes();
-        slots.by_id.insert(id, Slot { resumed, last_used: now });
+        let mut shard = self.shard(id).lock();
+        let Entry::Vacant(free) = shard.entry(id) else { return None };
+        free.insert(Slot { resumed, last_used: now, _bytes: bytes });
         Some(id)
     }
-}
 
-impl Slots {
-    fn owned(&self, id: i32, caller: &Principal) -> Option<&Resumed> {
-        self.by_id.get(&id).map(|slot| &slot.resumed).filter(|kept| kept.owner.as_ref() == Some(caller))
+    fn shard(&self, id: i32) -> &Mutex<BTreeMap<i32, Slot>> {
+        &self.shards[id.unsigned_abs() as usize % SHARDS]
     }
 
-    fn is_free(&self, id: i32) -> bool {
-        id != 0 && !self.by_id.contains_key(&id)
-    }
-
-    fn has_room(&self, resumed: &Resumed, max_sessions: usize) -> bool {
-        let has_slot = resumed.id.is_some() || self.by_id.len() < max_sessions;
-        has_slot && self.size_bytes + resumed.session.size_bytes() <= MAX_BYTES
-    }
-
-    fn remove(&mut self, id: i32) -> Option<Resumed> {
-        let resumed = self.by_id.remove(&id)?.resumed;
-        self.size_bytes -= resumed.session.size_bytes();
-        Some(resumed)
-    }
-
-    fn evict_stale(&mut self, now: Instant) {
-        for (_, slot) in self.by_id.extract_if(.., |_, slot| slot.last_used + STALE_AFTER <= now) {
-            self.size_bytes -= slot.resumed.session.size_bytes();
-        }
+    /// Where there is no room, the stale sessions of one shard make way. A consumer asks again with each fetch.
+    fn take(&self, budget: &Arc<Budget>, amount: usize, now: Instant) -> Option<Share> {
+        budget.try_take(amount).or_else(|| {
+            let shard = &self.shards[self.next_to_sweep.fetch_add(1, Relaxed) % SHARDS];
+            shard.lock().retain(|_, slot| now < slot.last_used + STALE_AFTER);
+            budget.try_take(amount)
+        })
     }
 }

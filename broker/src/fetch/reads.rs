@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use ottla_storage::{FileSlice, ReadPlan};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Sighting;
+use crate::budget::{Budget, Share};
 use crate::network::Records;
 use crate::node::Node;
 use crate::partition::Partition;
@@ -43,7 +43,7 @@ struct Reply {
     left_bytes: usize,
     is_empty: bool,
     copied_bytes: usize,
-    descriptors: Arc<Semaphore>,
+    descriptors: Arc<Budget>,
     is_counted: bool,
 }
 
@@ -89,8 +89,8 @@ impl Reply {
     }
 
     /// A file stays open until it is sent. When replies hold too many open, the records are copied instead.
-    fn descriptor_to_send(&self, slice: &FileSlice) -> Option<OwnedSemaphorePermit> {
+    fn descriptor_to_send(&self, slice: &FileSlice) -> Option<Share> {
         let is_worth_it = slice.len >= MIN_SENT_FILE_BYTES && Outgoing::can_send(slice);
-        is_worth_it.then(|| self.descriptors.clone().try_acquire_owned().ok())?
+        is_worth_it.then(|| self.descriptors.try_take(1))?
     }
 }

@@ -26,7 +26,7 @@ use crate::queues::Tether;
 use crate::quota::{self, Meter};
 use crate::replication::Feed;
 use crate::security::Gate;
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 use crate::world::net::{Incoming, Outgoing};
 
 /// A client id may have 32,767 bytes, which is too many for a log line.
@@ -44,6 +44,8 @@ pub(crate) struct Peer {
     /// The node that keeps this connection open for as long as it runs.
     pub lifeline_of: OnceLock<NodeId>,
     pub meter: Meter,
+    /// For its fetches, which wait one at a time.
+    pub fetch_timer: Timer,
     pub share_sessions: Tether,
     pub gaps: Gaps,
     /// The user to whom another broker gives this connection, from its next request on.
@@ -61,6 +63,7 @@ impl Peer {
             feed: Mutex::new(None),
             lifeline_of: OnceLock::new(),
             meter: Meter::default(),
+            fetch_timer: Timer::default(),
             share_sessions: Tether::default(),
             gaps: Gaps::default(),
             successor: OnceLock::new(),

@@ -8,7 +8,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use super::Hangup;
 use super::memory::{LargeFrame, RequestMemory};
 use super::stream::Receiver;
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 const LENGTH_BYTES: usize = 4;
 /// Frames up to this size stay in the connection's own buffer, outside the budget, so that heartbeats and fetches
@@ -29,6 +29,7 @@ pub(super) struct Frames {
     large: Option<LargeFrame>,
     /// What the large frame has to reach next, and by when.
     milestone: Option<(usize, Instant)>,
+    timer: Timer,
 }
 
 impl Frames {
@@ -40,6 +41,7 @@ impl Frames {
             buffer_bytes: MIN_BUFFER_BYTES,
             large: None,
             milestone: None,
+            timer: Timer::default(),
         }
     }
 
@@ -93,7 +95,7 @@ impl Frames {
         let (_, deadline) = *self.milestone.get_or_insert_with(|| {
             (arrived + MIN_PROGRESS_BYTES.max(arrived / 16), clock::instant() + PACE_PERIOD)
         });
-        match clock::before(deadline, self.incoming.read(&mut frame.room())).await {
+        match self.timer.before(deadline, self.incoming.read(&mut frame.room())).await {
             Some(read) => read?,
             None if self.memory.is_contended() => return Err(Hangup::Stalled),
             None => self.milestone = None,

@@ -4,12 +4,13 @@
 //! half-read frames could then wait for each other for ever, so one at a time may finish beyond the budget.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::buf::Limit;
 use bytes::{BufMut, Bytes};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::budget::{Budget, Share};
 
 /// The least that a frame reserves at a time. From there it reserves as much again as has arrived.
 const MIN_STEP_BYTES: usize = 64 << 10;
@@ -19,32 +20,40 @@ const SPARE_BYTES: usize = 2 << 20;
 const MAX_SPARES: usize = 8;
 
 pub(crate) struct RequestMemory {
-    budget: Arc<Semaphore>,
+    budget: Arc<Budget>,
+    /// Its waiters keep their order, so every frame finishes in the end.
     overdraft: Arc<Semaphore>,
-    waiting: AtomicUsize,
-    spares: Mutex<Vec<Vec<u8>>>,
+    /// Nobody waits for these locks: a place that is in use is passed over.
+    spares: [Mutex<Option<Vec<u8>>>; MAX_SPARES],
 }
 
 impl RequestMemory {
     pub(crate) fn new(budget_bytes: usize) -> Arc<Self> {
         Arc::new(Self {
-            budget: Arc::new(Semaphore::new(budget_bytes.min(Semaphore::MAX_PERMITS))),
+            budget: Budget::new(budget_bytes),
             overdraft: Arc::new(Semaphore::new(1)),
-            waiting: AtomicUsize::new(0),
-            spares: Mutex::default(),
+            spares: Default::default(),
         })
     }
 
     /// Whether some frame is waiting for memory that others hold.
     pub(super) fn is_contended(&self) -> bool {
-        self.waiting.load(Ordering::Relaxed) > 0
+        self.budget.is_contended()
     }
 
     /// Begins a frame of `len` bytes with those that have arrived.
     pub(super) fn begin(self: &Arc<Self>, len: usize, arrived: &[u8]) -> LargeFrame {
-        let mut bytes = self.spares.lock().pop().unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES));
+        let spare = self.spares.iter().find_map(|place| place.try_lock()?.take());
+        let mut bytes = spare.unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES));
         bytes.extend_from_slice(arrived);
-        LargeFrame { memory: self.clone(), len, allowed: bytes.len(), bytes, permits: Vec::new() }
+        LargeFrame {
+            memory: self.clone(),
+            len,
+            allowed: bytes.len(),
+            bytes,
+            shares: Vec::new(),
+            overdraft: None,
+        }
     }
 }
 
@@ -52,10 +61,11 @@ impl RequestMemory {
 pub(super) struct LargeFrame {
     memory: Arc<RequestMemory>,
     len: usize,
-    /// How far `bytes` may grow on the permits that are held.
+    /// How far `bytes` may grow on the shares that are held.
     allowed: usize,
     bytes: Vec<u8>,
-    permits: Vec<OwnedSemaphorePermit>,
+    shares: Vec<Share>,
+    overdraft: Option<OwnedSemaphorePermit>,
 }
 
 impl LargeFrame {
@@ -90,15 +100,17 @@ impl LargeFrame {
     }
 
     async fn reserve(&mut self, bytes: usize) {
-        let _waiting = Waiting::on(&self.memory);
-        let count = u32::try_from(bytes).expect("a frame's length fits 31 bits");
-        let (permit, allowed) = tokio::select! {
+        tokio::select! {
             biased;
-            permit = self.memory.budget.clone().acquire_many_owned(count) => (permit, self.allowed + bytes),
-            permit = self.memory.overdraft.clone().acquire_owned() => (permit, self.len),
-        };
-        self.permits.push(permit.expect("the semaphores are never closed"));
-        self.allowed = allowed;
+            share = self.memory.budget.take(bytes) => {
+                self.shares.push(share);
+                self.allowed += bytes;
+            }
+            permit = self.memory.overdraft.clone().acquire_owned() => {
+                self.overdraft = Some(permit.expect("the semaphore is never closed"));
+                self.allowed = self.len;
+            }
+        }
     }
 
     pub(super) fn into_bytes(self) -> Bytes {
@@ -114,26 +126,13 @@ impl AsRef<[u8]> for LargeFrame {
 
 impl Drop for LargeFrame {
     fn drop(&mut self) {
-        let mut spares = self.memory.spares.lock();
-        if self.bytes.capacity() == SPARE_BYTES && spares.len() < MAX_SPARES {
+        if self.bytes.capacity() == SPARE_BYTES
+            && let Some(mut place) =
+                self.memory.spares.iter().filter_map(Mutex::try_lock).find(|it| it.is_none())
+        {
             self.bytes.clear();
-            spares.push(std::mem::take(&mut self.bytes));
+            *place = Some(std::mem::take(&mut self.bytes));
         }
-    }
-}
-
-struct Waiting<'a>(&'a AtomicUsize);
-
-impl<'a> Waiting<'a> {
-    fn on(memory: &'a RequestMemory) -> Self {
-        memory.waiting.fetch_add(1, Ordering::Relaxed);
-        Self(&memory.waiting)
-    }
-}
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -163,7 +162,7 @@ mod tests {
 
         feed(&mut frame, 1);
 
-        assert_eq!(memory.budget.available_permits(), MIB - MIN_STEP_BYTES);
+        assert_eq!(memory.budget.used(), MIN_STEP_BYTES);
     }
 
     #[test]
@@ -180,6 +179,6 @@ mod tests {
         drop(slice);
         assert_eq!(feed(&mut second, 4 * MIB), 4 * MIB);
         drop(second);
-        assert_eq!(memory.budget.available_permits(), MIB);
+        assert_eq!(memory.budget.used(), 0);
     }
 }

@@ -8,13 +8,12 @@ use kafka_protocol::messages::{FetchRequest, FetchResponse, ProduceRequest};
 use ottla_protocol::wire;
 use ottla_storage::FileSlice;
 use prost::Message;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Hangup, Link};
-
 use crate::api::{PendingProduce, ReplyTo};
+use crate::budget::Share;
 use crate::metrics::{Counters, Fallible};
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 /// Produces of one connection that may wait for their commits at once. Clients send five.
 const MAX_PENDING: usize = 64;
@@ -24,7 +23,7 @@ const MAX_BUFFERED_BYTES: usize = 64 << 10;
 /// One partition's records in a reply.
 pub(crate) enum Records {
     Memory(Bytes),
-    File { slice: FileSlice, _descriptor: OwnedSemaphorePermit },
+    File { slice: FileSlice, _descriptor: Share },
 }
 
 impl Records {
@@ -50,11 +49,19 @@ pub(crate) struct Replies<'a> {
     records: Vec<(usize, Records)>,
     /// These come after everything that is encoded.
     pending: VecDeque<PendingProduce>,
+    timer: Timer,
 }
 
 impl<'a> Replies<'a> {
     pub(super) fn new(link: &'a Link, counters: Option<&'a Counters>) -> Self {
-        Self { link, counters, encoded: BytesMut::new(), records: Vec::new(), pending: VecDeque::new() }
+        Self {
+            link,
+            counters,
+            encoded: BytesMut::new(),
+            records: Vec::new(),
+            pending: VecDeque::new(),
+            timer: Timer::default(),
+        }
     }
 
     /// Queues the reply to a request that began after [`finish`](Self::finish).
@@ -118,7 +125,7 @@ impl<'a> Replies<'a> {
     /// Waits until the oldest pending produce can be answered. Dropping the future loses nothing.
     pub(super) async fn settled(&mut self) {
         match self.pending.front_mut() {
-            Some(produce) => produce.settled().await,
+            Some(produce) => produce.settled(&self.timer).await,
             None => std::future::pending().await,
         }
     }

@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::{Node, NodeError, Phase};
+use crate::budget::Budget;
 use crate::handle::Handle;
 use crate::logs;
 use crate::metadata::{Applier, View, membership};
@@ -241,7 +242,7 @@ fn open(
         quorum_admission: Admission::new(machine.descriptor_tenths(1)),
         quorum_memory: RequestMemory::new(2 * quorum::MAX_REQUEST_BYTES),
         login_memory: RequestMemory::new(LOGIN_MEMORY_BYTES),
-        reply_descriptors: Arc::new(Semaphore::new(machine.descriptor_tenths(1))),
+        reply_descriptors: Budget::new(machine.descriptor_tenths(1)),
         inflating: Semaphore::new(machine.cores),
         schema_cache: Default::default(),
         client_warnings: Default::default(),

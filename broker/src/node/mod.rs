@@ -23,6 +23,7 @@ pub use self::error::NodeError;
 pub use self::life::Machine;
 pub(crate) use self::life::Running;
 use crate::audit::Audit;
+use crate::budget::Budget;
 use crate::calls::{Callers, Connections};
 use crate::fetch::SessionCache;
 use crate::logs::{Directory, Moves};
@@ -83,7 +84,7 @@ pub(crate) struct Node {
     /// For frames before a login, so that strangers cannot hold up requests.
     pub login_memory: Arc<RequestMemory>,
     /// Bounds the files that replies hold open.
-    pub reply_descriptors: Arc<Semaphore>,
+    pub reply_descriptors: Arc<Budget>,
     /// Bounds the decompressions and checks that run off the network threads, and so the memory for their windows.
     pub inflating: Semaphore,
     pub schema_cache: validation::Cache,

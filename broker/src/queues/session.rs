@@ -95,13 +95,13 @@ impl Sessions {
         Ok(session)
     }
 
-    pub(crate) fn find(
-        &self,
-        group: &str,
-        member: &str,
-        caller: &Principal,
-    ) -> Result<Arc<Session>, ResponseError> {
-        let registry = self.0.lock();
+    pub(crate) fn find(&self, group: &str, member: &str, peer: &Peer) -> Result<Arc<Session>, ResponseError> {
+        // A member stays on the connection that opened its session, so the node's lock is seldom needed.
+        let is_wanted = |it: &Session| *it.group.id == *group && *it.member == *member && !it.has_ended();
+        if let Some((_, session)) = peer.share_sessions.0.lock().iter().find(|(_, it)| is_wanted(it)) {
+            return Ok(session.clone());
+        }
+        let (registry, caller) = (self.0.lock(), peer.principal());
         let session = registry.groups.get(group).and_then(|members| members.sessions.get(member));
         session.filter(|session| session.owner == *caller).cloned().ok_or(ResponseError::ShareSessionNotFound)
     }

@@ -15,7 +15,7 @@ use crate::network::{Outbound, PeerError};
 use crate::node::Node;
 use crate::partition::Source;
 use crate::security::Route;
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 /// The first version that names the follower's broker epoch.
 const FETCH_VERSION: i16 = 15;
@@ -43,6 +43,7 @@ pub(super) struct Upstream {
     waker: Waker,
     own: ReplicaState,
     session_epoch: i32,
+    timer: Timer,
 }
 
 /// Ends a fetch's wait at the leader, over a second connection that is opened when it is first needed.
@@ -72,6 +73,7 @@ impl Upstream {
             waker: Waker { route, endpoint, request: WakeFeed { from }, connection: None },
             own: ReplicaState::default().with_replica_id(own.id.0.into()).with_replica_epoch(own.epoch),
             session_epoch: 0,
+            timer: Timer::default(),
         })
     }
 
@@ -90,8 +92,10 @@ impl Upstream {
             .with_max_bytes(settings.max_response_bytes);
         self.session_epoch = self.session_epoch.checked_add(1).unwrap_or(1);
         let deadline = clock::instant() + clock::millis(settings.max_wait_ms) + settings.socket_timeout;
-        let feed = &mut self.feed;
-        let mut reply = pin!(within(deadline, async { Ok(feed.call_kafka(FETCH_VERSION, &request).await?) }));
+        let mut reply = pin!(async {
+            let reply = self.timer.before(deadline, self.feed.call_kafka(FETCH_VERSION, &request)).await;
+            Ok::<_, UpstreamError>(reply.ok_or(UpstreamError::Silent)??)
+        });
         let response = tokio::select! {
             biased;
             response = &mut reply => response?,

@@ -1,8 +1,12 @@
 //! Time.
 
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use ottla_protocol::{Now, Timestamp};
+use parking_lot::Mutex;
+use tokio::time::Sleep;
 
 pub(crate) fn now() -> Now {
     Now { instant: instant(), wall: wall() }
@@ -45,9 +49,45 @@ pub(crate) async fn sleep_until(deadline: Option<Instant>) {
 
 /// The future's output, unless the deadline comes first.
 pub(crate) async fn before<T>(deadline: Instant, future: impl Future<Output = T>) -> Option<T> {
+    unless(sleep_until(Some(deadline)), future).await
+}
+
+async fn unless<T>(alarm: impl Future<Output = ()>, future: impl Future<Output = T>) -> Option<T> {
     tokio::select! {
         biased;
         output = future => Some(output),
-        () = sleep_until(Some(deadline)) => None,
+        () = alarm => None,
+    }
+}
+
+/// For waits that come with each request, one at a time.
+///
+/// To set or drop a timer takes a lock that all threads share, but to put one off does not. So this one stays set after
+/// a wait, and may wake its task once in vain.
+#[derive(Default)]
+pub(crate) struct Timer(Mutex<Option<Pin<Box<Sleep>>>>);
+
+impl Timer {
+    /// As [`sleep_until`].
+    pub(crate) async fn sleep_until(&self, deadline: Option<Instant>) {
+        #[cfg(feature = "simulation")]
+        if super::simulation::host().is_some() {
+            return sleep_until(deadline).await;
+        }
+        let Some(deadline) = deadline.map(Into::into) else { return std::future::pending().await };
+        poll_fn(|context| {
+            let mut kept = self.0.lock();
+            let sleep = kept.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
+            if sleep.deadline() != deadline {
+                sleep.as_mut().reset(deadline);
+            }
+            sleep.as_mut().poll(context)
+        })
+        .await;
+    }
+
+    /// As [`before`].
+    pub(crate) async fn before<T>(&self, deadline: Instant, future: impl Future<Output = T>) -> Option<T> {
+        unless(self.sleep_until(Some(deadline)), future).await
     }
 }
