@@ -37,6 +37,12 @@ impl Budget {
         Some(Share { budget: self.clone(), amount })
     }
 
+    /// For what has been spent already, beyond the limit if need be.
+    pub(crate) fn charge(self: &Arc<Self>, amount: usize) -> Share {
+        self.used.fetch_add(amount, SeqCst);
+        Share { budget: self.clone(), amount }
+    }
+
     /// Those who wait have no order, so a large amount may wait for ever while small ones come and go.
     pub(crate) async fn take(self: &Arc<Self>, amount: usize) -> Share {
         if let Some(share) = self.try_take(amount) {
@@ -57,9 +63,12 @@ impl Budget {
         self.waiting.load(SeqCst) > 0
     }
 
-    #[cfg(test)]
     pub(crate) fn used(&self) -> usize {
         self.used.load(SeqCst)
+    }
+
+    pub(crate) fn left(&self) -> usize {
+        self.limit.load(SeqCst).saturating_sub(self.used())
     }
 }
 

@@ -7,7 +7,6 @@ use ottla_cluster::features::GROUP_VERSION;
 
 use super::{Answer, Call};
 use crate::network::Hangup;
-use crate::world::tasks;
 
 impl Answer for ConsumerGroupHeartbeatRequest {
     async fn answer(self, call: &Call<'_>) -> Result<ConsumerGroupHeartbeatResponse, Hangup> {
@@ -34,7 +33,7 @@ async fn beat(
             Err(due) => due,
         };
         let image = call.node.view().image.clone();
-        search = Some(tasks::blocking(move || due.run(&image)).await);
+        search = Some(call.node.searching.run(move || due.run(&image)).await);
     }
 }
 

@@ -70,18 +70,7 @@ async fn find(
         _ => return Err(ResponseError::UnsupportedVersion),
     };
     let partition = view.partition(topic, wanted.partition_index)?;
-    let _turn = match lookup {
-        Lookup::Record(_) => call.node.inflating.acquire().await.ok(),
-        _ => None,
-    };
-    partition
-        .find(
-            lookup,
-            reads_committed,
-            LeaderEpoch(wanted.current_leader_epoch),
-            view.settings.max_inflated_bytes,
-        )
-        .await
+    partition.find(call.node, lookup, reads_committed, LeaderEpoch(wanted.current_leader_epoch)).await
 }
 
 fn known_in(version: i16, error: ResponseError) -> ResponseError {

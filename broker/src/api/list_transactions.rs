@@ -8,7 +8,6 @@ use ottla_coordinator::{Expression, is_transaction_state};
 
 use super::{Answer, Call, error_code};
 use crate::network::Hangup;
-use crate::world::tasks;
 
 impl Answer for ListTransactionsRequest {
     async fn answer(mut self, call: &Call<'_>) -> Result<ListTransactionsResponse, Hangup> {
@@ -37,5 +36,5 @@ async fn list(
         listed.retain(|it| expression.matches(&it.transactional_id));
         Ok(listed)
     };
-    tasks::blocking(matching).await
+    call.node.searching.run(matching).await
 }

@@ -22,7 +22,6 @@ use crate::partition::{Acks, AppendFailure, Commit, Partition, TransactionGuard,
 use crate::quota;
 use crate::validation::{self, Rejection};
 use crate::world::clock::{self, Timer};
-use crate::world::tasks;
 
 const FIRST_WITH_ZSTD: i16 = 7;
 const FIRST_WITH_LEADER_HINTS: i16 = 10;
@@ -195,9 +194,8 @@ impl Producing<'_> {
         if let Some(batch) = batch::try_check_produced(records.clone(), rules, self.now, effort_bytes)? {
             return Ok(batch);
         }
-        let _turn = self.call.node.inflating.acquire().await;
         let (rules, now) = (*rules, self.now);
-        tasks::blocking(move || batch::check_produced(records, &rules, now)).await
+        self.call.node.inflating.run(move || batch::check_produced(records, &rules, now)).await
     }
 }
 

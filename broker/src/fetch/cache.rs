@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use super::Session;
 use crate::budget::{Budget, Share};
+use crate::throttle::LogThrottle;
 
 /// What a request without a session names.
 const NO_ID: i32 = 0;
@@ -31,6 +32,7 @@ pub(crate) struct SessionCache {
     next_to_sweep: AtomicUsize,
     places: Arc<Budget>,
     bytes: Arc<Budget>,
+    warnings: LogThrottle<1, 60_000>,
 }
 
 struct Slot {
@@ -73,8 +75,13 @@ impl Slot {
 
 impl Default for SessionCache {
     fn default() -> Self {
-        let shards = std::array::from_fn(|_| Mutex::default());
-        Self { shards, next_to_sweep: 0.into(), places: Budget::new(0), bytes: Budget::new(MAX_BYTES) }
+        Self {
+            shards: std::array::from_fn(|_| Mutex::default()),
+            next_to_sweep: 0.into(),
+            places: Budget::new(0),
+            bytes: Budget::new(MAX_BYTES),
+            warnings: LogThrottle::default(),
+        }
     }
 }
 
@@ -139,10 +146,19 @@ impl SessionCache {
 
     /// Where there is no room, the stale sessions of one shard make way. A consumer asks again with each fetch.
     fn take(&self, budget: &Arc<Budget>, amount: usize, now: Instant) -> Option<Share> {
-        budget.try_take(amount).or_else(|| {
+        let share = budget.try_take(amount).or_else(|| {
             let shard = &self.shards[self.next_to_sweep.fetch_add(1, Relaxed) % SHARDS];
             shard.lock().retain(|_, slot| now < slot.last_used + STALE_AFTER);
             budget.try_take(amount)
-        })
+        });
+        if share.is_none() {
+            self.warnings.warn(format_args!(
+                "A consumer gets no fetch session, and sends larger requests. There are {} sessions, which \
+                 max.incremental.fetch.session.cache.slots limits, and they take {} of {MAX_BYTES} bytes",
+                self.places.used(),
+                self.bytes.used(),
+            ));
+        }
+        share
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use kafka_protocol::ResponseError;
 use ottla_storage::{FileSlice, ReadPlan};
 
-use super::Sighting;
-use crate::budget::{Budget, Share};
+use super::{ReplyBudget, Sighting};
+use crate::budget::Share;
 use crate::network::Records;
 use crate::node::Node;
 use crate::partition::Partition;
@@ -17,6 +17,8 @@ use crate::world::{self, tasks};
 const MIN_SENT_FILE_BYTES: usize = 16 << 10;
 /// A reply takes no more partitions once it has copied this much. The rest come first in the next.
 const MAX_COPIED_BYTES: usize = 8 << 20;
+/// A reply may copy this much whatever the others hold, and does not count it.
+const FREE_COPIED_BYTES: usize = 64 << 10;
 /// More reads than this would keep a network thread from its other connections.
 const MAX_INLINE_READS: usize = 128;
 
@@ -29,11 +31,19 @@ pub(crate) async fn read(
 ) -> Vec<(Sighting, Records)> {
     let mut plans = sightings.iter().filter_map(|sighting| sighting.unread.as_ref());
     let inline = plans.clone().count() <= MAX_INLINE_READS && plans.all(|(_, plan)| plan.is_hot());
-    let (descriptors, is_counted) =
-        (node.reply_descriptors.clone(), is_for_consumer && node.counters.is_some());
+    let (budget, is_counted) = (node.reply_budget.clone(), is_for_consumer && node.counters.is_some());
     let read_all = move || {
-        let mut reply =
-            Reply { left_bytes: max_bytes, is_empty: true, copied_bytes: 0, descriptors, is_counted };
+        // Slow consumers must not slow replication down.
+        let room_bytes = if is_for_consumer { budget.copied_bytes.left() } else { usize::MAX };
+        let max_copied_bytes = room_bytes.clamp(FREE_COPIED_BYTES, MAX_COPIED_BYTES);
+        let mut reply = Reply {
+            left_bytes: max_bytes,
+            is_empty: true,
+            copied_bytes: 0,
+            max_copied_bytes,
+            budget,
+            is_counted,
+        };
         sightings.into_iter().map(|sighting| reply.add(sighting)).collect()
     };
     if inline { read_all() } else { tasks::blocking(read_all).await }
@@ -43,7 +53,8 @@ struct Reply {
     left_bytes: usize,
     is_empty: bool,
     copied_bytes: usize,
-    descriptors: Arc<Budget>,
+    max_copied_bytes: usize,
+    budget: Arc<ReplyBudget>,
     is_counted: bool,
 }
 
@@ -65,7 +76,7 @@ impl Reply {
     }
 
     fn has_room(&self) -> bool {
-        self.is_empty || self.left_bytes > 0 && self.copied_bytes < MAX_COPIED_BYTES
+        self.is_empty || self.left_bytes > 0 && self.copied_bytes < self.max_copied_bytes
     }
 
     fn read(
@@ -75,12 +86,15 @@ impl Reply {
         sighting: &mut Sighting,
     ) -> Result<Records, ResponseError> {
         let is_hot = plan.is_hot();
-        let resolved = plan.resolve_committed(sighting.max_bytes.min(self.left_bytes), self.is_empty);
+        let mut max_bytes = sighting.max_bytes.min(self.left_bytes);
+        if self.budget.descriptors.left() == 0 {
+            max_bytes = max_bytes.min(self.max_copied_bytes.saturating_sub(self.copied_bytes));
+        }
+        let resolved = plan.resolve_committed(max_bytes, self.is_empty);
         let (slice, aborted) = resolved.map_err(|error| partition.directory().report(&error))?;
         sighting.aborted = aborted;
         let Some(descriptor) = self.descriptor_to_send(&slice) else {
-            self.copied_bytes += slice.len;
-            return partition.copy(&slice).map(|bytes| Records::Memory(bytes.into()));
+            return partition.copy(&slice).map(|bytes| self.hold(bytes));
         };
         if !is_hot {
             world::warm(&slice);
@@ -88,9 +102,18 @@ impl Reply {
         Ok(Records::File { slice, _descriptor: descriptor })
     }
 
+    fn hold(&mut self, copy: Vec<u8>) -> Records {
+        self.copied_bytes += copy.len();
+        Records::Memory(if self.copied_bytes > FREE_COPIED_BYTES {
+            self.budget.charge(copy)
+        } else {
+            copy.into()
+        })
+    }
+
     /// A file stays open until it is sent. When replies hold too many open, the records are copied instead.
     fn descriptor_to_send(&self, slice: &FileSlice) -> Option<Share> {
         let is_worth_it = slice.len >= MIN_SENT_FILE_BYTES && Outgoing::can_send(slice);
-        is_worth_it.then(|| self.descriptors.try_take(1))?
+        is_worth_it.then(|| self.budget.descriptors.try_take(1))?
     }
 }

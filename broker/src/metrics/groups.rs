@@ -163,13 +163,13 @@ impl BrokerCall for FindBacklogs {
 
     async fn answer(self, node: &Arc<Node>) -> Backlogs {
         let view = node.view_owned();
-        tasks::blocking(move || {
+        let search = move || {
             let deadline = clock::instant() + MAX_READING;
             let asked = self.partitions.iter().zip(self.offsets);
             let found = asked.map(|(entry, offset)| backlog(&view, entry.id(), Offset(offset), deadline));
             Backlogs { backlogs: found.map(Option::unwrap_or_default).collect() }
-        })
-        .await
+        };
+        node.searching.run(search).await
     }
 }
 

@@ -14,10 +14,12 @@ use crate::budget::{Budget, Share};
 
 /// The least that a frame reserves at a time. From there it reserves as much again as has arrived.
 const MIN_STEP_BYTES: usize = 64 << 10;
-/// Holds a request of the size that producers send by default. Untouched pages cost nothing.
+/// Holds a request of the size that producers send by default. Untouched pages take no memory.
 const SPARE_BYTES: usize = 2 << 20;
 /// A reused buffer needs no page faults, and is often still in the processor's cache.
 const MAX_SPARES: usize = 8;
+/// Untouched pages do count against a limit on address space, so further frames grow their buffers as bytes arrive.
+const MAX_ROOMY_FRAMES: usize = 32;
 
 pub(crate) struct RequestMemory {
     budget: Arc<Budget>,
@@ -25,6 +27,7 @@ pub(crate) struct RequestMemory {
     overdraft: Arc<Semaphore>,
     /// Nobody waits for these locks: a place that is in use is passed over.
     spares: [Mutex<Option<Vec<u8>>>; MAX_SPARES],
+    roomy_frames: Arc<Budget>,
 }
 
 impl RequestMemory {
@@ -33,6 +36,7 @@ impl RequestMemory {
             budget: Budget::new(budget_bytes),
             overdraft: Arc::new(Semaphore::new(1)),
             spares: Default::default(),
+            roomy_frames: Budget::new(MAX_ROOMY_FRAMES),
         })
     }
 
@@ -43,17 +47,22 @@ impl RequestMemory {
 
     /// Begins a frame of `len` bytes with those that have arrived.
     pub(super) fn begin(self: &Arc<Self>, len: usize, arrived: &[u8]) -> LargeFrame {
-        let spare = self.spares.iter().find_map(|place| place.try_lock()?.take());
-        let mut bytes = spare.unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES));
+        let roomy = self.roomy_frames.try_take(1);
+        let mut bytes = if roomy.is_some() { self.spare() } else { Vec::new() };
         bytes.extend_from_slice(arrived);
         LargeFrame {
             memory: self.clone(),
             len,
             allowed: bytes.len(),
             bytes,
-            shares: Vec::new(),
+            shares: roomy.into_iter().collect(),
             overdraft: None,
         }
+    }
+
+    fn spare(&self) -> Vec<u8> {
+        let spare = self.spares.iter().find_map(|place| place.try_lock()?.take());
+        spare.unwrap_or_else(|| Vec::with_capacity(SPARE_BYTES))
     }
 }
 

@@ -11,12 +11,12 @@ use ottla_cluster::settings::{Address, NodeSettings};
 use ottla_storage::FileCache;
 use ottla_storage::disk::Disk;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, mpsc};
+use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::{Node, NodeError, Phase};
-use crate::budget::Budget;
+use crate::fetch::ReplyBudget;
 use crate::handle::Handle;
 use crate::logs;
 use crate::metadata::{Applier, View, membership};
@@ -26,6 +26,7 @@ use crate::partition::Deduplication;
 use crate::quorum::{Controller, Driver, QuorumThread, Updates};
 use crate::replication;
 use crate::security::{self, Security};
+use crate::world::tasks::Turns;
 
 /// Only a frame of over 32 KiB draws on it, which few logins send.
 const LOGIN_MEMORY_BYTES: usize = 8 << 20;
@@ -242,8 +243,9 @@ fn open(
         quorum_admission: Admission::new(machine.descriptor_tenths(1)),
         quorum_memory: RequestMemory::new(2 * quorum::MAX_REQUEST_BYTES),
         login_memory: RequestMemory::new(LOGIN_MEMORY_BYTES),
-        reply_descriptors: Budget::new(machine.descriptor_tenths(1)),
-        inflating: Semaphore::new(machine.cores),
+        reply_budget: ReplyBudget::new(machine.descriptor_tenths(1)),
+        inflating: Turns::new(machine.cores),
+        searching: Turns::new(machine.cores),
         schema_cache: Default::default(),
         client_warnings: Default::default(),
         audit: Default::default(),

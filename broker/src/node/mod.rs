@@ -15,7 +15,7 @@ use ottla_cluster::settings::NodeSettings;
 use ottla_protocol::NodeId;
 use ottla_storage::FileCache;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, mpsc};
+use tokio::sync::{Notify, mpsc};
 use uuid::Uuid;
 
 pub use self::error::NodeError;
@@ -23,9 +23,8 @@ pub use self::error::NodeError;
 pub use self::life::Machine;
 pub(crate) use self::life::Running;
 use crate::audit::Audit;
-use crate::budget::Budget;
 use crate::calls::{Callers, Connections};
-use crate::fetch::SessionCache;
+use crate::fetch::{ReplyBudget, SessionCache};
 use crate::logs::{Directory, Moves};
 use crate::metadata::{Lease, ProducerIds, View};
 use crate::metrics::Counters;
@@ -39,7 +38,8 @@ use crate::schemas::Schemas;
 use crate::security::Security;
 use crate::throttle::LogThrottle;
 use crate::validation;
-use crate::world::{Watch, clock, tasks};
+use crate::world::tasks::{self, Turns};
+use crate::world::{Watch, clock};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) enum Phase {
@@ -83,10 +83,11 @@ pub(crate) struct Node {
     pub quorum_memory: Arc<RequestMemory>,
     /// For frames before a login, so that strangers cannot hold up requests.
     pub login_memory: Arc<RequestMemory>,
-    /// Bounds the files that replies hold open.
-    pub reply_descriptors: Arc<Budget>,
+    pub reply_budget: Arc<ReplyBudget>,
     /// Bounds the decompressions and checks that run off the network threads, and so the memory for their windows.
-    pub inflating: Semaphore,
+    pub inflating: Turns,
+    /// Bounds the searches by pattern and for a group's lag, apart from the work that produces wait for.
+    pub searching: Turns,
     pub schema_cache: validation::Cache,
     pub client_warnings: LogThrottle,
     pub audit: Audit,

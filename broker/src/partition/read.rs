@@ -8,7 +8,7 @@ use ottla_protocol::{LeaderEpoch, NodeId, Offset, Timestamp};
 use ottla_storage::{FileSlice, Log, ReadPlan, Search};
 
 use super::{Interest, Partition, Replica, Role};
-use crate::world::tasks;
+use crate::node::Node;
 
 /// The range of offsets that consumers can read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,10 +118,10 @@ impl Partition {
 
     pub(crate) async fn find(
         &self,
+        node: &Node,
         lookup: Lookup,
         reads_committed: bool,
         expected: LeaderEpoch,
-        max_inflated_bytes: usize,
     ) -> Result<Option<Found>, ResponseError> {
         let Lookup::Record(search) = lookup else {
             return self.inspect(|replica| replica.find_end(lookup, reads_committed, expected));
@@ -129,7 +129,7 @@ impl Partition {
         loop {
             // A search passes over files that are gone, though their records may be in others.
             let layout = self.layout()?;
-            let found = self.search(search, reads_committed, expected, max_inflated_bytes).await;
+            let found = self.search(node, search, reads_committed, expected).await;
             if self.layout()? == layout {
                 return found;
             }
@@ -138,11 +138,13 @@ impl Partition {
 
     async fn search(
         &self,
+        node: &Node,
         search: Search,
         reads_committed: bool,
         expected: LeaderEpoch,
-        max_inflated_bytes: usize,
     ) -> Result<Option<Found>, ResponseError> {
+        let turn = node.inflating.take().await;
+        let max_inflated_bytes = node.view().settings.max_inflated_bytes;
         let (plan, has_settled) = self.inspect(|replica| {
             let has_settled = replica.role.lead(expected)?.has_settled(replica.high_watermark);
             Ok::<_, ResponseError>((
@@ -150,7 +152,7 @@ impl Partition {
                 has_settled,
             ))
         })?;
-        match tasks::blocking(move || plan.run(max_inflated_bytes)).await {
+        match turn.run(move || plan.run(max_inflated_bytes)).await {
             // The answer may lie among records that are committed, though this leader does not know it yet.
             Ok(found) if !has_settled && (found.is_none() || matches!(search, Search::MaxTimestamp)) => {
                 Err(ResponseError::OffsetNotAvailable)

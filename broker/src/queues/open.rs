@@ -121,7 +121,7 @@ async fn start(
         OffsetReset::Ago(span) => Lookup::Record(Search::Time(clock::wall() - span)),
     };
     let reads_committed = group.rules(node).reads_committed;
-    let find = |lookup| partition.find(lookup, reads_committed, epoch, view.settings.max_inflated_bytes);
+    let find = |lookup| partition.find(node, lookup, reads_committed, epoch);
     let found = match find(lookup).await? {
         Some(found) => found,
         None => find(Lookup::Latest).await?.ok_or(ResponseError::OffsetNotAvailable)?,

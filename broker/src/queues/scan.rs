@@ -8,7 +8,7 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use ottla_coordinator::queue::{Present, Scan};
 use ottla_protocol::Offset;
-use ottla_protocol::batch::{self, Batch};
+use ottla_protocol::batch::{self, Batch, Codec};
 use ottla_storage::{AbortedTransaction, ReadPlan};
 
 use crate::node::Node;
@@ -28,11 +28,17 @@ pub(super) async fn read(
     let read = move || {
         let resolved = plan.resolve_committed(max_bytes, true);
         let (slice, aborted) = resolved.map_err(|error| partition.directory().report(&error))?;
-        let bytes = partition.copy(&slice)?;
-        let scan = scan(&bytes, from, &aborted, max_inflated_bytes);
-        Ok((bytes.into(), scan))
+        partition.copy(&slice).map(|bytes| (bytes, aborted))
     };
-    if is_hot { read() } else { tasks::blocking(read).await }
+    let (bytes, aborted) = if is_hot { read() } else { tasks::blocking(read).await }?;
+    let must_inflate = batch::batches(&bytes)
+        .map_while(Result::ok)
+        .any(|batch| batch.header().codec() != Codec::None && !is_dense(&batch));
+    let look = move || {
+        let scan = scan(&bytes, from, &aborted, max_inflated_bytes);
+        (bytes.into(), scan)
+    };
+    Ok(if must_inflate { node.inflating.run(look).await } else { look() })
 }
 
 fn scan(bytes: &[u8], from: Offset, aborted: &[AbortedTransaction], max_inflated_bytes: usize) -> Scan {
@@ -69,7 +75,11 @@ fn records_in(batch: &Batch<'_>, max_inflated_bytes: usize) -> impl Iterator<Ite
         }
         ControlFlow::<()>::Continue(())
     };
-    let is_dense = i64::from(batch.header().record_count) == whole.end - whole.start;
-    let is_whole = is_dense || batch.for_each_timestamp(max_inflated_bytes, note).is_err();
+    let is_whole = is_dense(batch) || batch.for_each_timestamp(max_inflated_bytes, note).is_err();
     is_whole.then_some(whole).into_iter().chain(runs.into_iter().filter(move |_| !is_whole))
+}
+
+/// Whether each of its offsets has a record.
+fn is_dense(batch: &Batch<'_>) -> bool {
+    i64::from(batch.header().record_count) == batch.header().next_offset() - batch.header().base_offset
 }

@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use crate::node::Node;
 use crate::schemas;
-use crate::world::{clock, tasks};
+use crate::world::clock;
 
 /// For this long after a schema's deletion, records may still pass.
 const RECENT: Duration = Duration::from_secs(1);
@@ -185,13 +185,13 @@ async fn parse(node: &Node, id: SchemaId, source: Resolved) -> Registered {
     if let Some(parsed) = known(&source) {
         return Registered { source, parsed };
     }
-    let _turn = node.inflating.acquire().await;
+    let turn = node.inflating.take().await;
     // Many producers may have waited here with the same new schema.
     if let Some(parsed) = known(&source) {
         return Registered { source, parsed };
     }
     let limits = schemas::limits(&node.view().settings);
-    tasks::blocking(move || Registered { parsed: Arc::new(source.parse(&limits)), source }).await
+    turn.run(move || Registered { parsed: Arc::new(source.parse(&limits)), source }).await
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ pub(crate) use self::cache::Cache;
 use self::review::{Effort, Halt, Review};
 use crate::metadata::HostedTopic;
 use crate::node::Node;
-use crate::world::{clock, tasks};
+use crate::world::clock;
 
 /// Why a batch may not be appended. The words go to the client.
 #[derive(Debug, thiserror::Error)]
@@ -83,9 +83,9 @@ async fn advance(node: &Arc<Node>, mut review: Review, effort: Effort) -> (Revie
         let outcome = review.advance(&node.schema_cache, now, effort);
         return (review, outcome);
     }
-    let _turn = node.inflating.acquire().await;
+    let turn = node.inflating.take().await;
     let node = node.clone();
-    tasks::blocking(move || {
+    turn.run(move || {
         let outcome = review.advance(&node.schema_cache, now, effort);
         (review, outcome)
     })

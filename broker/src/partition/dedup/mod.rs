@@ -16,7 +16,8 @@ use tokio::sync::Semaphore;
 
 use super::Partition;
 use crate::throttle::LogThrottle;
-use crate::world::{clock, tasks};
+use crate::world::clock;
+use crate::world::tasks::Turns;
 
 /// About a millisecond's decompression, which is what a network thread may spend on one batch.
 const INLINE_INFLATED_BYTES: usize = 1 << 20;
@@ -27,7 +28,7 @@ const INLINE_RECORDS_BYTES: usize = 2 << 20;
 pub(crate) struct Deduplication {
     pub memory: Arc<IdMemory>,
     /// These two bound the work off the network threads. A start's scans must not hold up produces.
-    computing: Semaphore,
+    computing: Turns,
     scanning: Semaphore,
 }
 
@@ -41,7 +42,7 @@ pub(super) struct Sifting {
 
 impl Deduplication {
     pub(crate) fn new(secret: u128, max_bytes: usize, cores: usize) -> Arc<Self> {
-        let (computing, scanning) = (Semaphore::new(cores), Semaphore::new(cores));
+        let (computing, scanning) = (Turns::new(cores), Semaphore::new(cores));
         Arc::new(Self { memory: IdMemory::new(secret, max_bytes), computing, scanning })
     }
 
@@ -57,8 +58,7 @@ impl Deduplication {
             None | Some(Err(OfferError::Batch(BatchError::TooLargeInflated { .. }))) => {}
             Some(outcome) => return outcome,
         }
-        let _turn = self.computing.acquire().await;
-        tasks::blocking(move || work(usize::MAX)).await
+        self.computing.run(move || work(usize::MAX)).await
     }
 }
 

@@ -15,7 +15,7 @@ use crate::node::Node;
 use crate::queues::group::Group;
 use crate::queues::queue::Queue;
 use crate::queues::scan;
-use crate::world::{clock, tasks};
+use crate::world::clock;
 
 /// A batch takes no more letters beyond this, and about so much of the log is read for one.
 const BATCH_BYTES: usize = 256 << 10;
@@ -43,12 +43,11 @@ pub(super) async fn write(
         now: clock::wall(),
     };
     let max_inflated_bytes = node.view().settings.max_inflated_bytes;
-    let _turn = node.inflating.acquire().await;
     let write = move || {
         writer.copy_from(&log, max_inflated_bytes);
         writer.batch.finish()
     };
-    Ok(tasks::blocking(write).await)
+    Ok(node.inflating.run(write).await)
 }
 
 /// Returns batches, and the offset before which a record that is not in them is gone.

@@ -13,7 +13,7 @@ use crate::calls::{self, BrokerCall};
 use crate::metadata::TopicKey;
 use crate::node::Node;
 use crate::partition::Acks;
-use crate::world::{clock, tasks};
+use crate::world::clock;
 
 #[derive(Message)]
 pub(crate) struct Post {
@@ -58,7 +58,7 @@ impl Post {
         // Their time is another broker's clock, which the topic need not guard against.
         let rules =
             ProduceRules { max_timestamp_before: None, max_timestamp_after: None, ..topic.settings.produce };
-        let batch = tasks::blocking(move || check_produced(self.batch, &rules, now)).await?;
+        let batch = node.inflating.run(move || check_produced(self.batch, &rules, now)).await?;
         let written = partition.append(batch, LeaderEpoch::NONE, Acks::All, now)?;
         let Some(mut commit) = written.commit else { return Ok(()) };
         let deadline = clock::instant() + view.settings.queues.write_timeout;

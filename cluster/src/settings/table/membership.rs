@@ -23,7 +23,7 @@ settings! {
         .within(Range::AnyCaseOf(&["bidirectional", "upgrade", "downgrade", "disabled"]))
         .default("bidirectional").dynamic();
     /// The most members in one consumer group.
-    CONSUMER_MAX_SIZE = int("group.consumer.max.size").at_least(1).default("2147483647").dynamic();
+    CONSUMER_MAX_SIZE = int("group.consumer.max.size").at_least(1).default("20000").dynamic();
     /// How long a consumer may go without a heartbeat before it is removed.
     CONSUMER_SESSION_TIMEOUT_MS = int("group.consumer.session.timeout.ms").at_least(1).default("45000");
     /// The least `consumer.session.timeout.ms` of a group.

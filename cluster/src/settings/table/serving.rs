@@ -47,8 +47,8 @@ settings! {
     /// How long an empty group waits for more members before its first rebalance.
     GROUP_INITIAL_REBALANCE_DELAY_MS = int("group.initial.rebalance.delay.ms")
         .at_least(0).default("3000").dynamic();
-    /// The most members in one group.
-    GROUP_MAX_SIZE = int("group.max.size").at_least(1).default("2147483647").dynamic();
+    /// The most members in one classic group.
+    GROUP_MAX_SIZE = int("group.max.size").at_least(1).default("20000").dynamic();
     /// The most groups in one partition of `__consumer_offsets`.
     OTTLA_MAX_GROUPS_PER_PARTITION = int("ottla.max.groups.per.partition")
         .at_least(1).default("100000").dynamic();
