@@ -167,6 +167,7 @@ impl LogFile {
     /// Durably, so that a power cut cannot bring the old bytes back among new ones.
     pub(crate) fn cut(self: &Arc<Self>, size: u64) -> Result<(), StorageError> {
         self.handle()?.truncate(size).map_err(cannot("truncate", &self.path()))?;
+        self.damage.lock().retain(|damage| damage.bytes.start < size);
         self.note_change();
         self.sync()
     }

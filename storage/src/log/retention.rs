@@ -5,13 +5,22 @@ use std::sync::Arc;
 use ottla_protocol::{Offset, Timestamp};
 
 use super::flush::unless_deleted;
-use super::{Flush, FlushDepth, Log};
+use super::{Flush, FlushDepth, Log, Swap};
 use crate::StorageError;
 use crate::files::LogFile;
 use crate::segment::{self, Segment};
 
+/// The part of retention that is done on the disk.
+pub struct Removal(Work);
+
+enum Work {
+    Remove(Box<Leaving>),
+    /// Until it is finished, the files are not those of the segments. The next removal goes on from there.
+    Finish(Box<Swap>),
+}
+
 /// Segments that have left the log, and are still to be taken off the disk.
-pub struct Removal {
+struct Leaving {
     /// Saves the new start, and the producers whose batches are going.
     flush: Flush,
     /// Oldest first.
@@ -36,9 +45,8 @@ impl Log {
     ) -> Result<Option<Removal>, StorageError> {
         self.folder.check()?;
         self.rest_if_idle(now);
-        if self.is_swapping() {
-            // Until then the files are not those of the segments.
-            return Ok(None);
+        if let Some(swap) = self.unfinished_swap() {
+            return Ok(Some(Removal(Work::Finish(swap.into()))));
         }
         let mut count = self.count_expired(high_watermark, now);
         if count == self.segments.len() {
@@ -53,7 +61,8 @@ impl Log {
             return Ok(None);
         }
         self.advance_start(self.segments[0].base);
-        Ok(Some(Removal { flush: self.plan_flush(FlushDepth::Everything), files: self.leaving.clone() }))
+        let leaving = Leaving { flush: self.plan_flush(FlushDepth::Everything), files: self.leaving.clone() };
+        Ok(Some(Removal(Work::Remove(leaving.into()))))
     }
 
     fn rest_if_idle(&mut self, now: Timestamp) {
@@ -91,6 +100,15 @@ impl Log {
 impl Removal {
     /// This blocks. If it fails or is dropped, the next removal takes its files too.
     pub fn run(self) -> Result<(), StorageError> {
+        match self.0 {
+            Work::Remove(leaving) => leaving.run(),
+            Work::Finish(swap) => swap.run().map(drop),
+        }
+    }
+}
+
+impl Leaving {
+    fn run(&self) -> Result<(), StorageError> {
         unless_deleted(match self.flush.execute() {
             Ok(()) => self.remove_files(|| Ok(())),
             Err(error) if error.is_disk_full() => self.run_on_full_disk(),

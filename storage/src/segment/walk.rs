@@ -162,7 +162,10 @@ impl Walk {
     fn measure_damage(&mut self, reason: String) -> Result<Damage, StorageError> {
         let (end, resume) = match self.next_valid_batch()? {
             Some(batch) => (batch.position, batch.header.base_offset),
-            None => (self.end_position, self.offsets.end),
+            None => {
+                let known_end = self.witness.map(|witness| witness.damaged_end.max(self.offsets.start));
+                (self.end_position, known_end.unwrap_or(self.offsets.end))
+            }
         };
         let damage = Damage { bytes: self.position..end, resume, reason: reason.into() };
         self.window.file.note_damage(&damage);

@@ -11,6 +11,8 @@ pub(crate) struct Witness {
     /// The offsets before this are known to have been used, so a leap that stays below it needs no proof.
     pub reached: Offset,
     pub recovery_point: Offset,
+    /// Damage at the file's end stands for the offsets before this.
+    pub damaged_end: Offset,
     /// The latest epoch at the checkpoint. No batch before the recovery point has a later one.
     pub checkpointed_epoch: Option<LeaderEpoch>,
     /// That of the batch before.

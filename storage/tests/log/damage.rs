@@ -57,6 +57,7 @@ fn damage_before_the_recovery_point_is_kept_when_the_whole_log_is_read() {
         node.restart();
 
         assert_damaged_at(&node, offset);
+        assert_eq!(node.read(offset, NO_LIMIT).unwrap_err().resume_offset(), Some(Offset(offset + 1)));
         node.write(1);
         assert_eq!(node.consume(offset + 1), range(offset + 1..26));
     }
@@ -72,6 +73,21 @@ fn after_a_clean_stop_damage_is_kept_even_with_no_record_of_the_recovery_point()
 
     assert_damaged_at(&node, 4);
     assert_eq!(node.consume(5), range(5..25));
+}
+
+#[test]
+fn records_that_take_the_place_of_a_damaged_end_are_served() {
+    let mut node = stopped_with_records(25);
+    node.disk.remove_file(&path("ottla.state")).unwrap();
+    node.zero(&Path::new(DATA).join("recovery-point-offset-checkpoint"));
+    node.overwrite(&segment(20, "log"), 4 * BATCH + VALUE, b"?");
+    node.restart();
+    assert_reported("offsets from 24 on are still served");
+
+    node.write(10);
+    node.flush(FlushDepth::Everything);
+
+    assert_eq!(node.consume(20), range(20..34));
 }
 
 #[test]

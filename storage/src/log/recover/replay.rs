@@ -117,6 +117,10 @@ impl<'a> Replay<'a> {
             if end.is_some_and(|end| !self.follows(base, end)) {
                 break;
             }
+            if resumed.is_none() && self.config.compaction.is_some() && base <= self.start {
+                // Cleanings skip the segments before the start, and may have removed their transactions' markers.
+                self.producers.open = OpenTransactions::default();
+            }
             let segment = self.next_segment(LogFile::existing(self.folder, base));
             let info = self.folder.call("read", &segment.file.name(), |disk, path| disk.stat(path))?;
             self.seal_last()?;
@@ -211,8 +215,9 @@ impl<'a> Replay<'a> {
                     aborted.inspect(|aborted| segment.add_aborted(aborted));
                 }
                 Step::Bad(reason) if segment.extent.end < self.recovery_point || self.is_all_synced => {
-                    if walk.skip_damage(reason)?.bytes.end >= file_size {
-                        self.keep_damaged_end(segment, file_size, next_base);
+                    let damage = walk.skip_damage(reason)?;
+                    if damage.bytes.end >= file_size {
+                        self.keep_damaged_end(segment, file_size, damage.resume);
                     }
                 }
                 Step::Bad(reason) => {
@@ -238,19 +243,19 @@ impl<'a> Replay<'a> {
         Witness {
             reached: if may_leap { Offset(i64::MAX) } else { next_base.unwrap_or(self.recovery_point) },
             recovery_point: self.recovery_point,
+            damaged_end: match next_base {
+                Some(base) if self.is_all_synced || base <= self.recovery_point => base,
+                // Perhaps half of the batch that the truncation was removing. The leader has the rest anyway.
+                None if self.cut.is_some() => segment.base,
+                _ => self.recovery_point,
+            },
             checkpointed_epoch: self.checkpointed_epoch,
             previous_epoch: self.epochs.epoch_at(segment.extent.end + -1),
         }
     }
 
-    /// Damage at a file's end stands for the offsets that are known to have been there.
-    fn keep_damaged_end(&mut self, segment: &mut Segment, file_size: u64, next_base: Option<Offset>) {
-        let end = match next_base {
-            Some(base) if self.is_all_synced || base <= self.recovery_point => base,
-            // Perhaps half of the batch that the truncation was removing. The leader has the rest anyway.
-            None if self.cut.is_some() => segment.extent.end,
-            _ => self.recovery_point,
-        };
+    /// Damage at a file's end stays if it stands for offsets that are known to have been there.
+    fn keep_damaged_end(&mut self, segment: &mut Segment, file_size: u64, end: Offset) {
         if end > segment.extent.end {
             (segment.extent.end, segment.extent.size) = (end, file_size);
             self.is_open_ended = false;

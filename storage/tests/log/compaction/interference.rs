@@ -142,8 +142,8 @@ fn a_cleaning_that_never_ended_still_tells_how_far_records_have_superseded_other
     assert_eq!(node.log.superseding_end(), Offset(7));
 }
 
-#[test]
-fn a_truncation_does_not_reopen_a_transaction_from_before_the_start_whose_marker_is_gone() {
+/// The transaction's record is in a segment before the start, which retention has not yet removed.
+fn with_hidden_transaction_whose_marker_is_gone() -> Node {
     let mut node = Node::new(compacted());
     node.put_in_transaction(1, "a=1");
     node.seal();
@@ -153,6 +153,26 @@ fn a_truncation_does_not_reopen_a_transaction_from_before_the_start_whose_marker
     node.log.expire_producers(NOW);
     node.clean_twice();
     assert_eq!(node.outline(), [(0, 1), (2, 1)]);
+    node
+}
+
+#[test]
+fn the_loss_of_both_snapshots_does_not_reopen_a_transaction_from_before_the_start() {
+    let mut node = with_hidden_transaction_whose_marker_is_gone();
+    node.put_in_transaction(2, "open=1");
+    node.stop();
+
+    for file in node.files().iter().filter(|file| file.starts_with("ottla.state")) {
+        node.disk.remove_file(&path(file)).unwrap();
+    }
+    node.restart();
+
+    assert_eq!(node.log.last_stable_offset(Offset(4)), Offset(3));
+}
+
+#[test]
+fn a_truncation_does_not_reopen_a_transaction_from_before_the_start() {
+    let mut node = with_hidden_transaction_whose_marker_is_gone();
     node.put("c=1 d=1");
     node.flush(FlushDepth::Everything);
     node.put("e=1");
@@ -166,7 +186,7 @@ fn a_truncation_does_not_reopen_a_transaction_from_before_the_start_whose_marker
 }
 
 #[test]
-fn retention_cancels_a_cleaning_but_waits_for_a_swap() {
+fn retention_cancels_a_cleaning_but_finishes_a_swap_first() {
     let mut node = dirty(1);
     let mut segment = written(&mut node.plan(NOW));
     node.log.advance_start(Offset(4));
@@ -177,10 +197,26 @@ fn retention_cancels_a_cleaning_but_waits_for_a_swap() {
     let swap = node.log.swap_in(&mut written(&mut node.plan(NOW))).unwrap();
     node.log.advance_start(Offset(8));
     node.retain(NOW);
-    assert_eq!(node.segments(), [4, 6, 8]);
-    swap.run().unwrap();
+    assert_eq!(node.segments(), [4, 8]);
     node.retain(NOW);
+    swap.run().unwrap();
     assert_eq!(node.segments(), [8]);
+}
+
+#[test]
+fn a_swap_that_failed_does_not_block_retention_once_compaction_is_off() {
+    let mut node = dirty(1);
+    let swap = node.log.swap_in(&mut written(&mut node.plan(NOW))).unwrap();
+    node.disk.set_free_bytes(Some(0));
+    assert!(swap.run().is_err_and(|error| error.is_disk_full()));
+    node.disk.set_free_bytes(None);
+
+    node.configure(LogConfig { retention_bytes: Some(1), ..small() });
+    node.retain(NOW);
+    node.retain(NOW);
+
+    assert_eq!((node.table().as_str(), node.segments()), ("8:d=1", vec![8]));
+    assert_tidy(&node);
 }
 
 #[test]
