@@ -41,11 +41,11 @@ var (
 
 // deleting removes old segments within a fraction of a round, so that every round pays for its own.
 func (s clusterSpec) deleting() clusterSpec {
-	s.settings = slices.Concat(s.settings, []string{
-		"log.initial.task.delay.ms=0",
-		"log.retention.check.interval.ms=200",
-		"log.segment.delete.delay.ms=100",
-	})
+	return s.with("log.initial.task.delay.ms=0", "log.retention.check.interval.ms=200", "log.segment.delete.delay.ms=100")
+}
+
+func (s clusterSpec) with(settings ...string) clusterSpec {
+	s.settings = slices.Concat(s.settings, settings)
 	return s
 }
 

@@ -20,7 +20,7 @@ const (
 
 var settlingGroup = workload{
 	name:    "settle",
-	title:   "200 consumers start on 1,000 partitions with `group.protocol=consumer`, until each has its share",
+	title:   "200 consumers settle on 1,000 partitions with `group.protocol=consumer`",
 	cluster: oneNode,
 	rows:    []row{{figure: seconds}},
 	method:  cold(measureSettling),

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -36,6 +37,14 @@ var manyPartitions = workload{
 	cluster: oneNode,
 	rows:    []row{{seconds, 5}, {idleCPU, 10}, {anonymousRSS, 8}},
 	method:  cold(measurePartitions),
+}
+
+var wideRestart = workload{
+	name:    "restart",
+	title:   "A clean restart with 10,000 partitions",
+	cluster: oneNode,
+	rows:    []row{{figure: seconds}},
+	method:  cold(measureWideRestart),
 }
 
 func measureStart(ctx context.Context, c *cluster, s scale) (sample, error) {
@@ -82,11 +91,7 @@ func measureRecovery(ctx context.Context, c *cluster, s scale) (sample, error) {
 }
 
 func measurePartitions(ctx context.Context, c *cluster, s scale) (sample, error) {
-	// Kafka's controller refuses a request that makes more than 10,000 metadata records.
-	topics := make([]topic, 10)
-	for i := range topics {
-		topics[i] = topic{name: fmt.Sprintf("wide-%d", i), partitions: s.of(1_000)}
-	}
+	topics := wideTopics(10, s)
 	if err := c.start(ctx); err != nil {
 		return nil, err
 	}
@@ -100,6 +105,44 @@ func measurePartitions(ctx context.Context, c *cluster, s scale) (sample, error)
 	}
 	memory, err := c.megabytes(anonymous)
 	return sample{seconds: took.Seconds(), idleCPU: percent, anonymousRSS: memory}, err
+}
+
+func measureWideRestart(ctx context.Context, c *cluster, s scale) (sample, error) {
+	topics := wideTopics(10, s)
+	if err := c.start(ctx); err != nil {
+		return nil, err
+	}
+	if err := createAndWrite(ctx, c, topics...); err != nil {
+		return nil, err
+	}
+	took, err := timed(func() error {
+		if err := c.nodes[0].stop(); err != nil {
+			return err
+		}
+		c.kill()
+		if err := c.start(ctx); err != nil {
+			return err
+		}
+		for _, t := range topics {
+			if err := c.awaitLeaders(ctx, t); err != nil {
+				return err
+			}
+		}
+		return c.writeToEach(ctx, topics...)
+	})
+	for _, t := range topics {
+		err = cmp.Or(err, c.checkAppended(ctx, t, 2*t.partitions))
+	}
+	return sample{seconds: took.Seconds()}, err
+}
+
+// wideTopics have 1,000 partitions each. Kafka's controller refuses a request that makes more than 10,000 records.
+func wideTopics(count int, s scale) []topic {
+	topics := make([]topic, count)
+	for i := range topics {
+		topics[i] = topic{name: fmt.Sprintf("wide-%d", i), partitions: s.of(1_000)}
+	}
+	return topics
 }
 
 func createAndWrite(ctx context.Context, c *cluster, topics ...topic) error {

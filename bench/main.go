@@ -23,6 +23,7 @@ type options struct {
 	brokers   []string
 	plan      plan
 	list      bool
+	chart     string
 }
 
 func main() {
@@ -49,6 +50,7 @@ func parseOptions(args []string) (options, error) {
 	which := flags.String("broker", "both", "measure `ottla|kafka|both`")
 	quick := flags.Bool("quick", false, "small sizes and no repeats: a smoke test, not a measurement")
 	list := flags.Bool("list", false, "name the workloads and exit")
+	chart := flags.String("chart", "", "also draw the ratios, as SVG, in this `file` of the repository")
 	atLeast := flags.Duration("at-least", 0,
 		"repeat each workload for at least this `time` (default 1m for one workload on one broker)")
 	if err := flags.Parse(args); err != nil {
@@ -58,7 +60,7 @@ func parseOptions(args []string) (options, error) {
 		return options{}, fmt.Errorf("unexpected argument %q; name workloads with --only", flags.Arg(0))
 	}
 
-	opts := options{plan: fullPlan, list: *list}
+	opts := options{plan: fullPlan, list: *list, chart: *chart}
 	var err error
 	if opts.workloads, err = selectWorkloads(*only); err != nil {
 		return options{}, err
@@ -110,7 +112,10 @@ func run(opts options) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return results.failures()
+	if opts.chart != "" {
+		err = os.WriteFile(opts.chart, results.chart(), 0o644)
+	}
+	return errors.Join(err, results.failures())
 }
 
 // compare runs a workload on each broker in turn. A failure is an outcome, so that the other rows survive it.

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 )
 
 type node struct {
@@ -23,6 +25,8 @@ type node struct {
 	pid int
 	// kill returns once the process is gone. It does nothing to a node that is not running.
 	kill func()
+	// stop is kill by SIGTERM.
+	stop func() error
 }
 
 func newNode(id int, b broker, parent, address, controllerAddress string, output *os.File) (*node, error) {
@@ -92,11 +96,12 @@ func (n *node) start(ctx context.Context, died func(error)) error {
 		return fmt.Errorf("starting node %d: %w", n.id, err)
 	}
 
+	var isStopping atomic.Bool
 	gone := make(chan struct{})
 	go func() {
 		defer close(gone)
 		_ = cmd.Wait() // ProcessState tells how it ended.
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && !isStopping.Load() {
 			died(fmt.Errorf("node %d ended by itself (%v)", n.id, cmd.ProcessState))
 		}
 	}()
@@ -104,6 +109,12 @@ func (n *node) start(ctx context.Context, died func(error)) error {
 	n.kill = func() {
 		cancel()
 		<-gone
+	}
+	n.stop = func() error {
+		isStopping.Store(true)
+		err := cmd.Process.Signal(syscall.SIGTERM)
+		<-gone
+		return err
 	}
 	return nil
 }

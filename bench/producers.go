@@ -27,7 +27,7 @@ type load struct {
 	values [][]byte
 	// idBytes, unless it is 0, is the size of the distinct key that each record has.
 	idBytes int
-	// features are settings of the topic that only Ottla has.
+	// features are the settings of the topic that are no numbers.
 	features map[string]string
 }
 

@@ -33,10 +33,10 @@ var manyProducers = workload{
 
 var keyedRecords = workload{
 	name:    "keyed",
-	title:   "Keyed 100 B records, about 4 a batch, 64 partitions",
+	title:   "Keyed 100 B records, about 4 a batch, 100 producers, 200 partitions",
 	cluster: oneNode,
 	rows:    []row{{figure: cpuPerRecord}, {figure: wallPerRecord}},
-	method:  produceRecords(load{producers: 4, partitions: 64, valueBytes: 100, keyed: true, burst: 256}, 400_000, nil),
+	method:  produceRecords(load{producers: 100, partitions: 200, valueBytes: 100, keyed: true, burst: 800}, 400_000, nil),
 }
 
 func produceRecords(l load, roundRecords int, topicSettings map[string]int) method {

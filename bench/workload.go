@@ -21,6 +21,9 @@ var workloads = []workload{
 	flushedRecords,
 	guardedRecords,
 	endToEnd,
+	latencyWhileDeleting,
+	latencyWhileCompacting,
+	latencyWhileDraining,
 	smallTransactions,
 	replicatedLarge,
 	replicatedRecords,
@@ -29,8 +32,12 @@ var workloads = []workload{
 	firstStart,
 	crashRecovery,
 	manyPartitions,
+	wideRestart,
 	manyProducers,
 	keyedRecords,
+	idleConnections,
+	producerPerfTest,
+	consumerPerfTest,
 	sharedQueue,
 	backlogUnderLoad,
 	settlingGroup,
@@ -42,6 +49,10 @@ var workloads = []workload{
 	validateZstd,
 	validateProtobuf,
 	validateJSON,
+	growingPartitions,
+	growingGroups,
+	growingConnections,
+	growingLog,
 }
 
 type workload struct {
@@ -99,6 +110,6 @@ func selectWorkloads(only string) ([]workload, error) {
 
 func printWorkloads(out io.Writer, list []workload) {
 	for _, w := range list {
-		fmt.Fprintf(out, "%-18s %s\n", w.name, w.title)
+		fmt.Fprintf(out, "%-19s %s\n", w.name, w.title)
 	}
 }
