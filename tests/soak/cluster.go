@@ -28,6 +28,10 @@ const (
 	transfersTopic    = "transfers"
 	copiesTopic       = "copies"
 	tableTopic        = "table"
+	eventsTopic       = "events"
+	lettersTopic      = "dlq.events"
+	schemasTopic      = "_schemas"
+	sharesTopic       = "__share_group_state"
 	transactionsTopic = "__transaction_state"
 	offsetsTopic      = "__consumer_offsets"
 	offsetsPartitions = 6
@@ -38,11 +42,13 @@ var (
 	transferPartitions      = partitionsOf(transfersTopic, nodeCount)
 	transactionalPartitions = slices.Concat(transferPartitions, partitionsOf(copiesTopic, nodeCount))
 	tablePartitions         = partitionsOf(tableTopic, transactorCount)
-	allPartitions           = slices.Concat(loadedPartitions, transactionalPartitions, tablePartitions,
+	pipelinePartitions      = slices.Concat(partitionsOf(eventsTopic, nodeCount), partitionsOf(lettersTopic, 1))
+	allPartitions           = slices.Concat(loadedPartitions, transactionalPartitions, tablePartitions, pipelinePartitions,
+		partitionsOf(schemasTopic, 1), partitionsOf(sharesTopic, nodeCount),
 		partitionsOf(offsetsTopic, offsetsPartitions), partitionsOf(transactionsTopic, nodeCount))
 
-	deletingTopics  = []string{cachedTopic, flushedTopic, transfersTopic, copiesTopic}
-	compactedTopics = []string{tableTopic, offsetsTopic, transactionsTopic}
+	deletingTopics  = []string{cachedTopic, flushedTopic, transfersTopic, copiesTopic, eventsTopic, lettersTopic}
+	compactedTopics = []string{tableTopic, offsetsTopic, transactionsTopic, schemasTopic, sharesTopic}
 )
 
 // settings leave failure detection at its defaults. They make the slower things happen within seconds.
@@ -53,6 +59,13 @@ var settings = []string{
 	"offsets.topic.segment.bytes=1048576",
 	fmt.Sprint("transaction.state.log.num.partitions=", nodeCount),
 	"transaction.state.log.segment.bytes=1048576",
+	fmt.Sprint("share.coordinator.state.topic.num.partitions=", nodeCount),
+	"share.coordinator.state.topic.segment.bytes=1048576",
+	"group.consumer.session.timeout.ms=6000",
+	"group.consumer.heartbeat.interval.ms=500",
+	"group.share.session.timeout.ms=6000",
+	"group.share.heartbeat.interval.ms=500",
+	"group.share.record.lock.duration.ms=3000",
 	"log.cleaner.backoff.ms=500",
 	"group.initial.rebalance.delay.ms=0",
 	"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
@@ -108,6 +121,9 @@ func newCluster(ctx context.Context, opts options, folder string, died func(erro
 func (c *cluster) start(ctx context.Context) error {
 	log.Print("Starting the cluster")
 	if err := c.startNodes(); err != nil {
+		return err
+	}
+	if err := c.preparePipeline(ctx); err != nil {
 		return err
 	}
 	return c.ask(ctx, "the topics", func(ctx context.Context, admin *kadm.Client) error {

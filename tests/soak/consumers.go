@@ -51,10 +51,8 @@ func (l *load) take(reader checker.Reader, fetches kgo.Fetches) {
 }
 
 func readEach(name string, fetches kgo.Fetches, read func(checker.Partition, int64, checker.Record) error) error {
-	for _, failed := range fetches.Errors() {
-		if !isPassing(failed.Err) {
-			return fmt.Errorf("%s, on %s-%d: %w", name, failed.Topic, failed.Partition, failed.Err)
-		}
+	if err := checkPassing(name, fetches); err != nil {
+		return err
 	}
 	for record := range fetches.RecordsAll() {
 		r, err := recordOf(record)
@@ -63,6 +61,15 @@ func readEach(name string, fetches kgo.Fetches, read func(checker.Partition, int
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func checkPassing(name string, fetches kgo.Fetches) error {
+	for _, failed := range fetches.Errors() {
+		if !isPassing(failed.Err) {
+			return fmt.Errorf("%s, on %s-%d: %w", name, failed.Topic, failed.Partition, failed.Err)
 		}
 	}
 	return nil

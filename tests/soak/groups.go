@@ -28,18 +28,27 @@ const (
 func (l *load) keepMember(ctx context.Context, slot int) {
 	for number := slot; ctx.Err() == nil; number += memberCount {
 		life, cancel := context.WithTimeout(ctx, memberLife*time.Duration(1+slot))
-		l.beMember(life, fmt.Sprint("member-", number))
+		l.beMember(life, fmt.Sprint("member-", number), protocolOf(number))
 		cancel()
 	}
 }
 
-func (l *load) beMember(ctx context.Context, name string) {
+// protocolOf has each member take the other protocol than the one it replaces, so the group changes back and forth.
+func protocolOf(member int) kgo.Opt {
+	if member/memberCount%2 == 1 {
+		return kgo.ServerSideBalancer()
+	}
+	return kgo.Balancers(kgo.RangeBalancer())
+}
+
+func (l *load) beMember(ctx context.Context, name string, protocol kgo.Opt) {
 	client := l.cluster.newClient(name,
 		kgo.Dialer(l.cluster.dialer(true)),
 		kgo.ConsumerGroup(groupName),
 		kgo.ConsumeTopics(cachedTopic, flushedTopic),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()),
 		kgo.Balancers(kgo.RangeBalancer()),
+		protocol,
 		kgo.SessionTimeout(sessionTimeout),
 		kgo.RebalanceTimeout(sessionTimeout),
 		kgo.HeartbeatInterval(500*time.Millisecond),

@@ -18,6 +18,7 @@ type load struct {
 	cluster      *cluster
 	checker      *checker.Checker
 	transactions *checker.Transactions
+	events       *checker.Events
 	// fail ends the run.
 	fail func(error)
 
@@ -29,7 +30,7 @@ type load struct {
 
 func (t *trial) startLoad(ctx context.Context, fail func(error)) *load {
 	l := &load{
-		cluster: t.cluster, checker: t.checker, transactions: t.transactions, fail: fail,
+		cluster: t.cluster, checker: t.checker, transactions: t.transactions, events: t.events, fail: fail,
 		enough: make(chan struct{}), produced: make(chan struct{}),
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -39,6 +40,9 @@ func (t *trial) startLoad(ctx context.Context, fail func(error)) *load {
 	}
 	for producer := range int32(transactorCount) {
 		producers.Go(func() { l.keepTransacting(ctx, producer) })
+	}
+	for slot := range feedCount {
+		producers.Go(func() { l.feed(ctx, slot) })
 	}
 	go func() {
 		producers.Wait()
@@ -52,6 +56,10 @@ func (t *trial) startLoad(ctx context.Context, fail func(error)) *load {
 	others.Go(func() { l.keepBookmarks(ctx) })
 	others.Go(func() { l.keepCopying(ctx) })
 	others.Go(func() { l.followCommitted(ctx) })
+	others.Go(func() { l.followEvents(ctx) })
+	for slot := range workerCount {
+		others.Go(func() { l.work(ctx, slot) })
+	}
 	l.stop = func() {
 		cancel()
 		others.Wait()

@@ -19,14 +19,15 @@ import (
 const (
 	brokerPort     = "9092"
 	controllerPort = "9093"
+	registryPort   = "8081"
 	bothPorts      = brokerPort + "-" + controllerPort
 )
 
 type host struct {
 	namespace *namespace
 	ip        string
-	// The addresses of its two listeners.
-	broker, controller string
+	// The addresses of its listeners.
+	broker, controller, registry string
 }
 
 type network struct {
@@ -93,13 +94,14 @@ func (n *network) routedHost(number int) (host, error) {
 			"link set uplink up",
 			"route add default via "+gateway),
 	)
-	return host{inside, ip, ip + ":" + brokerPort, ip + ":" + controllerPort}, err
+	return host{inside, ip, ip + ":" + brokerPort, ip + ":" + controllerPort, ip + ":" + registryPort}, err
 }
 
 func loopbackHost(int) (host, error) {
 	broker, first := reservePort()
 	controller, second := reservePort()
-	return host{broker: broker, controller: controller}, errors.Join(first, second)
+	registry, third := reservePort()
+	return host{broker: broker, controller: controller, registry: registry}, errors.Join(first, second, third)
 }
 
 // reservePort holds a port until the run ends, with a socket that does not listen. A node can still listen there,

@@ -47,6 +47,7 @@ func (n *node) format(ctx context.Context, s security, settings []string) error 
 		"broker.rack=" + rackOf(n.id),
 		fmt.Sprintf("listeners=%s://%s,CONTROLLER://%s", s.protocol, n.host.broker, n.host.controller),
 		"controller.listener.names=CONTROLLER",
+		"ottla.schema.registry.listener=" + n.host.registry,
 		"log.dirs=" + n.logDir(),
 	}, s.settings, settings)
 	if err := os.WriteFile(n.stem+".properties", []byte(strings.Join(lines, "\n")+"\n"), 0o644); err != nil {

@@ -38,8 +38,8 @@ func (l *load) wantsRecords(ctx context.Context) bool {
 	}
 }
 
-func (l *load) produce(ctx context.Context, producer int32) {
-	client := l.cluster.newClient(fmt.Sprint("producer-", producer),
+func (c *cluster) newProducer(name string) *kgo.Client {
+	return c.newClient(name,
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.StopProducerOnDataLossDetected(),
 		kgo.UnknownTopicRetries(-1),
@@ -49,6 +49,10 @@ func (l *load) produce(ctx context.Context, producer int32) {
 		kgo.ProducerLinger(time.Millisecond),
 		kgo.MaxBufferedRecords(mostBuffered),
 	)
+}
+
+func (l *load) produce(ctx context.Context, producer int32) {
+	client := l.cluster.newProducer(fmt.Sprint("producer-", producer))
 	defer client.Close()
 	// Lives of different lengths keep the producers from all ending together.
 	turns := turnsPerProducer + 100*int(producer%producerCount)

@@ -24,6 +24,7 @@ type security struct {
 	protocol      string
 	settings      []string
 	formatFlags   []string
+	password      string
 	clientOptions []kgo.Opt
 	// trusted is nil for plaintext.
 	trusted *x509.CertPool
@@ -57,6 +58,7 @@ func lockDown(hosts []host) (security, error) {
 		},
 		formatFlags:   []string{"--add-scram", fmt.Sprintf("SCRAM-SHA-512=[name=%s,password=%s]", user, password)},
 		clientOptions: []kgo.Opt{kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism())},
+		password:      password,
 		trusted:       trusted,
 	}, nil
 }

@@ -28,6 +28,7 @@ type trial struct {
 	cluster      *cluster
 	checker      *checker.Checker
 	transactions *checker.Transactions
+	events       *checker.Events
 	load         *load
 	summary      *summary
 }
@@ -43,7 +44,7 @@ func soak(ctx context.Context, opts options, folder string) error {
 	// A broken promise or a dead node ends the run from wherever it is noticed.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	t := &trial{folder: folder, checker: checker.New(), summary: newSummary()}
+	t := &trial{folder: folder, checker: checker.New(), events: checker.NewEvents(), summary: newSummary()}
 	t.transactions = checker.NewTransactions(transactionalPartitions)
 	if t.cluster, err = newCluster(ctx, opts, folder, fail); err != nil {
 		return err
@@ -51,7 +52,7 @@ func soak(ctx context.Context, opts options, folder string) error {
 	defer t.cluster.close()
 
 	fail(t.play(ctx, opts, fail))
-	t.summary.print(os.Stdout, t.checker.Counts(), t.transactions)
+	t.summary.print(os.Stdout, t.checker.Counts(), t.transactions, t.events.Sent())
 	if cause := context.Cause(ctx); cause != context.Canceled {
 		return cause
 	}
@@ -81,7 +82,8 @@ func (t *trial) play(ctx context.Context, opts options, fail func(error)) error 
 // recover returns once the cluster is whole again and has been audited. Only then may another node lose its tail.
 func (t *trial) recover(ctx context.Context) error {
 	began := time.Now()
-	if err := t.awaitProgress(ctx, t.checker.Mark().Next(), t.transactions.Upcoming(transactorCount)); err != nil {
+	mark, goal := t.checker.Mark().Next(), t.transactions.Upcoming(transactorCount)
+	if err := t.awaitProgress(ctx, mark, goal, t.events.Sent()+nodeCount); err != nil {
 		return err
 	}
 	progress := time.Since(began)
@@ -101,10 +103,10 @@ func (t *trial) recover(ctx context.Context) error {
 	return err
 }
 
-func (t *trial) awaitProgress(ctx context.Context, mark checker.Mark, goal checker.Goal) error {
+func (t *trial) awaitProgress(ctx context.Context, mark checker.Mark, goal checker.Goal, events int32) error {
 	reminded := time.Now()
 	return eventually(ctx, "progress", func(context.Context) error {
-		err := errors.Join(t.checker.Reached(mark, readers, groupName), t.transactions.Reached(goal))
+		err := errors.Join(t.checker.Reached(mark, readers, groupName), t.transactions.Reached(goal), t.events.Reached(events))
 		if err != nil && time.Since(reminded) > reminderPause {
 			reminded = time.Now()
 			log.Printf("  %v", err)
@@ -119,7 +121,7 @@ func (t *trial) finish(ctx context.Context) error {
 	if err := t.load.stopProducing(ctx); err != nil {
 		return err
 	}
-	if err := t.awaitProgress(ctx, t.checker.Mark(), t.transactions.Latest()); err != nil {
+	if err := t.awaitProgress(ctx, t.checker.Mark(), t.transactions.Latest(), t.events.Sent()); err != nil {
 		return err
 	}
 	if err := t.audit(ctx); err != nil {

@@ -47,7 +47,7 @@ func (s *summary) noteRecovery(progress, inSync time.Duration, diskBytes int64) 
 	})
 }
 
-func (s *summary) print(out io.Writer, counts checker.Counts, transactions *checker.Transactions) {
+func (s *summary) print(out io.Writer, counts checker.Counts, transactions *checker.Transactions, events int32) {
 	row := func(name string, value any) { fmt.Fprintf(out, "  %-28s %v\n", name, value) }
 	fmt.Fprintf(out, "\nFaults in %v\n", time.Since(s.began).Round(time.Second))
 	for _, name := range slices.Sorted(maps.Keys(s.faults)) {
@@ -65,6 +65,7 @@ func (s *summary) print(out io.Writer, counts checker.Counts, transactions *chec
 	commits, begun := transactions.Counts()
 	row("transactions committed", fmt.Sprintf("%d of %d", commits, begun))
 	row("records left in the table", fmt.Sprintf("%d of %d", s.tableRecords, commits*len(tableChanges(checker.Record{}))))
+	row("events from two feeds", events)
 	row("audits", len(s.progress))
 	row("from a fault's end: progress", spread(s.progress))
 	row("and all replicas in sync", spread(s.inSync))
