@@ -1,5 +1,6 @@
 //! The list of served APIs. To add one, add its line and run `scripts/generate-shapes`.
 
+use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 use bytes::{Bytes, BytesMut};
@@ -18,6 +19,13 @@ pub trait Api: Sized + Send + 'static {
 
     #[doc(hidden)]
     const CODEC: Codec<Self>;
+}
+
+/// Something that a test or the fuzzer does for each API in the list.
+pub trait Visitor {
+    fn visit<R>(&mut self)
+    where
+        R: Api<Response: Default> + Request + Default + PartialEq + Debug;
 }
 
 /// How one API's bodies are read and written. Its fields are private, so nothing goes round the guard.
@@ -48,8 +56,7 @@ macro_rules! apis {
     ($($key:ident($request:ident): $versions:expr $(, with $adapter:ident)?;)*) => {
         $(apis!(@one $key, $request, $versions, $($adapter)? current);)*
 
-        #[cfg(test)]
-        pub(super) fn for_each_api(visitor: &mut impl super::tests::Visitor) {
+        pub fn for_each_api(visitor: &mut impl Visitor) {
             $(visitor.visit::<$request>();)*
         }
     };

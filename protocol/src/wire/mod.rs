@@ -16,7 +16,7 @@ mod shapes;
 mod subscription;
 mod write;
 
-pub use api::Api;
+pub use api::{Api, Visitor, for_each_api};
 pub use error::{Flaw, WireError};
 pub use fetch::encode_fetch;
 pub use new_versions::{ShareRequest, WithLag, WithLockTimeout};

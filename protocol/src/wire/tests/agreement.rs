@@ -7,7 +7,6 @@ use kafka_protocol::protocol::{Decodable, Message};
 
 use super::*;
 use crate::varint;
-use crate::wire::api::for_each_api;
 use crate::wire::shape::{Field, Kind};
 
 const CASES_PER_VERSION: u64 = 100;

@@ -15,13 +15,6 @@ use super::*;
 
 const BUDGET: usize = 1 << 20;
 
-/// Something to do for each API in the list.
-pub(super) trait Visitor {
-    fn visit<R>(&mut self)
-    where
-        R: Api<Response: Default> + Request + PartialEq + Debug;
-}
-
 fn decode_within<R: Api>(version: i16, body: &[u8], budget: usize) -> Result<R, WireError> {
     let header =
         RequestHeader { api_key: R::KEY as i16, version, correlation_id: 1, client_id: StrBytes::new() };
