@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `OTTLA_TEST_BROKER=kafka` | Tests Apache Kafka instead (run `scripts/install-kafka` first), which shows that the tests expect the right thing |
 //! | `OTTLA_BIN` | Tests this binary instead of the one that Cargo built |
+//! | `OTTLA_TEST_KEEP_FOLDER` | Where `upgrade::writing` leaves a copy of the folder that it wrote |
 //! | `OTTLA_TEST_KILL_ROUNDS` | How often the node is killed under load |
 
 #![allow(clippy::disallowed_methods, reason = "these tests are the outside world")]
@@ -49,5 +50,6 @@ mod settings;
 mod share_groups;
 mod topics;
 mod transactions;
+mod upgrade;
 mod validation;
 mod versions;
