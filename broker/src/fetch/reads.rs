@@ -33,15 +33,12 @@ pub(crate) async fn read(
     let inline = plans.clone().count() <= MAX_INLINE_READS && plans.all(|(_, plan)| plan.is_hot());
     let (budget, is_counted) = (node.reply_budget.clone(), is_for_consumer && node.counters.is_some());
     let read_all = move || {
-        // Slow consumers must not slow replication down.
-        let room_bytes = if is_for_consumer { budget.copied_bytes.left() } else { usize::MAX };
-        let max_copied_bytes = room_bytes.clamp(FREE_COPIED_BYTES, MAX_COPIED_BYTES);
         let mut reply = Reply {
             left_bytes: max_bytes,
             is_empty: true,
             copied_bytes: 0,
-            max_copied_bytes,
             budget,
+            is_for_consumer,
             is_counted,
         };
         sightings.into_iter().map(|sighting| reply.add(sighting)).collect()
@@ -53,8 +50,8 @@ struct Reply {
     left_bytes: usize,
     is_empty: bool,
     copied_bytes: usize,
-    max_copied_bytes: usize,
     budget: Arc<ReplyBudget>,
+    is_for_consumer: bool,
     is_counted: bool,
 }
 
@@ -76,7 +73,14 @@ impl Reply {
     }
 
     fn has_room(&self) -> bool {
-        self.is_empty || self.left_bytes > 0 && self.copied_bytes < self.max_copied_bytes
+        self.is_empty || self.left_bytes > 0 && self.room_to_copy() > 0
+    }
+
+    fn room_to_copy(&self) -> usize {
+        // Slow consumers must not slow replication down.
+        let shared = if self.is_for_consumer { self.budget.copied_bytes.left() } else { usize::MAX };
+        let below = |limit: usize| limit.saturating_sub(self.copied_bytes);
+        shared.clamp(below(FREE_COPIED_BYTES), below(MAX_COPIED_BYTES))
     }
 
     fn read(
@@ -88,7 +92,7 @@ impl Reply {
         let is_hot = plan.is_hot();
         let mut max_bytes = sighting.max_bytes.min(self.left_bytes);
         if self.budget.descriptors.left() == 0 {
-            max_bytes = max_bytes.min(self.max_copied_bytes.saturating_sub(self.copied_bytes));
+            max_bytes = max_bytes.min(self.room_to_copy());
         }
         let resolved = plan.resolve_committed(max_bytes, self.is_empty);
         let (slice, aborted) = resolved.map_err(|error| partition.directory().report(&error))?;

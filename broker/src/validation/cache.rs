@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use crate::node::Node;
 use crate::schemas;
-use crate::world::clock;
+use crate::world::{clock, tasks};
 
 /// For this long after a schema's deletion, records may still pass.
 const RECENT: Duration = Duration::from_secs(1);

@@ -1,38 +1,15 @@
-//! Input that no working client sends. It is refused, the log says why, and other clients notice nothing.
-
-use std::fs;
+//! Frames that are malformed, or of another protocol.
 
 use kafka_protocol::ResponseError::*;
-use kafka_protocol::messages::{ApiKey, MetadataRequest};
+use kafka_protocol::messages::ApiKey;
 
+use super::{Bystander, CLOSING, MIB, capped};
 use crate::client::*;
 use crate::fixture::{Node, is_kafka, skip_on_kafka};
 
-const CLOSING: &str = "Closing the connection from ";
-const MIB: usize = 1 << 20;
-
-/// A client that was connected before the trouble began.
-struct Bystander {
-    client: Client,
-    partition: Partition,
-}
-
-impl Bystander {
-    fn on(node: &Node) -> Self {
-        let mut client = node.client();
-        Self { partition: client.new_partition(&[]), client }
-    }
-
-    #[track_caller]
-    fn assert_is_served(&mut self) {
-        let offset = self.client.write(&self.partition, &["still here"]);
-        assert_eq!(self.client.fetch(&self.partition, offset).values(), ["still here"]);
-    }
-}
-
 /// A node whose log is the test's alone. Kafka's log is not read, so it is spared the start.
 fn node_with_its_own_log() -> Option<Node> {
-    (!is_kafka()).then(|| Node::running(&[]))
+    (!is_kafka()).then(|| capped(&[]))
 }
 
 /// The connection that sends `bytes` is closed, with one line in Ottla's log that has all of `words`.
@@ -61,14 +38,6 @@ fn request(key: i16, version: i16, body: &[u8]) -> Vec<u8> {
 fn old_message_set() -> Body {
     let message = Body::new().i32(0).i8(1).i8(0).i64(now_ms()).bytes(b"key").bytes(b"value");
     Body::new().i64(0).bytes(&message).i64(1).bytes(&message)
-}
-
-/// The most memory that the node has had resident. It is 0 where there is no `/proc`.
-fn peak_memory_bytes(node: &Node) -> usize {
-    let status = fs::read_to_string(format!("/proc/{}/status", node.process().id())).unwrap_or_default();
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok());
-    kib.unwrap_or(0) * 1024
 }
 
 #[test]
@@ -178,7 +147,7 @@ fn requests_before_a_bad_one_are_still_answered() {
 #[test]
 fn a_flood_of_bad_connections_does_not_flood_the_log() {
     skip_on_kafka!("Kafka logs a stack trace for each");
-    let node = Node::running(&[]);
+    let node = capped(&[]);
 
     for _ in 0..500 {
         let mut client = node.client();
@@ -193,7 +162,7 @@ fn a_flood_of_bad_connections_does_not_flood_the_log() {
 #[test]
 fn a_clients_text_cannot_forge_a_line_of_the_log() {
     skip_on_kafka!("this reads Ottla's log");
-    let node = Node::running(&[]);
+    let node = capped(&[]);
     let mut client = node.client();
 
     client.send_bytes(&framed(&Body::new().i16(ApiKey::Produce as i16).i16(0).i32(1).string("id\nforged")));
@@ -202,98 +171,9 @@ fn a_clients_text_cannot_forge_a_line_of_the_log() {
 }
 
 #[test]
-fn a_small_frame_that_would_decode_into_a_huge_request_is_refused() {
-    skip_on_kafka!("Kafka decodes whatever fits the frame");
-    let node = Node::running(&[]);
-    let (mut bystander, mut client) = (Bystander::on(&node), node.client());
-    let before = peak_memory_bytes(&node);
-    // Each takes two bytes in the frame, and some forty times that once it is decoded.
-    let empty_names = 2 * MIB;
-
-    client.send_body::<MetadataRequest>(
-        1,
-        &Body::new().count(empty_names as i32).raw(&vec![0; 2 * empty_names]),
-    );
-
-    assert!(client.gets_closed());
-    assert!(only(node.wait_for_log(CLOSING)).contains("ottla.request.decoded.max.bytes"));
-    assert!(peak_memory_bytes(&node) < before + 32 * MIB);
-    bystander.assert_is_served();
-}
-
-#[test]
-fn a_decompression_bomb_is_refused_without_being_held_in_memory() {
-    skip_on_kafka!("Kafka inflates without a limit");
-    let node = Node::running(&[("ottla.batch.inflated.max.bytes", &MIB.to_string())]);
-    let (mut bystander, mut client) = (Bystander::on(&node), node.client());
-    let partition = client.new_partition(&[("max.message.bytes", &(4 * MIB).to_string())]);
-    let before = peak_memory_bytes(&node);
-    let zeros = Batch::of(&[vec![0; 48 * MIB]]);
-
-    for codec in Codec::COMPRESSING {
-        let refused = client.call(&produce_request(&partition, &zeros.clone().compressed(codec))).partition();
-
-        assert_eq!(outcome(refused.error_code), Err(MessageTooLarge), "{codec:?}");
-        assert!(refused.error_message.unwrap().contains("ottla.batch.inflated.max.bytes"), "{codec:?}");
-    }
-    assert!(peak_memory_bytes(&node) < before + 32 * MIB);
-    bystander.assert_is_served();
-}
-
-#[test]
-fn frames_that_stall_after_claiming_much_cost_nothing() {
-    skip_on_kafka!("Kafka allocates what a frame claims");
-    let node = Node::running(&[]);
-    let before = peak_memory_bytes(&node);
-
-    let mut stalled: Vec<_> = (0..100).map(|_| node.client()).collect();
-    for client in &mut stalled {
-        client.send_bytes(&Body::new().i32(100 * MIB as i32).raw(&[0; 1000]));
-    }
-
-    Bystander::on(&node).assert_is_served();
-    assert!(peak_memory_bytes(&node) < before + 32 * MIB);
-}
-
-#[test]
-fn half_frames_that_stall_with_all_request_memory_do_not_starve_others() {
-    skip_on_kafka!("Kafka stops reading until they finish");
-    let node = Node::running(&[
-        ("queued.max.request.bytes", &(4 * MIB).to_string()),
-        ("socket.request.max.bytes", &(4 * MIB).to_string()),
-    ]);
-    let mut bystander = Bystander::on(&node);
-
-    let mut stalled: Vec<_> = (0..4).map(|_| node.client()).collect();
-    for client in &mut stalled {
-        client.offer_bytes(&Body::new().i32(4 * MIB as i32).raw(&vec![0; 2 * MIB]));
-    }
-    stalled[3].pause();
-
-    bystander.assert_is_served();
-    assert!(bystander.client.produce(&bystander.partition, &Batch::of(&[vec![0; 900_000]])).is_ok());
-}
-
-#[test]
-fn a_consumer_that_never_reads_its_answers_does_not_swell_the_node() {
-    skip_on_kafka!("this measures Ottla's memory");
-    let node = Node::running(&[]);
-    let (mut bystander, mut deaf) = (Bystander::on(&node), node.client());
-    let partition = deaf.new_partition(&[]);
-    deaf.produce(&partition, &Batch::of(&[[0; 10_000]])).unwrap();
-    let before = peak_memory_bytes(&node);
-
-    let (fetch, _never_read) = deaf.frame(12, &fetch_request(&[(&partition, 0)]));
-    deaf.offer_bytes(&fetch.repeat(100_000));
-
-    bystander.assert_is_served();
-    assert!(peak_memory_bytes(&node) < before + 32 * MIB);
-}
-
-#[test]
 fn randomly_damaged_requests_never_bring_the_node_down() {
     skip_on_kafka!("this is about Ottla's own guards");
-    let mut node = Node::running(&[("auto.create.topics.enable", "false")]);
+    let mut node = capped(&[("auto.create.topics.enable", "false")]);
     let (mut bystander, mut client) = (Bystander::on(&node), node.client());
     let (group, partition) = (client.new_group(), client.new_partition(&[]));
     let produce = produce_request(&partition, &Batch::of(&["a", "b"]));
