@@ -110,13 +110,11 @@ impl Producing<'_> {
         let header = minds_gaps.then(|| BatchHeader::parse(&records).ok()).flatten();
         let header = header.filter(BatchHeader::has_producer_id);
         let outcome = match &header {
-            Some(header) if gaps.precede(id, header) => Err(Refusal::AfterGap),
+            Some(header) if gaps.precede(id, header, self.view) => Err(Refusal::AfterGap),
             _ => self.append_to(topic, partition, records, guard).await,
         };
-        match (&header, &outcome) {
-            (None, _) => {}
-            (Some(_), Ok(_)) => gaps.close(id),
-            (Some(header), Err(_)) => gaps.open(id, header, self.view),
+        if let Some(header) = header {
+            gaps.note(id, header, outcome.is_ok(), self.view);
         }
         // Some clients show their users no more than the error's code.
         if let Err(refusal @ (Refusal::Schema(_) | Refusal::Append(AppendFailure::Unfit(_)))) = &outcome {
@@ -208,7 +206,9 @@ pub(super) enum Refusal {
     Append(#[from] AppendFailure),
     #[error(transparent)]
     Schema(#[from] Rejection),
-    #[error("The producer's batch before this one was refused; retry from that one")]
+    #[error(
+        "The producer's batch before this one may not be stored; retry from the oldest that has no answer"
+    )]
     AfterGap,
     #[error("Clients cannot write to an internal topic")]
     Internal,

@@ -43,7 +43,7 @@ pub(super) fn begin_reassigning(cluster: &Cluster, partition: &Partition, replic
 }
 
 #[track_caller]
-pub(super) fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
+pub(crate) fn reassign(cluster: &Cluster, partition: &Partition, replicas: &[i32]) {
     begin_reassigning(cluster, partition, replicas);
     wait_for_in_sync(&cluster[1], partition, replicas);
 }

@@ -1,6 +1,6 @@
 //! De-duplication on several replicas.
 
-use kafka_protocol::ResponseError::RequestTimedOut;
+use kafka_protocol::ResponseError::{NotEnoughReplicas, RequestTimedOut};
 
 use super::*;
 use crate::cluster::replicated::*;
@@ -50,6 +50,25 @@ fn an_idempotent_producers_duplicates_are_not_acknowledged_ahead_of_its_earlier_
 
     cluster[2].signal(Signal::CONT);
     assert_eq!(client.receive(waiting).base_offset(), Ok(-1));
+}
+
+/// The batch may have lain in the socket, behind one that was truncated meanwhile.
+#[test]
+fn a_batch_that_follows_one_of_an_earlier_leadership_has_its_producer_retry_from_its_oldest() {
+    skip_on_kafka!("Kafka has no de-duplication");
+    let cluster = three_brokers(&PATIENT);
+    let partition = partition_on(&cluster, &[1], &[BY_KEY]);
+    let mut client = cluster[1].client();
+    let producer = client.new_producer();
+    client.produce(&partition, &events("a").sent_by(producer, 0)).unwrap();
+
+    reassign(&cluster, &partition, &[2]);
+    reassign(&cluster, &partition, &[1]);
+    once_leader(&cluster[1], &partition);
+
+    let next = events("b").sent_by(producer, 1);
+    assert_eq!(client.produce(&partition, &next), Err(NotEnoughReplicas));
+    assert_eq!(client.produce(&partition, &next), Ok(1));
 }
 
 #[test]
