@@ -42,9 +42,23 @@ pub(crate) async fn run(
     let mut pump = Pump { consumer, render, limits, has_end, printed: 0, last_record: Instant::now() };
     let stop = ottla_broker::stop_signal().map_err(Error::Runtime)?.shared();
     let outcome = pump.run(stop).await;
-    match (outcome, pump.consumer.close().await) {
-        (Ok(()) | Err(Error::ClosedPipe), Err(uncommitted)) => Err(uncommitted.into()),
+    match (outcome, close(pump.consumer).await) {
+        (Ok(()) | Err(Error::ClosedPipe), Err(uncommitted)) => Err(uncommitted),
         (outcome, _) => outcome.map(|()| pump.printed),
+    }
+}
+
+/// A later signal ends the wait for a coordinator that does not answer. Not one at once: `timeout` sends two.
+async fn close(consumer: Consumer) -> Result<(), Error> {
+    let give_up = async {
+        sleep(GRACE).await;
+        ottla_broker::stop_signal().map_err(Error::Runtime)?.await;
+        Err(Error::Usage("stopped before the group answered, so some records may come again".into()))
+    };
+    tokio::select! {
+        biased;
+        closed = consumer.close() => Ok(closed?),
+        given_up = give_up => given_up,
     }
 }
 
@@ -70,7 +84,9 @@ impl<R: AsyncFnMut(&Record, &mut Vec<u8>) -> Result<(), Error>> Pump<R> {
             tokio::select! {
                 biased;
                 printed = self.print_some() => printed?,
-                () = stop.clone().then(|()| sleep(GRACE)) => return self.interrupted(),
+                () = stop.clone().then(|()| sleep(GRACE)) => {
+                    return Err(Error::Usage("stopped in the middle of a record, so the output may be cut off".into()));
+                }
             }
             if self.limits.idle.is_some_and(|idle| self.last_record.elapsed() >= idle)
                 && self.consumer.is_caught_up()

@@ -30,6 +30,8 @@ const SESSION_TIMEOUT_MS: i32 = 20_000;
 const REBALANCE_TIMEOUT_MS: i32 = 60_000;
 /// A join waits for the slowest member, and Java's have five minutes.
 const JOIN_WAIT: Duration = Duration::from_secs(300);
+/// Leaving is a courtesy, and a user is waiting.
+const LEAVE_WAIT: Duration = Duration::from_secs(5);
 /// How often the group's leader looks for new partitions.
 const HEARTBEATS_PER_LOOK: u64 = 5;
 /// From this version on, LeaveGroup takes many members.
@@ -114,7 +116,8 @@ impl Membership {
             }
         };
         let client = self.client.hurried();
-        let _ = client.ask_group(&self.group, |node| client.send_with(Some(node), request)).await;
+        let leaving = client.ask_group(&self.group, |node| client.send_with(Some(node), request));
+        let _ = tokio::time::timeout(LEAVE_WAIT, leaving).await;
     }
 
     async fn try_join(&mut self) -> Result<Vec<TopicPartition>> {

@@ -132,6 +132,22 @@ def test_a_signal_is_a_failure_only_before_an_end(ottla, probe, ten, topic, grou
     assert probe.committed(group) == {0: 10}
 
 
+def test_a_signal_ends_a_write_that_nobody_reads(ottla, probe, topic, group):
+    probe.create_topic(topic)
+    probe.produce(topic, [Record("more than a pipe holds " * 20_000)])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(ottla.command(f"consume {topic} -g {group}"), **pipes) as consumer:
+        try:
+            assert consumer.stdout.read(4) == b"more"
+            consumer.terminate()
+
+            assert consumer.wait(TIMEOUT_SECONDS) == 1
+            assert b"may be cut off" in consumer.stderr.read()
+        finally:
+            consumer.kill()
+    assert probe.committed(group) == {0: 0}
+
+
 def test_it_warns_of_records_that_were_deleted_unread(ottla, node, probe, ten, topic, group):
     probe.commit(group, topic, {0: 2})
     admin = AdminClient({"bootstrap.servers": node.address})
