@@ -12,6 +12,7 @@ mod graph;
 mod keywords;
 mod pattern;
 mod resources;
+mod tape;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -21,6 +22,7 @@ use serde_json::Value;
 use self::fuel::Fuel;
 use self::graph::Graph;
 use self::resources::{Draft, Resources};
+use self::tape::Tape;
 use super::{Incompatibility, Limits, PayloadError, Referenced, SchemaError, document};
 
 /// Parsed, a value of two bytes takes some 70, and a compressed batch can bring a hundred million of them.
@@ -69,30 +71,39 @@ impl JsonSchema {
     }
 
     pub(super) fn check(&self, payload: &[u8]) -> Result<(), PayloadError> {
-        self.validate(&self.to_json(payload)?, payload.len())
+        limit_values(payload)?;
+        match Tape::parse(payload) {
+            Some(tape) => self.validate(&tape, payload.len()),
+            None => self.validate(&Tape::of(&self.to_json(payload)?), payload.len()),
+        }
     }
 
     /// A payload that does not fit is still shown: whoever looks for it needs to see it.
     pub(super) fn to_json(&self, payload: &[u8]) -> Result<Value, PayloadError> {
-        if payload.len() > MAX_PAYLOAD_VALUES && count_values(payload) > MAX_PAYLOAD_VALUES {
-            return Err(PayloadError::new(format_args!("it has more than {MAX_PAYLOAD_VALUES} values")));
-        }
+        limit_values(payload)?;
         serde_json::from_slice(payload)
             .map_err(|error| PayloadError::new(format_args!("it is not JSON: {error}")))
     }
 
     pub(super) fn encode(&self, json: &Value) -> Result<Vec<u8>, PayloadError> {
         let payload = json.to_string().into_bytes();
-        self.validate(json, payload.len()).map(|()| payload)
+        self.validate(&Tape::of(json), payload.len()).map(|()| payload)
     }
 
     pub(super) fn record_name(&self) -> Option<&str> {
         self.title.as_deref()
     }
 
-    fn validate(&self, value: &Value, bytes: usize) -> Result<(), PayloadError> {
-        check::check(&self.graph, self.graph.root, value, &mut Fuel::for_payload(bytes))
+    fn validate(&self, tape: &Tape<'_>, bytes: usize) -> Result<(), PayloadError> {
+        check::check(&self.graph, self.graph.root, tape.root(), &mut Fuel::for_payload(bytes))
     }
+}
+
+fn limit_values(payload: &[u8]) -> Result<(), PayloadError> {
+    if payload.len() > MAX_PAYLOAD_VALUES && count_values(payload) > MAX_PAYLOAD_VALUES {
+        return Err(PayloadError::new(format_args!("it has more than {MAX_PAYLOAD_VALUES} values")));
+    }
+    Ok(())
 }
 
 /// Each value but the outermost follows a comma or an opening bracket.

@@ -5,6 +5,8 @@ use std::fmt::{self, Write};
 
 use serde_json::{Number, Value};
 
+use super::tape::Token;
+
 /// A set of JSON's types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Types(u8);
@@ -35,15 +37,15 @@ impl Types {
         Self::NAMES.into_iter().find_map(|(known, types)| (known == name).then_some(types))
     }
 
-    pub(super) fn of(value: &Value) -> Self {
-        match value {
-            Value::Null => Self::NULL,
-            Value::Bool(_) => Self::BOOLEAN,
-            Value::String(_) => Self::STRING,
-            Value::Array(_) => Self::ARRAY,
-            Value::Object(_) => Self::OBJECT,
-            Value::Number(number) if number.is_f64() && float(number).fract() != 0.0 => Self::FRACTION,
-            Value::Number(_) => Self::INTEGER,
+    pub(super) fn of(token: &Token<'_>) -> Self {
+        match token {
+            Token::Null => Self::NULL,
+            Token::Bool(_) => Self::BOOLEAN,
+            Token::String(_) => Self::STRING,
+            Token::Array(_) => Self::ARRAY,
+            Token::Object(_) => Self::OBJECT,
+            Token::Number(number) if number.is_f64() && float(number).fract() != 0.0 => Self::FRACTION,
+            Token::Number(_) => Self::INTEGER,
         }
     }
 

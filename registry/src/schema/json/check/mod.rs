@@ -4,10 +4,9 @@ mod shapes;
 
 use std::fmt;
 
-use serde_json::Value;
-
 use super::fuel::Fuel;
 use super::graph::{Graph, NodeId, ResourceId, Rule};
+use super::tape::{Json, Token};
 use super::value::{Types, fingerprint};
 use crate::schema::PayloadError;
 use crate::schema::document::quote;
@@ -15,8 +14,8 @@ use crate::schema::document::quote;
 /// Rules within rules: several for each level of the deepest value, and a small part of a stack.
 const MAX_NESTING: usize = 500;
 
-pub(super) fn check(graph: &Graph, id: NodeId, value: &Value, fuel: &mut Fuel) -> Result<(), PayloadError> {
-    let mut checker = Checker { graph, fuel, scope: Vec::new(), is_probing: false };
+pub(super) fn check(graph: &Graph, id: NodeId, value: Json<'_>, fuel: &mut Fuel) -> Result<(), PayloadError> {
+    let mut checker = Checker { graph, fuel, scope: Vec::with_capacity(16), is_probing: false };
     checker.visit(id, value, &mut []).map_err(|stop| match stop {
         Stop::Misfit(error) | Stop::Abort(error) => error,
         Stop::Probed => PayloadError::new("the value does not fit"),
@@ -61,7 +60,7 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn visit(&mut self, id: NodeId, value: &Value, marks: &mut Marks) -> Outcome {
+    fn visit(&mut self, id: NodeId, value: Json<'_>, marks: &mut Marks) -> Outcome {
         self.fuel.spend(1)?;
         if self.scope.len() == MAX_NESTING {
             return Err(
@@ -75,13 +74,15 @@ impl Checker<'_> {
         outcome
     }
 
-    fn apply(&mut self, rule: &Rule, value: &Value, marks: &mut Marks) -> Outcome {
+    fn apply(&mut self, rule: &Rule, value: Json<'_>, marks: &mut Marks) -> Outcome {
         match rule {
             Rule::Anything => Ok(()),
             Rule::Nothing => self.refuse(|| "the schema allows nothing here"),
             Rule::Shape(shape) => self.shape(shape, value, marks),
             Rule::Values(allowed) if allowed.contains_key(&self.fingerprint(value)?) => Ok(()),
-            Rule::Values(_) => self.refuse(|| format!("{} is not among the allowed values", quote(value))),
+            Rule::Values(_) => {
+                self.refuse(|| format!("{} is not among the allowed values", quote(&value.to_value())))
+            }
             Rule::Ref(id) => self.visit(*id, value, marks),
             Rule::DynamicRef(id, anchor) => {
                 let id = self.outermost(anchor)?.unwrap_or(*id);
@@ -98,8 +99,8 @@ impl Checker<'_> {
                 let id = if self.fits(*condition, value, marks)? { then } else { otherwise };
                 self.visit(*id, value, marks)
             }
-            Rule::Unevaluated { inner, properties, items } => match (value, properties, items) {
-                (Value::Object(_), Some(rest), _) | (Value::Array(_), _, Some(rest)) => {
+            Rule::Unevaluated { inner, properties, items } => match (value.token(), properties, items) {
+                (Token::Object(_), Some(rest), _) | (Token::Array(_), _, Some(rest)) => {
                     self.unevaluated(*inner, *rest, value, marks)
                 }
                 _ => self.visit(*inner, value, marks),
@@ -108,7 +109,7 @@ impl Checker<'_> {
     }
 
     /// Tries a rule. Only one that fits leaves marks.
-    fn fits(&mut self, id: NodeId, value: &Value, marks: &mut Marks) -> Outcome<bool> {
+    fn fits(&mut self, id: NodeId, value: Json<'_>, marks: &mut Marks) -> Outcome<bool> {
         self.fuel.spend(marks.len() / 8)?;
         let (mut tried, was_probing) = (marks.to_vec(), std::mem::replace(&mut self.is_probing, true));
         let outcome = self.visit(id, value, &mut tried);
@@ -121,7 +122,13 @@ impl Checker<'_> {
         Ok(true)
     }
 
-    fn alternatives(&mut self, ids: &[NodeId], only_one: bool, value: &Value, marks: &mut Marks) -> Outcome {
+    fn alternatives(
+        &mut self,
+        ids: &[NodeId],
+        only_one: bool,
+        value: Json<'_>,
+        marks: &mut Marks,
+    ) -> Outcome {
         let mut fitting = 0;
         for &id in ids {
             fitting += usize::from(self.fits(id, value, marks)?);
@@ -138,36 +145,36 @@ impl Checker<'_> {
     }
 
     /// Where just one alternative is of the value's type, as with an optional field, its reason says more.
-    fn no_alternative(&mut self, ids: &[NodeId], value: &Value) -> Outcome {
+    fn no_alternative(&mut self, ids: &[NodeId], value: Json<'_>) -> Outcome {
         if !self.is_probing {
-            let mut likely = ids.iter().filter(|&&id| self.graph.types(id).overlaps(Types::of(value)));
+            let mut likely =
+                ids.iter().filter(|&&id| self.graph.types(id).overlaps(Types::of(value.token())));
             if let (Some(&id), None) = (likely.next(), likely.next()) {
                 self.visit(id, value, &mut [])?;
             }
         }
-        self.refuse(|| format!("{} fits none of the {} alternatives", quote(value), ids.len()))
+        self.refuse(|| format!("{} fits none of the {} alternatives", quote(&value.to_value()), ids.len()))
     }
 
-    fn unevaluated(&mut self, inner: NodeId, rest: NodeId, value: &Value, marks: &mut Marks) -> Outcome {
-        let (members, items) = (value.as_object(), value.as_array());
-        let mut seen = vec![false; members.map_or(0, |m| m.len()) + items.map_or(0, Vec::len)];
+    fn unevaluated(&mut self, inner: NodeId, rest: NodeId, value: Json<'_>, marks: &mut Marks) -> Outcome {
+        let mut seen = vec![false; value.len()];
         self.fuel.spend(seen.len())?;
         self.visit(inner, value, &mut seen)?;
-        for ((name, member), _) in members.into_iter().flatten().zip(&seen).filter(|(_, seen)| !**seen) {
+        for ((name, member), _) in value.members().zip(&seen).filter(|(_, seen)| !**seen) {
             self.member(rest, name, member)?;
         }
-        for (index, item) in items.into_iter().flatten().enumerate().filter(|&(index, _)| !seen[index]) {
+        for (index, item) in value.items().enumerate().filter(|&(index, _)| !seen[index]) {
             self.item(rest, index, item)?;
         }
         marks.fill(true);
         Ok(())
     }
 
-    fn member(&mut self, id: NodeId, name: &str, value: &Value) -> Outcome {
+    fn member(&mut self, id: NodeId, name: &str, value: Json<'_>) -> Outcome {
         self.visit(id, value, &mut []).map_err(|stop| stop.map(|error| error.in_field(name)))
     }
 
-    fn item(&mut self, id: NodeId, index: usize, value: &Value) -> Outcome {
+    fn item(&mut self, id: NodeId, index: usize, value: Json<'_>) -> Outcome {
         self.visit(id, value, &mut []).map_err(|stop| stop.map(|error| error.at_index(index)))
     }
 
@@ -177,8 +184,8 @@ impl Checker<'_> {
         Ok(self.scope.iter().find_map(|resource| anchors?.get(resource).copied()))
     }
 
-    fn fingerprint(&mut self, value: &Value) -> Outcome<String> {
-        let fingerprint = fingerprint(value);
+    fn fingerprint(&mut self, value: Json<'_>) -> Outcome<String> {
+        let fingerprint = fingerprint(&value.to_value());
         self.fuel.spend(fingerprint.len() / 4)?;
         Ok(fingerprint)
     }

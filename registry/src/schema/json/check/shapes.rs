@@ -3,27 +3,29 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Number, Value};
+use serde_json::Number;
 
 use super::{Checker, Marks, Outcome};
 use crate::schema::document::{quote, quote_text};
 use crate::schema::json::graph::{Arrays, Count, Numbers, Objects, Shape, Strings};
+use crate::schema::json::tape::{Json, Names, Tape, Token};
 use crate::schema::json::value::{Types, is_multiple};
 
 impl Checker<'_> {
-    pub(super) fn shape(&mut self, shape: &Shape, value: &Value, marks: &mut Marks) -> Outcome {
-        if !shape.types.overlaps(Types::of(value)) {
-            return self.refuse(|| format!("expected {}, not {}", shape.types, quote(value)));
+    pub(super) fn shape(&mut self, shape: &Shape, value: Json<'_>, marks: &mut Marks) -> Outcome {
+        if !shape.types.overlaps(Types::of(value.token())) {
+            return self.refuse(|| format!("expected {}, not {}", shape.types, quote(&value.to_value())));
         }
-        match (value, shape) {
-            (Value::Number(number), Shape { numbers: Some(rules), .. }) => self.number(rules, number),
-            (Value::String(text), Shape { strings: Some(rules), .. }) => self.string(rules, text),
-            (Value::Array(items), Shape { arrays: Some(rules), .. }) => self.array(rules, items, marks),
-            (Value::Object(members), Shape { objects: Some(rules), .. }) => {
-                self.names(rules, members)?;
-                self.members(rules, members, marks)?;
-                let mut dependents =
-                    rules.dependent_schemas.iter().filter(|(name, _)| members.contains_key(*name));
+        match (value.token(), shape) {
+            (Token::Number(number), Shape { numbers: Some(rules), .. }) => self.number(rules, number),
+            (Token::String(text), Shape { strings: Some(rules), .. }) => self.string(rules, text),
+            (Token::Array(_), Shape { arrays: Some(rules), .. }) => self.array(rules, value, marks),
+            (Token::Object(_), Shape { objects: Some(rules), .. }) => {
+                self.fuel.spend(value.len())?;
+                let names = value.names();
+                self.names(rules, value, &names)?;
+                self.members(rules, value, marks)?;
+                let mut dependents = rules.dependent_schemas.iter().filter(|(name, _)| names.contains(name));
                 dependents.try_for_each(|(_, &id)| self.visit(id, value, marks))
             }
             _ => Ok(()),
@@ -61,16 +63,16 @@ impl Checker<'_> {
         }
     }
 
-    fn array(&mut self, rules: &Arrays, items: &[Value], marks: &mut Marks) -> Outcome {
-        self.count(rules.length, items.len(), "items")?;
+    fn array(&mut self, rules: &Arrays, array: Json<'_>, marks: &mut Marks) -> Outcome {
+        self.count(rules.length, array.len(), "items")?;
         let ids = rules.prefix.iter().copied().chain(rules.rest.into_iter().cycle());
-        for (index, (item, id)) in items.iter().zip(ids).enumerate() {
+        for (index, (item, id)) in array.items().zip(ids).enumerate() {
             self.item(id, index, item)?;
             mark(marks, index);
         }
         if let Some((id, count)) = rules.contains {
             let mut found = 0;
-            for (index, item) in items.iter().enumerate() {
+            for (index, item) in array.items().enumerate() {
                 if self.fits(id, item, &mut [])? {
                     found += 1;
                     mark(marks, index);
@@ -78,12 +80,12 @@ impl Checker<'_> {
             }
             self.count(count, found, "items that fit contains")?;
         }
-        if rules.is_unique { self.unique(items) } else { Ok(()) }
+        if rules.is_unique { self.unique(array) } else { Ok(()) }
     }
 
-    fn unique(&mut self, items: &[Value]) -> Outcome {
+    fn unique(&mut self, array: Json<'_>) -> Outcome {
         let mut seen = BTreeSet::new();
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in array.items().enumerate() {
             self.fuel.spend(4)?;
             if !seen.insert(self.fingerprint(item)?) {
                 return self
@@ -94,27 +96,27 @@ impl Checker<'_> {
     }
 
     /// The rules on which properties there are.
-    fn names(&mut self, rules: &Objects, members: &Map<String, Value>) -> Outcome {
-        self.count(rules.size, members.len(), "properties")?;
+    fn names(&mut self, rules: &Objects, object: Json<'_>, names: &Names<'_>) -> Outcome {
+        self.count(rules.size, object.len(), "properties")?;
         for name in rules.dependent_required.keys().chain(rules.dependent_schemas.keys()) {
             self.fuel.spend_bytes(name.len())?;
         }
-        let dependent = rules.dependent_required.iter().filter(|(name, _)| members.contains_key(*name));
+        let dependent = rules.dependent_required.iter().filter(|(name, _)| names.contains(name));
         for name in rules.required.iter().chain(dependent.flat_map(|(_, names)| names)) {
             self.fuel.spend_bytes(name.len())?;
-            if !members.contains_key(name) {
+            if !names.contains(name) {
                 return self.refuse(|| format!("the required property {} is missing", quote_text(name)));
             }
         }
         let Some(id) = rules.names else { return Ok(()) };
-        members.keys().try_for_each(|name| {
+        object.members().try_for_each(|(name, _)| {
             self.fuel.spend_bytes(name.len())?;
-            self.member(id, name, &name.as_str().into())
+            self.member(id, name, Tape::of(&name.into()).root())
         })
     }
 
-    fn members(&mut self, rules: &Objects, members: &Map<String, Value>, marks: &mut Marks) -> Outcome {
-        for (index, (name, value)) in members.iter().enumerate() {
+    fn members(&mut self, rules: &Objects, object: Json<'_>, marks: &mut Marks) -> Outcome {
+        for (index, (name, value)) in object.members().enumerate() {
             self.fuel.spend_bytes(name.len())?;
             let mut last = rules.properties.get(name).map(|property| property.node);
             for (pattern, id) in &rules.patterns {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::check::check;
 use super::fuel::Fuel;
 use super::graph::{ANYTHING, Graph, NodeId, Rule, Shape};
+use super::tape::Tape;
 use super::value::Types;
 use crate::schema::document::quote;
 use crate::schema::{Incompatibility, proof};
@@ -98,7 +99,7 @@ impl Comparison<'_> {
         for (fingerprint, value) in values {
             let mut fuel = Fuel::for_payload(fingerprint.len());
             let before = fuel.left();
-            let outcome = check(self.reader, self.pair.reader, value, &mut fuel);
+            let outcome = check(self.reader, self.pair.reader, Tape::of(value).root(), &mut fuel);
             if let Err(error) = outcome {
                 let reason = format!("the reader refuses the writer's value {}: {error}", quote(value));
                 self.needs.afford(before - fuel.left());

@@ -73,6 +73,18 @@ fn a_payload_is_json_to_its_last_byte() {
 }
 
 #[test]
+fn of_a_name_that_comes_twice_the_last_counts_in_small_and_large_objects() {
+    let schema = schema(&json!({"properties": {"a": {"type": "null"}}, "required": ["a", "z\n"]}));
+    for others in [0, 40] {
+        let others: String = (0..others).map(|number| format!(r#""{number}": [{{}}], "#)).collect();
+        let check = |members: &str| schema.check(format!(r#"{{{others}{members}}}"#).as_bytes()).is_ok();
+
+        assert!(check(r#""z\n": 1, "a": null"#) && !check(r#""z": 1, "a": null"#));
+        assert!(check(r#""a": 1, "z\n": 1, "\u0061": null"#) && !check(r#""a": null, "z\n": 1, "a": 1"#));
+    }
+}
+
+#[test]
 fn patterns_mean_what_they_do_in_ecmascript() {
     for (pattern, matching, other) in [
         (r"^\d+$", "42", "৪২"),
