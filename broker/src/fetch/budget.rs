@@ -9,6 +9,8 @@ use bytes::Bytes;
 use crate::budget::{Budget, Share};
 
 const MAX_COPIED_BYTES: usize = 64 << 20;
+/// A reply may copy this much whatever the others hold.
+pub(super) const FREE_COPIED_BYTES: usize = 64 << 10;
 
 pub(crate) struct ReplyBudget {
     pub(super) descriptors: Arc<Budget>,
@@ -20,8 +22,13 @@ impl ReplyBudget {
         Arc::new(Self { descriptors: Budget::new(descriptors), copied_bytes: Budget::new(MAX_COPIED_BYTES) })
     }
 
+    /// How much a new reply may copy.
+    pub(crate) fn room_to_copy(&self) -> usize {
+        self.copied_bytes.left().max(FREE_COPIED_BYTES)
+    }
+
     /// The records count until they are dropped.
-    pub(super) fn charge(&self, records: Vec<u8>) -> Bytes {
+    pub(crate) fn charge(&self, records: Vec<u8>) -> Bytes {
         Bytes::from_owner(Charged { _share: self.copied_bytes.charge(records.len()), records })
     }
 }

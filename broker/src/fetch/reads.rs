@@ -3,22 +3,20 @@
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
-use ottla_storage::{FileSlice, ReadPlan};
+use ottla_storage::ReadPlan;
 
+use super::budget::FREE_COPIED_BYTES;
 use super::{ReplyBudget, Sighting};
-use crate::budget::Share;
 use crate::network::Records;
 use crate::node::Node;
 use crate::partition::Partition;
 use crate::world::net::Outgoing;
-use crate::world::{self, tasks};
+use crate::world::{self, SENDS_FILES, tasks};
 
 /// Below this, one more system call and packet cost more than a copy.
 const MIN_SENT_FILE_BYTES: usize = 16 << 10;
 /// A reply takes no more partitions once it has copied this much. The rest come first in the next.
 const MAX_COPIED_BYTES: usize = 8 << 20;
-/// A reply may copy this much whatever the others hold, and does not count it.
-const FREE_COPIED_BYTES: usize = 64 << 10;
 /// More reads than this would keep a network thread from its other connections.
 const MAX_INLINE_READS: usize = 128;
 
@@ -91,13 +89,16 @@ impl Reply {
     ) -> Result<Records, ResponseError> {
         let is_hot = plan.is_hot();
         let mut max_bytes = sighting.max_bytes.min(self.left_bytes);
-        if self.budget.descriptors.left() == 0 {
+        // A file stays open until it is sent. When replies hold too many open, the records are copied instead.
+        let descriptor = SENDS_FILES.then(|| self.budget.descriptors.try_take(1)).flatten();
+        if descriptor.is_none() {
             max_bytes = max_bytes.min(self.room_to_copy());
         }
         let resolved = plan.resolve_committed(max_bytes, self.is_empty);
         let (slice, aborted) = resolved.map_err(|error| partition.directory().report(&error))?;
         sighting.aborted = aborted;
-        let Some(descriptor) = self.descriptor_to_send(&slice) else {
+        let is_worth_sending = slice.len >= MIN_SENT_FILE_BYTES && Outgoing::can_send(&slice);
+        let Some(descriptor) = descriptor.filter(|_| is_worth_sending) else {
             return partition.copy(&slice).map(|bytes| self.hold(bytes));
         };
         if !is_hot {
@@ -113,11 +114,5 @@ impl Reply {
         } else {
             copy.into()
         })
-    }
-
-    /// A file stays open until it is sent. When replies hold too many open, the records are copied instead.
-    fn descriptor_to_send(&self, slice: &FileSlice) -> Option<Share> {
-        let is_worth_it = slice.len >= MIN_SENT_FILE_BYTES && Outgoing::can_send(slice);
-        is_worth_it.then(|| self.budget.descriptors.try_take(1))?
     }
 }

@@ -50,7 +50,7 @@ pub(crate) async fn gather(
     ids: &[PartitionId],
     mut appetite: Appetite,
 ) -> Outcomes {
-    appetite.max_bytes = appetite.max_bytes.min(MAX_REPLY_BYTES);
+    appetite.max_bytes = appetite.max_bytes.min(MAX_REPLY_BYTES).min(node.reply_budget.room_to_copy());
     let rules = session.group.rules(node);
     let mut fetch = Fetch { node, session, rules, appetite, acquired: Vec::new(), outcomes: Vec::new() };
     let watcher = Arc::<Watcher>::default();

@@ -31,12 +31,13 @@ pub(super) async fn read(
         partition.copy(&slice).map(|bytes| (bytes, aborted))
     };
     let (bytes, aborted) = if is_hot { read() } else { tasks::blocking(read).await }?;
+    let bytes = node.reply_budget.charge(bytes);
     let must_inflate = batch::batches(&bytes)
         .map_while(Result::ok)
         .any(|batch| batch.header().codec() != Codec::None && !is_dense(&batch));
     let look = move || {
         let scan = scan(&bytes, from, &aborted, max_inflated_bytes);
-        (bytes.into(), scan)
+        (bytes, scan)
     };
     Ok(if must_inflate { node.inflating.run(look).await } else { look() })
 }

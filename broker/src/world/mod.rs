@@ -24,4 +24,4 @@ pub(crate) mod net {
 }
 
 pub(crate) use watch::Watch;
-pub(crate) use zero_copy::warm;
+pub(crate) use zero_copy::{SENDS_FILES, warm};

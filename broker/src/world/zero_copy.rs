@@ -1,6 +1,7 @@
 //! Linux's calls that send a file from the page cache. Other systems copy it through memory.
 
-pub(super) use imp::{MORE_FOLLOWS, SENDS_FILES, send_file};
+pub(crate) use imp::SENDS_FILES;
+pub(super) use imp::{MORE_FOLLOWS, send_file};
 use ottla_storage::FileSlice;
 
 /// Waits until a slice is in the page cache, since `sendfile` cannot say that it would wait for the disk.

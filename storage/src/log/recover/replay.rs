@@ -117,7 +117,7 @@ impl<'a> Replay<'a> {
             if end.is_some_and(|end| !self.follows(base, end)) {
                 break;
             }
-            if resumed.is_none() && self.config.compaction.is_some() && base <= self.start {
+            if resumed.is_none() && base <= self.start {
                 // Cleanings skip the segments before the start, and may have removed their transactions' markers.
                 self.producers.open = OpenTransactions::default();
             }
