@@ -19,7 +19,12 @@ pub(crate) const CLUSTER_ID: &str = "the-cluster";
 
 /// Node 1 with its data in `/data`, unless `overrides` say otherwise.
 pub(crate) fn node_settings(overrides: &[(&str, &str)]) -> Arc<NodeSettings> {
-    let pairs = [("log.dirs", "/data")].iter().chain(overrides);
+    // With voters, no listener for them is made up.
+    let is_voter = overrides.iter().any(|(key, _)| *key == "controller.quorum.voters")
+        && !overrides.contains(&("process.roles", "broker"));
+    let listeners =
+        is_voter.then_some(&("listeners", "PLAINTEXT://localhost:9092,CONTROLLER://localhost:9093"));
+    let pairs = [("log.dirs", "/data")].iter().chain(listeners).chain(overrides);
     let pairs: Vec<_> = pairs.map(|&(key, value)| (key.to_owned(), value.to_owned())).collect();
     Arc::new(NodeSettings::load(None, &pairs).unwrap())
 }

@@ -79,6 +79,15 @@ def test_topics_are_created_grown_and_deleted(scripts, as_kafka, probe, topic):
     assert "does not exist" in scripts(describe, status=1)
 
 
+def test_a_topic_that_is_refused_does_not_spare_the_later_ones(scripts, probe, topic):
+    scripts(f"topics --create --topic {topic}-a --partitions 3")
+    scripts(f"topics --create --topic {topic}-b --partitions 1")
+
+    assert f"{topic}-a" in scripts(f"topics --alter --topic {topic}-. --partitions 2", status=1)
+
+    probe.wait_for_partitions(f"{topic}-b", 2)
+
+
 def test_lines_become_records_and_records_lines(scripts, tools, as_kafka, probe, topic):
     reading = "--property parse.key=true --property key.separator=: --property parse.headers=true"
     lines = ["h:1,h:2\tkey:value:more", "NULL\tNULL:NULL", "h:NULL\t:\r"]

@@ -62,10 +62,14 @@ pub(super) async fn run(flags: Flags) -> Result<(), Error> {
         return delete(&client, &names).await;
     }
     let groups: Vec<_> = client.describe_groups(&names).await?.into_values().collect();
+    let reported = report(&groups);
     for group in groups.iter().flatten() {
-        describe(&client, group, &flags).await?;
+        match describe(&client, group, &flags).await {
+            Err(Error::ClosedPipe) => break,
+            described => described?,
+        }
     }
-    report(&groups)
+    reported
 }
 
 async fn consumer_groups(client: &Client) -> Result<Vec<GroupListing>, Error> {
@@ -89,11 +93,13 @@ fn list(mut groups: Vec<GroupListing>, states: Option<&[String]>) -> Result<(), 
 async fn delete(client: &Client, names: &[String]) -> Result<(), Error> {
     let outcomes = for_each(names, async |name| client.delete_group(name).await.map(|()| safe(name))).await;
     let deleted: Vec<_> = outcomes.iter().flatten().map(|name| format!("'{name}'")).collect();
-    if !deleted.is_empty() {
-        let deleted = deleted.join(", ");
-        output::print(format_args!("Deletion of requested consumer groups ({deleted}) was successful."))?;
+    if deleted.is_empty() {
+        return report(&outcomes);
     }
-    report(&outcomes)
+    let deleted = deleted.join(", ");
+    let printed =
+        output::print(format_args!("Deletion of requested consumer groups ({deleted}) was successful."));
+    report(&outcomes).and(printed)
 }
 
 async fn describe(client: &Client, group: &Group, flags: &Flags) -> Result<(), Error> {

@@ -78,7 +78,7 @@ fn call<F: Parser>(
     Err(Error::Reported)
 }
 
-/// Reports each failure, after what went well has been printed.
+/// Reports each failure. A closed pipe must not hide them.
 fn report<T>(outcomes: &[ottla_client::Result<T>]) -> Result<(), Error> {
     let failures = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
     failures.for_each(|error| output::note(format_args!("error: {error}")));

@@ -60,8 +60,8 @@ pub(super) async fn run(client: &Client, groups: &[String], reset: &Reset) -> Re
     });
     let outcomes = outcomes.await;
     let columns = [("GROUP", 15), ("TOPIC", 15), ("PARTITION", 10), ("NEW-OFFSET", 0)];
-    columns::print_unless_empty(columns, outcomes.iter().flatten().flat_map(rows).collect())?;
-    report(&outcomes)
+    let printed = columns::print_unless_empty(columns, outcomes.iter().flatten().flat_map(rows).collect());
+    report(&outcomes).and(printed)
 }
 
 fn rows(plan: &SeekPlan) -> impl Iterator<Item = [String; 4]> {

@@ -70,14 +70,19 @@ pub(super) async fn run(flags: Flags) -> Result<(), Error> {
     if let Some(name) = flags.topic.as_ref().filter(|_| topics.is_empty() && !flags.if_exists) {
         return Err(Error::Usage(format!("Topic '{name}' does not exist as expected")));
     }
-    for topic in &topics {
-        match flags.partitions.filter(|_| flags.alter) {
-            Some(total) => client.grow_topic(&topic.name, total).await?,
-            None if flags.delete => drop(change::delete(&client, &topic.name, flags.if_exists).await?),
-            None => topic_description::print(&client, topic, &flags.filters).await?,
+    if !flags.alter && !flags.delete {
+        for topic in &topics {
+            topic_description::print(&client, topic, &flags.filters).await?;
         }
+        return Ok(());
     }
-    Ok(())
+    let names: Vec<_> = topics.into_iter().map(|topic| topic.name).collect();
+    let outcomes = output::for_each(&names, async |name| match flags.partitions.filter(|_| flags.alter) {
+        Some(total) => client.grow_topic(name, total).await,
+        None if flags.delete => change::delete(&client, name, flags.if_exists).await.map(drop),
+        None => Ok(()),
+    });
+    super::report(&outcomes.await)
 }
 
 async fn create(client: &Client, flags: &Flags) -> Result<(), Error> {

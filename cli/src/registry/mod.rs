@@ -69,7 +69,10 @@ impl Location {
 
 impl Registry {
     fn new(urls: &str, properties: &Settings) -> Result<Self, Error> {
-        let servers = Server::list(urls)?;
+        // A login that the brokers get only under TLS must not go out in clear for want of a scheme.
+        let has_tls =
+            properties.get("security.protocol").is_some_and(|it| it.to_uppercase().ends_with("SSL"));
+        let servers = Server::list(urls, if has_tls { "https" } else { "http" })?;
         let timeout = properties.number("request.timeout.ms")?.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
         // The login goes only where the user has said: to no proxy, and to no address that an answer names.
         let config = Agent::config_builder()

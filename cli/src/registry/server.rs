@@ -16,10 +16,10 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// There is at least one.
-    pub(super) fn list(text: &str) -> Result<Vec<Self>, Error> {
+    /// There is at least one. `scheme` is for those that name none.
+    pub(super) fn list(text: &str, scheme: &str) -> Result<Vec<Self>, Error> {
         let urls = text.split(',').map(str::trim).filter(|url| !url.is_empty());
-        let servers = urls.map(Self::parse).collect::<Option<Vec<_>>>();
+        let servers = urls.map(|url| Self::parse(url, scheme)).collect::<Option<Vec<_>>>();
         // The text is not shown, since it may hold a password.
         servers.filter(|servers| !servers.is_empty()).ok_or_else(|| {
             Error::Usage(
@@ -28,8 +28,8 @@ impl Server {
         })
     }
 
-    fn parse(url: &str) -> Option<Self> {
-        let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
+    fn parse(url: &str, scheme: &str) -> Option<Self> {
+        let (scheme, rest) = url.split_once("://").unwrap_or((scheme, url));
         let (user_info, place) =
             rest.rsplit_once('@').map_or((None, rest), |(user, place)| (Some(user), place));
         let base = format!("{}://{}", scheme.to_ascii_lowercase(), place.trim_end_matches('/'));
@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn a_login_is_taken_out_of_the_url() {
-        let servers = Server::list("a:1/, HTTPS://ann:p%40ss@[::1]/under").unwrap();
+        let servers = Server::list("a:1/, HTTPS://ann:p%40ss@[::1]/under", "http").unwrap();
         let urls: Vec<_> = servers.iter().map(|server| server.url("/subjects")).collect();
         assert_eq!(urls, ["http://a:1/subjects", "https://[::1]/under/subjects"]);
         assert_eq!(servers[1].user_info.as_ref().unwrap().expose(), "ann:p@ss");
@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn what_is_no_url_is_refused() {
         for text in ["", ",", "ftp://a", "http://", "a b", "a:port", "a:65536", "a?b", "a,mock://b"] {
-            assert!(Server::list(text).is_err(), "{text}");
+            assert!(Server::list(text, "http").is_err(), "{text}");
         }
     }
 }

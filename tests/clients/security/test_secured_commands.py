@@ -89,6 +89,7 @@ def test_the_registry_is_reached_by_each_login(
         password | {"basic.auth.user.info": "alice:alice-secret"},
         password | {"schema.registry.url": f"https://alice:alice-secret@{registry}"},
         password | {"basic.auth.credentials.source": "SASL_INHERIT"},
+        password | {"schema.registry.url": f"alice:alice-secret@{registry}"},
         password | {"schema.registry.bearer.auth.token": provider.token()},
         token | {"bearer.auth.credentials.source": "SASL_OAUTHBEARER_INHERIT"},
         password
