@@ -3,7 +3,7 @@
 use std::fmt;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use aws_lc_rs::{constant_time, rand};
+use aws_lc_rs::constant_time;
 
 /// A password or a token.
 #[derive(Clone)]
@@ -32,6 +32,7 @@ pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
 
 pub(crate) fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
-    rand::fill(&mut bytes).expect("the operating system supplies random numbers");
+    // Not the TLS library's generator, whose first use spends 30 ms on gathering entropy.
+    getrandom::fill(&mut bytes).expect("the operating system supplies random numbers");
     bytes
 }
