@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::constant_time;
+use aws_lc_rs::digest::{SHA256, digest};
 
 /// A password or a token.
 #[derive(Clone)]
