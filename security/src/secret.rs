@@ -30,6 +30,7 @@ pub(crate) fn are_equal(a: &[u8], b: &[u8]) -> bool {
     constant_time::verify_slices_are_equal(digest(&SHA256, a).as_ref(), digest(&SHA256, b).as_ref()).is_ok()
 }
 
+#[expect(clippy::disallowed_methods, reason = "a secret must not follow from a seed")]
 pub(crate) fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     // Not the TLS library's generator, whose first use spends 30 ms on gathering entropy.
