@@ -40,11 +40,12 @@ pub(super) async fn produce(mut client: Client, partition: i32) {
                 client.wait_for_turn().await;
                 session.write_batches(&mut client, partition);
             }
+            let has_several = session.unacknowledged.len() > 1;
             let outcome = session.send(&mut client, partition).await;
             session.may_have_gap |=
                 durability::last_loss(&client.board.shape, &client.board.history()).is_some();
             // A replica that copies a compacted log learns only of each producer's last batch.
-            if (session.may_have_gap || client.board.shape.compacts && session.unacknowledged.len() > 1)
+            if (session.may_have_gap || client.board.shape.compacts && has_several)
                 && let Err(Trouble::Refused(_, ResponseError::OutOfOrderSequenceNumber)) = outcome
             {
                 tell(format_args!("{} finds its records lost, and gives up its id", client.name));
