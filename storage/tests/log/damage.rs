@@ -46,6 +46,19 @@ fn a_read_names_damage_and_the_rest_is_served() {
     }
 }
 
+/// A consumer that gets only a part of its first batch asks again for ever.
+#[test]
+fn a_batch_whose_length_reaches_into_known_damage_is_an_error_and_not_served_in_part() {
+    let mut node = stopped_with_records(25);
+    node.overwrite(&segment(10, "log"), 3 * BATCH + MAGIC, &[9]);
+    node.restart();
+    assert_damaged_at(&node, 13);
+
+    node.overwrite(&segment(10, "log"), 2 * BATCH + LENGTH, &[1]);
+
+    assert!(node.read(12, NO_LIMIT).is_err_and(|error| error.is_damage()));
+}
+
 #[test]
 fn damage_before_the_recovery_point_is_kept_when_the_whole_log_is_read() {
     for offset in [4, 9, 22, 24] {
