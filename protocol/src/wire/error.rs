@@ -39,4 +39,7 @@ pub enum Flaw {
     TagOutOfVersion,
     #[error("does not fill the size given with its tag")]
     WrongTaggedSize,
+    /// The codec reads it, but writes a broken request where a node hands that on.
+    #[error("has a tag above 2147483647")]
+    HugeTag,
 }

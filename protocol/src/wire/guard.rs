@@ -95,6 +95,7 @@ impl Guard<'_> {
             let (tag, value) = read::tagged_field(&mut self.rest).map_err(&blame)?;
             match fields.iter().find(|field| field.tag == Some(tag)) {
                 Some(field) => self.known_tagged_field(field, value)?,
+                None if i32::try_from(tag).is_err() => return Err(blame(Flaw::HugeTag)),
                 None => self.spend(UNKNOWN_TAG_BYTES)?,
             }
         }

@@ -124,6 +124,13 @@ fn a_known_tagged_field_cannot_hide_bytes_from_the_guard() {
 }
 
 #[test]
+fn a_tag_that_the_codec_cannot_write_back_is_refused() {
+    assert!(decode_body::<FetchRequest>(12, &fetch_with_tags(12, b"\x01\xff\xff\xff\xff\x07\0")).is_ok());
+    let huge = fetch_with_tags(12, b"\x01\x80\x80\x80\x80\x08\0");
+    assert_eq!(flaw_in::<FetchRequest>(12, &huge), ("a tagged field", Flaw::HugeTag));
+}
+
+#[test]
 fn a_string_is_limited_in_flexible_versions_too() {
     let body = |len| encoded(&HeartbeatRequest::default().with_member_id("m".repeat(len).into()), 4);
     assert!(decode_body::<HeartbeatRequest>(4, &body(32_767)).is_ok());
