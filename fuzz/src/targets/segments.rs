@@ -38,10 +38,13 @@ fn check(input: &[u8]) {
     assert!(Offset(0) <= ends.0 && ends.0 <= ends.1, "{ends:?}");
     first.read_all();
     first.stop();
+    // Where a first segment is missing, the start goes back to make room for a restored copy.
+    let lasting = (first.log.rightful_start(), ends.1);
 
     disk.kill();
     let mut second = Node::open(&disk).unwrap();
-    assert_eq!(second.ends(), ends);
+    assert_eq!((second.log.rightful_start(), second.log.end_offset()), lasting);
+    let ends = second.ends();
     let mut added = batch::sample(BatchBuilder::new(), NOW);
     let epoch = second.log.latest_epoch().unwrap_or_default();
     if second.log.append(&mut added, epoch, NOW).is_err() {

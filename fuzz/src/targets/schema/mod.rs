@@ -45,7 +45,9 @@ fn check_forms(schema: &Schema) {
     assert_eq!(stored.canonical(), schema.canonical());
     assert_eq!(again(&normalized).normalized(), normalized);
     if let Some(serialized) = schema.serialized() {
-        assert_eq!(again(&serialized).normalized(), normalized);
+        // A descriptor has no place for an option that no file declares, so its text may differ.
+        let reasons = again(&serialized).can_read(schema);
+        assert!(reasons.iter().all(|reason| reason.kind == "TOO_COMPLEX"), "{reasons:?}");
     }
     let reasons = stored.can_read(schema);
     assert!(reasons.iter().all(|reason| reason.kind == "TOO_COMPLEX"), "{reasons:?}");
