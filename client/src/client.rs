@@ -104,7 +104,7 @@ impl Client {
     }
 
     /// For a request's `timeout_ms`: the broker should give up before this client does.
-    pub fn broker_timeout_ms(&self) -> i32 {
+    pub(crate) fn broker_timeout_ms(&self) -> i32 {
         (self.shared.manners.request_timeout / 6 * 5).as_millis().try_into().unwrap_or(i32::MAX)
     }
 
@@ -118,7 +118,7 @@ impl Client {
     }
 
     /// For a request that depends on its version.
-    pub async fn send_with<R: Request>(
+    pub(crate) async fn send_with<R: Request>(
         &self,
         node: Option<i32>,
         request: impl FnOnce(i16) -> R,

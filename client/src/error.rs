@@ -41,13 +41,13 @@ pub enum Error {
 
 impl Error {
     /// Turns a response's error code and message into a result.
-    pub fn check(code: i16, message: Option<&StrBytes>, subject: impl Display) -> Result<()> {
+    pub(crate) fn check(code: i16, message: Option<&StrBytes>, subject: impl Display) -> Result<()> {
         let Some(code) = ResponseError::try_from_code(code) else { return Ok(()) };
         let message = message.filter(|text| !text.is_empty()).map(StrBytes::to_string);
         Err(Self::Refused { code, subject: subject.to_string(), message })
     }
 
-    pub fn refused(code: ResponseError, subject: impl Display) -> Self {
+    pub(crate) fn refused(code: ResponseError, subject: impl Display) -> Self {
         Self::Refused { code, subject: subject.to_string(), message: None }
     }
 

@@ -34,14 +34,13 @@ pub use metadata::{Broker, Cluster, Partition, Topic};
 pub use offsets::{At, Found, Isolation, Position, Watermarks};
 pub use ottla_protocol::batch::Codec;
 pub use ottla_security::Settings;
-pub use partition::{ByPartition, TopicPartition, by_topic};
+pub use partition::{ByPartition, TopicPartition};
 pub use quorum::{Quorum, Voter};
 pub use reassign::Reassignment;
 pub use records::{
     ConsumeOptions, Consumer, Header, Jump, NewRecord, ProduceOptions, Producer, ReadOptions, Reader, Record,
     Share, Written,
 };
-pub use routing::CoordinatorKind;
 pub use settings::{Resource, Setting, SettingSource};
 pub use topics::{CreatedTopic, NewTopic};
 pub use transactions::{OpenWrite, Transaction};
@@ -59,9 +58,6 @@ fn calls_can_be_sent(client: &Client, plan: &SeekPlan, reader: &mut Reader) -> i
             (client.delete_topic("").await, client.delete_group("").await, client.topic_settings(&[]).await);
         let _ = (client.alter_settings(&Resource::Broker(1), &[]).await, client.topic_on_first_use("").await);
         let _ = (client.plan_seek("", &[], Seek::By(1)).await, client.seek(plan).await, reader.poll().await);
-        let _ = (
-            client.produce("", NewRecord::default()).await,
-            client.coordinators(CoordinatorKind::Group, &[]).await,
-        );
+        let _ = client.produce("", NewRecord::default()).await;
     }
 }

@@ -7,7 +7,8 @@ use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListO
 use kafka_protocol::messages::{BrokerId, ListOffsetsRequest};
 use serde::Serialize;
 
-use crate::{ByPartition, Client, Error, Result, TopicPartition, by_topic};
+use crate::partition::indexes_by_topic;
+use crate::{ByPartition, Client, Error, Result, TopicPartition};
 
 const CONSUMER: BrokerId = BrokerId(-1);
 
@@ -158,10 +159,9 @@ impl Client {
 }
 
 fn request(partitions: Vec<TopicPartition>, at: At) -> ListOffsetsRequest {
-    let partition = |(index, ())| {
-        ListOffsetsPartition::default().with_partition_index(index).with_timestamp(at.timestamp())
-    };
-    let topics = by_topic(partitions.into_iter().map(|id| (id, ()))).into_iter().map(|(name, partitions)| {
+    let partition =
+        |index| ListOffsetsPartition::default().with_partition_index(index).with_timestamp(at.timestamp());
+    let topics = indexes_by_topic(partitions).map(|(name, partitions)| {
         ListOffsetsTopic::default()
             .with_name(name)
             .with_partitions(partitions.into_iter().map(partition).collect())

@@ -36,7 +36,9 @@ impl fmt::Display for TopicPartition {
 }
 
 /// Gathers partitions under their topics, which keep the order in which they first appear.
-pub fn by_topic<T>(items: impl IntoIterator<Item = (TopicPartition, T)>) -> Vec<(TopicName, Vec<(i32, T)>)> {
+pub(crate) fn by_topic<T>(
+    items: impl IntoIterator<Item = (TopicPartition, T)>,
+) -> Vec<(TopicName, Vec<(i32, T)>)> {
     let (mut topics, mut places) = (Vec::new(), BTreeMap::new());
     for (TopicPartition { topic, partition }, item) in items {
         let place = *places.entry(topic).or_insert_with_key(|topic| {
@@ -46,6 +48,14 @@ pub fn by_topic<T>(items: impl IntoIterator<Item = (TopicPartition, T)>) -> Vec<
         topics[place].1.push((partition, item));
     }
     topics
+}
+
+/// As [`by_topic`], for a request that only names its partitions.
+pub(crate) fn indexes_by_topic(
+    partitions: impl IntoIterator<Item = TopicPartition>,
+) -> impl Iterator<Item = (TopicName, Vec<i32>)> {
+    let topics = by_topic(partitions.into_iter().map(|id| (id, ()))).into_iter();
+    topics.map(|(name, partitions)| (name, partitions.into_iter().map(|(index, ())| index).collect()))
 }
 
 /// A name as one of the codec's string types.

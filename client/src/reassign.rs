@@ -12,7 +12,8 @@ use kafka_protocol::messages::{
 };
 use serde::Serialize;
 
-use crate::{Client, Error, Result, TopicPartition, by_topic};
+use crate::partition::{by_topic, indexes_by_topic};
+use crate::{Client, Error, Result, TopicPartition};
 
 /// With their replicas, well within what one request may change.
 const PARTITIONS_AT_ONCE: usize = 1000;
@@ -71,8 +72,8 @@ impl Client {
         Error::check(response.error_code, response.error_message.as_ref(), "reassigning partitions")?;
         for topic in &response.responses {
             for it in topic.partitions.iter().filter(|it| it.error_code != NoReassignmentInProgress.code()) {
-                let subject = format!("partition {}-{}", topic.name.as_str(), it.partition_index);
-                Error::check(it.error_code, it.error_message.as_ref(), subject)?;
+                let id = TopicPartition::new(topic.name.as_str(), it.partition_index);
+                id.check(it.error_code, it.error_message.as_ref())?;
             }
         }
         Ok(())
@@ -81,13 +82,8 @@ impl Client {
     /// Has the first replica of each partition lead it.
     pub async fn elect_preferred_leaders(&self, partitions: &[TopicPartition]) -> Result<()> {
         for partitions in partitions.chunks(PARTITIONS_AT_ONCE) {
-            let topics = by_topic(partitions.iter().map(|it| (it.clone(), ()))).into_iter().map(
-                |(name, partitions)| {
-                    TopicPartitions::default()
-                        .with_topic(name)
-                        .with_partitions(partitions.iter().map(|it| it.0).collect())
-                },
-            );
+            let topics = indexes_by_topic(partitions.iter().cloned())
+                .map(|(name, indexes)| TopicPartitions::default().with_topic(name).with_partitions(indexes));
             let request = ElectLeadersRequest::default()
                 .with_timeout_ms(self.broker_timeout_ms())
                 .with_election_type(PREFERRED)
@@ -102,8 +98,8 @@ impl Client {
         Error::check(response.error_code, None, "electing leaders")?;
         for topic in &response.replica_election_results {
             for it in topic.partition_result.iter().filter(|it| it.error_code != ElectionNotNeeded.code()) {
-                let subject = format!("partition {}-{}", topic.topic.as_str(), it.partition_id);
-                Error::check(it.error_code, it.error_message.as_ref(), subject)?;
+                let id = TopicPartition::new(topic.topic.as_str(), it.partition_id);
+                id.check(it.error_code, it.error_message.as_ref())?;
             }
         }
         Ok(())

@@ -17,12 +17,6 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// From this version on, FindCoordinator takes many keys.
 const BATCHED_FIND: i16 = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CoordinatorKind {
-    Group = 0,
-    Transaction = 1,
-}
-
 /// Growing pauses between the tries of one call.
 pub(crate) struct Backoff {
     started: Instant,
@@ -60,7 +54,7 @@ impl Client {
     }
 
     /// Asks any broker, which forwards. One that runs with ZooKeeper does not, so then it asks the controller.
-    pub async fn ask_controller<T, F>(&self, ask: impl Fn(Option<i32>) -> F) -> Result<T>
+    pub(crate) async fn ask_controller<T, F>(&self, ask: impl Fn(Option<i32>) -> F) -> Result<T>
     where
         F: Future<Output = Result<T>>,
     {
@@ -75,7 +69,7 @@ impl Client {
     }
 
     /// Asks each leader about its partitions, all at once, and again about those that have moved.
-    pub async fn ask_leaders<T, F>(
+    pub(crate) async fn ask_leaders<T, F>(
         &self,
         partitions: &[TopicPartition],
         ask: impl Fn(i32, Vec<TopicPartition>) -> F,
@@ -88,28 +82,17 @@ impl Client {
         self.scatter(partitions, locate, ask, |error| error.is_retriable() || error.is_missing()).await
     }
 
-    /// As [`Self::ask_leaders`], for groups or transactional ids.
-    pub async fn ask_coordinators<T, F>(
+    /// As [`Self::ask_leaders`], for groups.
+    pub(crate) async fn ask_coordinators<T, F>(
         &self,
-        kind: CoordinatorKind,
         keys: &[String],
         ask: impl Fn(i32, Vec<String>) -> F,
     ) -> Result<BTreeMap<String, Result<T>>>
     where
         F: Future<Output = Result<Vec<(String, Result<T>)>>>,
     {
-        let locate = |keys: Vec<_>| async move { self.find_coordinators(kind, &keys).await };
+        let locate = |keys: Vec<_>| async move { self.find_coordinators(&keys).await };
         self.scatter(keys, locate, ask, Error::is_retriable).await
-    }
-
-    pub async fn coordinators(
-        &self,
-        kind: CoordinatorKind,
-        keys: &[String],
-    ) -> Result<BTreeMap<String, Result<i32>>> {
-        let name_node =
-            |node, keys: Vec<_>| async move { Ok(keys.into_iter().map(|key| (key, Ok(node))).collect()) };
-        self.ask_coordinators(kind, keys, name_node).await
     }
 
     pub(crate) async fn ask_group<T, F>(&self, group: &str, ask: impl Fn(i32) -> F) -> Result<T>
@@ -120,7 +103,7 @@ impl Client {
     }
 
     pub(crate) async fn group_coordinator(&self, group: &str) -> Result<i32> {
-        only(self.find_coordinators(CoordinatorKind::Group, &[group.to_owned()]).await?, group)
+        only(self.find_coordinators(&[group.to_owned()]).await?, group)
     }
 
     async fn scatter<K: Ord + Clone + Display, T, L, F>(
@@ -161,36 +144,27 @@ impl Client {
         Ok(partitions.iter().map(|id| (id.clone(), leader(id))).collect())
     }
 
-    async fn find_coordinators(
-        &self,
-        kind: CoordinatorKind,
-        keys: &[String],
-    ) -> Result<BTreeMap<String, Result<i32>>> {
-        let mut found = self.find_some(kind, keys).await?;
+    async fn find_coordinators(&self, keys: &[String]) -> Result<BTreeMap<String, Result<i32>>> {
+        let mut found = self.find_some(keys).await?;
         for key in keys {
             if !found.contains_key(key) {
-                found.extend(self.find_some(kind, std::slice::from_ref(key)).await?);
+                found.extend(self.find_some(std::slice::from_ref(key)).await?);
             }
         }
         Ok(found)
     }
 
     /// An old broker answers for the first key alone.
-    async fn find_some(
-        &self,
-        kind: CoordinatorKind,
-        keys: &[String],
-    ) -> Result<BTreeMap<String, Result<i32>>> {
+    async fn find_some(&self, keys: &[String]) -> Result<BTreeMap<String, Result<i32>>> {
         let Some(first) = keys.first() else { return Ok(BTreeMap::new()) };
-        let request = FindCoordinatorRequest::default().with_key_type(kind as i8);
+        let request = FindCoordinatorRequest::default();
         let request = |version| match version {
             BATCHED_FIND.. => request.with_coordinator_keys(keys.iter().map(|key| wire(key)).collect()),
             _ => request.with_key(wire(first)),
         };
         let response = self.send_with(None, request).await?;
-        let noun = if kind == CoordinatorKind::Group { "group" } else { "transactional id" };
         let entry = |key: &str, code, node| {
-            (key.to_owned(), Error::check(code, None, Named(noun, key)).map(|()| node))
+            (key.to_owned(), Error::check(code, None, Named("group", key)).map(|()| node))
         };
         Ok(match &response.coordinators[..] {
             [] => BTreeMap::from([entry(first, response.error_code, response.node_id.0)]),

@@ -1,4 +1,4 @@
-//! The settings of topics, brokers and groups.
+//! The settings of topics and brokers.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -25,7 +25,6 @@ const TOPICS_PER_REQUEST: usize = 1000;
 pub enum Resource {
     Topic(String),
     Broker(i32),
-    Group(String),
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -43,7 +42,6 @@ pub struct Setting {
 #[serde(rename_all = "snake_case")]
 pub enum SettingSource {
     Topic,
-    Group,
     /// At run time, for one broker.
     Broker,
     /// At run time, for all brokers.
@@ -58,7 +56,6 @@ impl Resource {
         match self {
             Self::Topic(name) => (2, wire(name)),
             Self::Broker(id) => (4, id.to_string().into()),
-            Self::Group(name) => (32, wire(name)),
         }
     }
 
@@ -73,7 +70,6 @@ impl fmt::Display for Resource {
         match self {
             Self::Topic(name) => Named("topic", name).fmt(f),
             Self::Broker(id) => write!(f, "broker {id}"),
-            Self::Group(name) => Named("group", name).fmt(f),
         }
     }
 }
@@ -92,7 +88,6 @@ impl Setting {
             3 => SettingSource::Cluster,
             4 => SettingSource::File,
             5 => SettingSource::Default,
-            8 => SettingSource::Group,
             _ => SettingSource::Other,
         };
         Self {

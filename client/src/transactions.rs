@@ -9,7 +9,8 @@ use kafka_protocol::messages::{
 };
 use serde::Serialize;
 
-use crate::{ByPartition, Client, Error, Result, TopicPartition, by_topic};
+use crate::partition::indexes_by_topic;
+use crate::{ByPartition, Client, Error, Result, TopicPartition};
 
 /// A transaction as a partition knows it.
 #[derive(Clone, Debug, Serialize)]
@@ -32,12 +33,9 @@ pub struct Transaction {
 impl Client {
     pub async fn open_writes(&self, partitions: &[TopicPartition]) -> Result<ByPartition<Vec<OpenWrite>>> {
         let ask = |leader, partitions: Vec<TopicPartition>| async move {
-            let topics =
-                by_topic(partitions.into_iter().map(|it| (it, ()))).into_iter().map(|(name, partitions)| {
-                    TopicRequest::default()
-                        .with_name(name)
-                        .with_partition_indexes(partitions.iter().map(|it| it.0).collect())
-                });
+            let topics = indexes_by_topic(partitions).map(|(name, indexes)| {
+                TopicRequest::default().with_name(name).with_partition_indexes(indexes)
+            });
             let response =
                 self.send(leader, &DescribeProducersRequest::default().with_topics(topics.collect())).await?;
             let answers = response.topics.iter().flat_map(|topic| {

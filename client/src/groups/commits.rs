@@ -10,8 +10,8 @@ use kafka_protocol::messages::{OffsetCommitRequest, OffsetFetchRequest, OffsetFe
 
 use super::check;
 use crate::offsets::known;
-use crate::partition::wire;
-use crate::{Client, Result, TopicPartition, by_topic};
+use crate::partition::{by_topic, wire};
+use crate::{Client, Result, TopicPartition};
 
 /// From this version on, OffsetFetch takes many groups.
 const BATCHED_FETCH: i16 = 8;

@@ -6,7 +6,7 @@ use super::describe::Described;
 use super::{Group, GroupKind, GroupPartition};
 use crate::error::Named;
 use crate::routing::only;
-use crate::{Client, CoordinatorKind, Error, Result, TopicPartition, Watermarks};
+use crate::{Client, Error, Result, TopicPartition, Watermarks};
 
 /// Where a group stands in a partition.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl Client {
     /// With members, offsets and lag, in a few requests to each broker however many groups there are.
     pub async fn describe_groups(&self, names: &[String]) -> Result<BTreeMap<String, Result<Group>>> {
         let describe = |node, names| self.describe_with_offsets(node, names);
-        let mut groups = self.ask_coordinators(CoordinatorKind::Group, names, describe).await?;
+        let mut groups = self.ask_coordinators(names, describe).await?;
         let partitions = groups.values().flatten().flat_map(|group| &group.partitions);
         let partitions: BTreeSet<_> = partitions.map(GroupPartition::id).collect();
         let watermarks = self.watermarks(&Vec::from_iter(partitions)).await?;
@@ -36,8 +36,7 @@ impl Client {
 
     /// As [`Self::describe_groups`], but without partitions and lag, and so cheaper.
     pub async fn memberships(&self, names: &[String]) -> Result<BTreeMap<String, Result<Group>>> {
-        self.ask_coordinators(CoordinatorKind::Group, names, |node, names| self.describe_members(node, names))
-            .await
+        self.ask_coordinators(names, |node, names| self.describe_members(node, names)).await
     }
 
     async fn describe_with_offsets(&self, node: i32, names: Vec<String>) -> Result<Described> {

@@ -14,6 +14,7 @@ use futures_util::future::join_all;
 use kafka_protocol::messages::{DeleteGroupsRequest, ListGroupsRequest};
 use serde::Serialize;
 
+pub(crate) use self::commits::Offsets;
 pub(crate) use self::membership::{Membership, is_rebalance};
 pub use self::seek::{OffsetMove, Seek, SeekPlan};
 use crate::error::Named;

@@ -16,8 +16,8 @@ use super::lag::{Standing, Standings};
 use crate::client::Delivery;
 use crate::connection::malformed;
 use crate::offsets::known;
-use crate::partition::wire;
-use crate::{Client, Result, TopicPartition, by_topic};
+use crate::partition::{by_topic, wire};
+use crate::{Client, Result, TopicPartition};
 
 const WITH_LAG: i16 = 1;
 const TOPIC_ID_BYTES: usize = 16;

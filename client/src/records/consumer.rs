@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::{Jump, ReadOptions, Reader, Record};
-use crate::groups::{Membership, is_rebalance};
+use crate::groups::{Membership, Offsets, is_rebalance};
 use crate::{Client, Error, Isolation, Position, Result, TopicPartition};
 
 const COMMIT_PAUSE: Duration = Duration::from_secs(1);
 /// Between two looks for new partitions.
 const LOOK_PAUSE: Duration = Duration::from_secs(5);
-
-type Offsets = BTreeMap<TopicPartition, i64>;
 
 #[derive(Clone, Debug)]
 pub struct ConsumeOptions {
@@ -140,7 +138,7 @@ impl Consumer {
         self.has_whole_share && self.pending.is_empty() && self.reader.is_caught_up()
     }
 
-    /// As [`Reader::take_jumps`].
+    /// Each partition's latest since the last call.
     pub fn take_jumps(&mut self) -> BTreeMap<TopicPartition, Jump> {
         self.reader.take_jumps()
     }

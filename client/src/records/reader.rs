@@ -15,7 +15,8 @@ use tokio::time::Instant;
 use super::fetched::{Fetched, Harvest, Span};
 use super::{LAST_VERSION_WITH_NAMES, Record};
 use crate::client::Delivery;
-use crate::{Client, Error, Isolation, Result, TopicPartition, by_topic};
+use crate::partition::by_topic;
+use crate::{Client, Error, Isolation, Result, TopicPartition};
 
 /// A poll ends with the record that takes it past this much memory.
 const POLL_BYTES: usize = 16 << 20;
@@ -113,12 +114,12 @@ impl Reader {
     }
 
     /// Whether every partition is done, or its leader has said that it has no more.
-    pub fn is_caught_up(&self) -> bool {
+    pub(super) fn is_caught_up(&self) -> bool {
         self.cursors.values().all(|cursor| cursor.is_caught_up || cursor.span.is_empty())
     }
 
     /// Each partition's latest since the last call.
-    pub fn take_jumps(&mut self) -> BTreeMap<TopicPartition, Jump> {
+    pub(super) fn take_jumps(&mut self) -> BTreeMap<TopicPartition, Jump> {
         std::mem::take(&mut self.jumps)
     }
 
