@@ -6,12 +6,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::framing::{self, SchemaId};
 use crate::schema::{Format, Limits, PayloadError, Referenced, Schema, SchemaError};
-use crate::subjects::Which;
+use crate::subjects::{Reference, Which};
 
 /// Wider than a node's defaults: a tool should read whatever a registry was set to accept.
 pub const LIMITS: Limits = Limits { max_bytes: 16 << 20, max_depth: 128, max_references: 1000 };
@@ -201,14 +201,6 @@ impl Document {
     fn read(answer: &Value) -> Result<Self, LookupError> {
         Self::deserialize(answer).map_err(|error| LookupError::Malformed(error.to_string()))
     }
-}
-
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Reference {
-    /// What the text imports it by.
-    pub name: String,
-    pub subject: String,
-    pub version: i32,
 }
 
 /// A subject as one segment of a path.

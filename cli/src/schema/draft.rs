@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint, value_parser};
-use ottla_registry::lookup::{self, Reference};
+use ottla_registry::lookup;
 use ottla_registry::schema::Format as SchemaType;
-use ottla_registry::subjects::Which;
+use ottla_registry::subjects::{Reference, Which};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

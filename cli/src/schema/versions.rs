@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal};
 
 use clap::Args;
-use ottla_registry::lookup::{Reference, SourceError};
+use ottla_registry::lookup::SourceError;
 use ottla_registry::schema::Format as SchemaType;
-use ottla_registry::subjects::Which;
+use ottla_registry::subjects::{Reference, Which};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -29,7 +29,7 @@ impl SchemaError {
         }
     }
 
-    pub fn in_reference(self, name: &str) -> Self {
+    pub(super) fn in_reference(self, name: &str) -> Self {
         Self::InReference { name: name.to_owned(), cause: Box::new(self) }
     }
 }
@@ -63,20 +63,20 @@ impl PayloadError {
     const MAX_REASON: usize = 500;
 
     #[cold]
-    pub fn new(reason: impl fmt::Display) -> Self {
+    pub(crate) fn new(reason: impl fmt::Display) -> Self {
         let reason = shorten(&reason.to_string(), Self::MAX_REASON);
         Self(Box::new(Misfit { path: String::new(), reason }))
     }
 
     /// Notes, on the way out of a walk, that the error lies in this field or under this key.
     #[cold]
-    pub fn in_field(self, name: &str) -> Self {
+    pub(super) fn in_field(self, name: &str) -> Self {
         self.under(&shorten(name, Self::MAX_PATH).escape_debug().to_string())
     }
 
     /// Notes, on the way out of a walk, that the error lies in this item of a list.
     #[cold]
-    pub fn at_index(self, index: usize) -> Self {
+    pub(super) fn at_index(self, index: usize) -> Self {
         self.under(&format!("[{index}]"))
     }
 

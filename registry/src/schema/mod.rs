@@ -19,7 +19,7 @@ use self::json::JsonSchema;
 use self::protobuf::Protobuf;
 
 /// How deep a payload's values may nest. It is the limit of Protobuf's own parsers.
-pub const MAX_PAYLOAD_DEPTH: usize = 100;
+const MAX_PAYLOAD_DEPTH: usize = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]

@@ -45,7 +45,7 @@ impl Draft {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Reference {
+pub struct Reference {
     /// What the text imports it by.
     pub name: String,
     pub subject: String,

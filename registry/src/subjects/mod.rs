@@ -23,7 +23,7 @@ use serde_json::Value;
 
 pub use self::access::{Action, Permission};
 pub use self::config::{Config, Level, Mode};
-pub use self::content::Draft;
+pub use self::content::{Draft, Reference};
 pub use self::error::Error;
 use self::records::Change;
 pub use self::records::{Record, Unreadable};

@@ -24,7 +24,7 @@ pub enum Mechanism {
 }
 
 impl Mechanism {
-    pub const ALL: [Self; 4] =
+    pub(crate) const ALL: [Self; 4] =
         [Self::Plain, Self::Scram(Hash::Sha256), Self::Scram(Hash::Sha512), Self::Bearer];
 
     pub fn named(name: &str) -> Option<Self> {

@@ -33,7 +33,7 @@ enum Validator {
 
 impl TokenCheck {
     /// Kafka believes unsigned tokens unless told otherwise. Here that takes its class, or one of its JAAS options.
-    pub fn read(settings: &Settings, jaas: &Jaas) -> Result<Self, SettingError> {
+    pub(crate) fn read(settings: &Settings, jaas: &Jaas) -> Result<Self, SettingError> {
         let is_unsecured = match settings.get(HANDLER) {
             Some(class) => class.ends_with(UNSECURED_HANDLER),
             None => settings.get(KEYS_URL).is_none() && jaas.prefixed("unsecured").next().is_some(),
