@@ -7,10 +7,11 @@ use std::time::Duration;
 use clap::Args;
 use ottla_console::doctor::{self, Finding, Options, Report, Severity};
 
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::duration;
 use crate::error::Error;
 use crate::output::{Format, count, note, safe};
+use crate::runtime::block_on;
 
 /// Of one kind. One cause, such as a broker that is down, can have thousands.
 const SHOWN: usize = 5;

@@ -19,6 +19,7 @@ mod output;
 mod position;
 mod produce;
 mod registry;
+mod runtime;
 mod schema;
 mod settings;
 mod start;

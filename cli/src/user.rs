@@ -10,9 +10,10 @@ use ottla_security::sasl::Mechanism;
 use ottla_security::sasl::scram::{Hash, ITERATIONS};
 
 use crate::confirm::Consent;
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::error::Error;
 use crate::output::{Format, Table};
+use crate::runtime::block_on;
 
 const MAX_PASSWORD_BYTES: usize = 4096;
 

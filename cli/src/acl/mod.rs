@@ -9,9 +9,10 @@ use ottla_client::{Acl, Client};
 
 use self::selection::{Roles, Selection};
 use crate::confirm::Consent;
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::error::Error;
 use crate::output::{Format, Table, count, note};
+use crate::runtime::block_on;
 
 #[derive(Args)]
 pub(crate) struct Arguments {

@@ -8,7 +8,6 @@ use ottla_client::{Client, Partition, Quorum, TopicPartition};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use super::unless_denied;
 use crate::error::Error;
 use crate::output::{Format, Table, or_dash};
 
@@ -73,6 +72,14 @@ async fn examine(client: &Client) -> ottla_client::Result<Health> {
         && health.offline_partitions.is_empty()
         && health.under_replicated_partitions.is_empty();
     Ok(health)
+}
+
+/// For what needs `Describe` on the cluster, in a report that is of use without it.
+fn unless_denied<T>(answer: ottla_client::Result<T>) -> ottla_client::Result<Option<T>> {
+    match answer {
+        Err(error) if error.is_denied() => Ok(None),
+        answer => answer.map(Some),
+    }
 }
 
 impl Health {

@@ -15,10 +15,11 @@ use clap::{Args, Subcommand, value_parser};
 
 use self::plan::Goal;
 use crate::confirm::Consent;
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::duration;
 use crate::error::Error;
 use crate::output::Format;
+use crate::runtime::block_on;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -94,12 +95,4 @@ pub(crate) fn run(Arguments { command, connection, format }: Arguments) -> Resul
             }
         }
     })
-}
-
-/// For what needs `Describe` on the cluster, in a report that is of use without it.
-fn unless_denied<T>(answer: ottla_client::Result<T>) -> ottla_client::Result<Option<T>> {
-    match answer {
-        Err(error) if error.is_denied() => Ok(None),
-        answer => answer.map(Some),
-    }
 }

@@ -151,8 +151,7 @@ async fn check_drain(
     layout: &Layout,
     sizes: &Sizes,
 ) -> Result<(), Error> {
-    let mut known: BTreeSet<_> =
-        layout.brokers.keys().chain(layout.partitions.values().flatten()).copied().collect();
+    let mut known = layout.known_brokers();
     known.extend(client.fenced_brokers().await?.iter().map(|it| it.id));
     if let Some(unknown) = drained.difference(&known).next() {
         return Err(Error::Usage(format!("there is no broker {unknown}. `ottla cluster info` lists them")));
@@ -207,8 +206,6 @@ fn changes(
 fn loads(layout: &Layout, partitions: &Partitions, placement: &Placement, changes: &[Change]) -> Vec<Load> {
     let mut leaders: BTreeMap<_, _> = partitions.iter().map(|(name, it)| (name, it.leader)).collect();
     leaders.extend(changes.iter().map(|it| (&it.partition, it.to.first().copied())));
-    let brokers: BTreeSet<_> =
-        layout.brokers.keys().chain(layout.partitions.values().flatten()).copied().collect();
     let load = |broker| Load {
         broker,
         replicas_before: layout.partitions.values().filter(|it| it.contains(&broker)).count(),
@@ -216,7 +213,7 @@ fn loads(layout: &Layout, partitions: &Partitions, placement: &Placement, change
         leaders_before: partitions.values().filter(|it| it.leader == Some(broker)).count(),
         leaders_after: leaders.values().filter(|&&it| it == Some(broker)).count(),
     };
-    brokers.into_iter().map(load).collect()
+    layout.known_brokers().into_iter().map(load).collect()
 }
 
 fn text(proposal: &Proposal) -> String {

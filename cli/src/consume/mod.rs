@@ -14,9 +14,10 @@ use self::decode::{Contents, Decoding, Parts};
 use self::print::Printer;
 use self::pump::Limits;
 use self::template::Template;
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::error::Error;
 use crate::registry::Location;
+use crate::runtime::block_on;
 use crate::{duration, position};
 
 const ISOLATION: &str = "isolation.level";

@@ -1,7 +1,7 @@
 //! `ottla group`. The doc comments here are its help.
 
 pub(crate) mod seek;
-pub(crate) mod view;
+mod view;
 
 use clap::{Args, Subcommand};
 use ottla_client::{Client, Position, Seek};
@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use self::seek::Selection;
 use crate::confirm::Consent;
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::error::Error;
 use crate::output::{self, Format, for_each};
 use crate::position;
+use crate::runtime::block_on;
 
 #[derive(Args)]
 pub(crate) struct Arguments {

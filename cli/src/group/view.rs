@@ -8,15 +8,15 @@ use serde::Serialize;
 use crate::output::{self, Table, or_dash};
 
 #[derive(Serialize)]
-pub(crate) struct Summary {
+pub(super) struct Summary {
     #[serde(flatten)]
-    pub listing: GroupListing,
+    listing: GroupListing,
     /// These are unknown for a group that the caller may list and not describe.
-    pub members: Option<usize>,
-    pub lag: Option<i64>,
+    members: Option<usize>,
+    lag: Option<i64>,
 }
 
-pub(crate) async fn list(client: &Client) -> Result<Vec<Summary>> {
+pub(super) async fn list(client: &Client) -> Result<Vec<Summary>> {
     let listings = client.groups().await?;
     let names: Vec<_> = listings.iter().map(|listing| listing.name.clone()).collect();
     let described = client.describe_groups(&names).await?;

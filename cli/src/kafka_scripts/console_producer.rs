@@ -46,6 +46,6 @@ pub(super) async fn run(flags: Flags) -> Result<(), Error> {
     let producer = client.producer(&flags.topic, options).await?;
     let prompt = if io::stdin().is_terminal() { ">" } else { "" };
     output::prompt(prompt);
-    let read = async |line| reader.read(line).inspect(|_| output::prompt(prompt)).map(Some);
+    let read = |line| reader.read(line).inspect(|_| output::prompt(prompt)).map(Some);
     pump::run(producer, Input::lines(), read).await.map(drop)
 }

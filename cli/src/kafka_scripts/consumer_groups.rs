@@ -3,11 +3,11 @@
 use clap::{ArgGroup, Parser};
 use ottla_client::{Client, Group, GroupKind, GroupListing, GroupPartition, Member};
 
+use super::columns;
 use super::reset_offsets::{self, Reset};
 use super::server::Server;
-use super::{columns, report};
 use crate::error::Error;
-use crate::output::{self, for_each, note, or_dash, safe};
+use crate::output::{self, for_each, note, or_dash, report_failures, safe};
 
 const STATES: [&str; 7] =
     ["Stable", "Empty", "PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling", "Dead"];
@@ -62,7 +62,7 @@ pub(super) async fn run(flags: Flags) -> Result<(), Error> {
         return delete(&client, &names).await;
     }
     let groups: Vec<_> = client.describe_groups(&names).await?.into_values().collect();
-    let reported = report(&groups);
+    let reported = report_failures(&groups);
     for group in groups.iter().flatten() {
         match describe(&client, group, &flags).await {
             Err(Error::ClosedPipe) => break,
@@ -94,12 +94,12 @@ async fn delete(client: &Client, names: &[String]) -> Result<(), Error> {
     let outcomes = for_each(names, async |name| client.delete_group(name).await.map(|()| safe(name))).await;
     let deleted: Vec<_> = outcomes.iter().flatten().map(|name| format!("'{name}'")).collect();
     if deleted.is_empty() {
-        return report(&outcomes);
+        return report_failures(&outcomes);
     }
     let deleted = deleted.join(", ");
     let printed =
         output::print(format_args!("Deletion of requested consumer groups ({deleted}) was successful."));
-    report(&outcomes).and(printed)
+    report_failures(&outcomes).and(printed)
 }
 
 async fn describe(client: &Client, group: &Group, flags: &Flags) -> Result<(), Error> {

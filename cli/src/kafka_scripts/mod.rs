@@ -19,9 +19,9 @@ use std::ffi::OsString;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, Parser, ValueEnum};
 
-use crate::connection::block_on;
 use crate::error::Error;
 use crate::output;
+use crate::runtime::block_on;
 
 #[derive(Args)]
 #[command(disable_help_flag = true)]
@@ -76,11 +76,4 @@ fn call<F: Parser>(
     }
     output::note(format_args!("For anything else, use `{own_command}`."));
     Err(Error::Reported)
-}
-
-/// Reports each failure. A closed pipe must not hide them.
-fn report<T>(outcomes: &[ottla_client::Result<T>]) -> Result<(), Error> {
-    let failures = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
-    failures.for_each(|error| output::note(format_args!("error: {error}")));
-    if outcomes.iter().all(Result::is_ok) { Ok(()) } else { Err(Error::Reported) }
 }

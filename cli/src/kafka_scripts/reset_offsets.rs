@@ -4,10 +4,10 @@ use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use ottla_client::{Client, Position, Seek, SeekPlan};
 
-use super::{columns, report};
+use super::columns;
 use crate::error::Error;
 use crate::group::seek::{self, Selection};
-use crate::output::{for_each, note};
+use crate::output::{for_each, note, report_failures};
 use crate::position;
 
 #[derive(Args)]
@@ -61,7 +61,7 @@ pub(super) async fn run(client: &Client, groups: &[String], reset: &Reset) -> Re
     let outcomes = outcomes.await;
     let columns = [("GROUP", 15), ("TOPIC", 15), ("PARTITION", 10), ("NEW-OFFSET", 0)];
     let printed = columns::print_unless_empty(columns, outcomes.iter().flatten().flat_map(rows).collect());
-    report(&outcomes).and(printed)
+    report_failures(&outcomes).and(printed)
 }
 
 fn rows(plan: &SeekPlan) -> impl Iterator<Item = [String; 4]> {

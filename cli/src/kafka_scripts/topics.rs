@@ -82,7 +82,7 @@ pub(super) async fn run(flags: Flags) -> Result<(), Error> {
         None if flags.delete => change::delete(&client, name, flags.if_exists).await.map(drop),
         None => Ok(()),
     });
-    super::report(&outcomes.await)
+    output::report_failures(&outcomes.await)
 }
 
 async fn create(client: &Client, flags: &Flags) -> Result<(), Error> {

@@ -44,10 +44,15 @@ impl Format {
         let successes: Vec<_> = outcomes.iter().flatten().collect();
         let printed =
             self.print(&successes, |all| all.iter().map(|it| as_line(it) + "\n").collect::<String>());
-        let failures = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
-        failures.for_each(|error| note(format_args!("error: {error}")));
-        if successes.len() < outcomes.len() { Err(Error::Reported) } else { printed }
+        report_failures(&outcomes).and(printed)
     }
+}
+
+/// An error on standard error for each. A closed pipe must not hide them, so this result comes before a print's.
+pub(crate) fn report_failures<T>(outcomes: &[ottla_client::Result<T>]) -> Result<(), Error> {
+    let failures = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    failures.for_each(|error| note(format_args!("error: {error}")));
+    if outcomes.iter().all(Result::is_ok) { Ok(()) } else { Err(Error::Reported) }
 }
 
 /// Acts on each name, also after one is refused, but not after the cluster could not be reached.

@@ -16,10 +16,11 @@ pub(crate) use self::input::Input;
 use self::lines::Parser;
 use self::pump::Summary;
 use self::schemas::{Encoders, Schemas};
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::error::Error;
 use crate::output::{self, Format};
 use crate::registry::Location;
+use crate::runtime::block_on;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -101,7 +102,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Error> {
             output::note("Reading records from the terminal. End with Ctrl-D.");
         }
         let input = if arguments.input == Shape::Whole { Input::whole() } else { Input::lines() };
-        pump::run(producer, input, async |line| parser.parse(line)).await
+        pump::run(producer, input, |line| parser.parse(line)).await
     })?;
     arguments.format.print(&summary, Summary::to_string)
 }

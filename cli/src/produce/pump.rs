@@ -32,7 +32,7 @@ struct Tally {
 pub(crate) async fn run(
     producer: Producer,
     input: Input,
-    parse: impl AsyncFnMut(Bytes) -> Result<Option<NewRecord>, String>,
+    parse: impl FnMut(Bytes) -> Result<Option<NewRecord>, String>,
 ) -> Result<Summary, Error> {
     let summary = Summary { topic: producer.topic().to_owned(), records: 0, partitions: Vec::new() };
     let mut pump = Pump { producer, input, parse, line_number: 1, summary };
@@ -66,7 +66,7 @@ enum More {
     None,
 }
 
-impl<P: AsyncFnMut(Bytes) -> Result<Option<NewRecord>, String>> Pump<P> {
+impl<P: FnMut(Bytes) -> Result<Option<NewRecord>, String>> Pump<P> {
     /// Waits for one line, and takes those that are there after it.
     async fn gather(&mut self) -> Result<More, String> {
         let first = self.line_number;
@@ -76,7 +76,7 @@ impl<P: AsyncFnMut(Bytes) -> Result<Option<NewRecord>, String>> Pump<P> {
                 Next::Lull => break,
                 Next::End => return Ok(More::None),
             };
-            if let Some(record) = (self.parse)(line).await? {
+            if let Some(record) = (self.parse)(line)? {
                 self.producer.push(record).map_err(|error| error.to_string())?;
             }
             self.line_number += 1;

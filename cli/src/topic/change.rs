@@ -24,7 +24,7 @@ pub(crate) enum Status {
     Absent,
 }
 
-pub(crate) struct Alteration {
+pub(super) struct Alteration {
     /// `None` returns a setting to its default.
     pub settings: Vec<(String, Option<String>)>,
     pub partitions: Option<i32>,
@@ -40,7 +40,7 @@ pub(crate) async fn create(client: &Client, topic: &NewTopic, may_exist: bool) -
 }
 
 /// The partitions come last, since they cannot be taken back.
-pub(crate) async fn alter(client: &Client, name: &str, alteration: &Alteration) -> Result<Changed> {
+pub(super) async fn alter(client: &Client, name: &str, alteration: &Alteration) -> Result<Changed> {
     let present = client.topic(name).await?.partitions.len() as i32;
     let total = alteration.partitions.unwrap_or(present);
     if total < present {

@@ -8,33 +8,33 @@ use serde::Serialize;
 use crate::output::{self, Table, or_dash};
 
 #[derive(Serialize)]
-pub(crate) struct Summary {
-    pub name: String,
-    pub is_internal: bool,
-    pub partitions: usize,
-    pub replication_factor: usize,
+pub(super) struct Summary {
+    name: String,
+    is_internal: bool,
+    partitions: usize,
+    replication_factor: usize,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Description {
-    pub name: String,
-    pub id: Option<String>,
-    pub is_internal: bool,
-    pub replication_factor: usize,
+pub(super) struct Description {
+    name: String,
+    id: Option<String>,
+    is_internal: bool,
+    replication_factor: usize,
     /// `None` if the caller may not see them.
-    pub settings: Option<Vec<Setting>>,
-    pub partitions: Vec<DescribedPartition>,
+    settings: Option<Vec<Setting>>,
+    partitions: Vec<DescribedPartition>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct DescribedPartition {
+struct DescribedPartition {
     #[serde(flatten)]
-    pub replicas: Partition,
-    pub start: Option<i64>,
-    pub end: Option<i64>,
+    replicas: Partition,
+    start: Option<i64>,
+    end: Option<i64>,
 }
 
-pub(crate) async fn list(client: &Client, with_internal: bool) -> Result<Vec<Summary>> {
+pub(super) async fn list(client: &Client, with_internal: bool) -> Result<Vec<Summary>> {
     let topics = client.topics().await?.into_iter().filter(|topic| with_internal || !topic.is_internal);
     let summaries = topics.map(|topic| Summary {
         is_internal: topic.is_internal,
@@ -45,7 +45,7 @@ pub(crate) async fn list(client: &Client, with_internal: bool) -> Result<Vec<Sum
     Ok(summaries.collect())
 }
 
-pub(crate) async fn describe(client: &Client, name: &str, with_all_settings: bool) -> Result<Description> {
+pub(super) async fn describe(client: &Client, name: &str, with_all_settings: bool) -> Result<Description> {
     let topic = client.topic(name).await?;
     let is_wanted = |setting: &Setting| with_all_settings || setting.source == SettingSource::Topic;
     let settings = match client.settings(&Resource::Topic(name.to_owned())).await {

@@ -1,16 +1,17 @@
 //! `ottla topic`. The doc comments here are its help.
 
 pub(crate) mod change;
-pub(crate) mod describe;
+mod describe;
 
 use clap::{ArgGroup, Args, Subcommand, value_parser};
 use ottla_client::{Client, NewTopic};
 
 use self::change::{Alteration, Changed};
 use crate::confirm::Consent;
-use crate::connection::{Connection, block_on};
+use crate::connection::Connection;
 use crate::error::Error;
 use crate::output::{self, Format, for_each};
+use crate::runtime::block_on;
 
 #[derive(Args)]
 pub(crate) struct Arguments {

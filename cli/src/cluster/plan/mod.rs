@@ -17,6 +17,13 @@ pub(super) struct Layout {
     pub(super) partitions: Placement,
 }
 
+impl Layout {
+    /// Those that run or have a replica.
+    pub(super) fn known_brokers(&self) -> BTreeSet<i32> {
+        self.brokers.keys().chain(self.partitions.values().flatten()).copied().collect()
+    }
+}
+
 pub(super) type Placement = BTreeMap<TopicPartition, Vec<i32>>;
 
 pub(super) enum Goal {
@@ -32,7 +39,7 @@ pub(super) enum Goal {
      with `ottla cluster rebalance --topic {} --replicas COUNT`",
     partition.topic
 )]
-pub(crate) struct TooFewBrokers {
+pub(super) struct TooFewBrokers {
     partition: TopicPartition,
     replicas: usize,
     brokers: usize,
@@ -106,8 +113,7 @@ struct Numbering<'a> {
 
 impl<'a> Numbering<'a> {
     fn of(layout: &'a Layout) -> Self {
-        let brokers = layout.brokers.keys().chain(layout.partitions.values().flatten());
-        let brokers = Vec::from_iter(brokers.copied().collect::<BTreeSet<_>>());
+        let brokers = Vec::from_iter(layout.known_brokers());
         let rack = |id| layout.brokers.get(id).and_then(Option::as_ref);
         let first_in_rack = |id| brokers.iter().take_while(|other| rack(*other) != rack(id)).count();
         let racks = brokers.iter().map(first_in_rack).collect();
