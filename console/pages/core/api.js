@@ -1,6 +1,6 @@
 // Calls the node's JSON API. An integer that a double cannot hold arrives as a string.
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** `status` is HTTP's, or 0 when no answer came. */
   constructor(status, message) {
     super(message);

@@ -29,8 +29,8 @@ use crate::doctor::{self, Report};
 /// What a page asks for every few seconds is not worth waiting long for.
 const LIVE_PATIENCE: Duration = Duration::from_secs(3);
 /// Each of these holds fetched batches in memory.
-const MOST_READS: usize = 4;
-const MOST_EXAMINATIONS: usize = 4;
+const MAX_READS: usize = 4;
+const MAX_EXAMINATIONS: usize = 4;
 
 type Answer<T> = Result<Exact<T>, Failure>;
 
@@ -40,8 +40,8 @@ pub(crate) fn router() -> Router {
         .route("/record", get(records::one))
         .route("/record/bytes", get(records::download));
     Router::new()
-        .merge(at_once(MOST_READS, reads))
-        .merge(at_once(MOST_EXAMINATIONS, Router::new().route("/findings", get(findings))))
+        .merge(at_once(MAX_READS, reads))
+        .merge(at_once(MAX_EXAMINATIONS, Router::new().route("/findings", get(findings))))
         .route("/session", get(session))
         .route("/cluster", get(cluster::sample))
         .route("/topics", post(topics::create))

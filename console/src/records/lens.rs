@@ -14,7 +14,7 @@ const ROW_BYTES: usize = 400;
 /// As much as a browser lays out without a pause. The rest can be downloaded.
 const FULL_BYTES: usize = 256 * 1024;
 const HEADER_BYTES: usize = 2048;
-const MOST_HEADERS: usize = 200;
+const MAX_HEADERS: usize = 200;
 
 pub(crate) struct Lens {
     decoder: Decoder,
@@ -70,7 +70,7 @@ impl Lens {
         Full {
             row: Row::of(record, self.contents(record).await, FULL_BYTES),
             is_append_time: record.is_append_time,
-            headers: record.headers.iter().take(MOST_HEADERS).map(header).collect(),
+            headers: record.headers.iter().take(MAX_HEADERS).map(header).collect(),
             header_count: record.headers.len(),
         }
     }

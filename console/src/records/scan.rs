@@ -16,7 +16,7 @@ const GRACE_TIME: Duration = Duration::from_secs(10);
 /// How long a scan may keep its thread from other requests, health checks among them.
 const TURN_TIME: Duration = Duration::from_millis(5);
 /// How many partitions are merged at a time. Each costs at least the read of a batch.
-const MOST_LANES: usize = 200;
+const MAX_LANES: usize = 200;
 const FETCH_BYTES: usize = 8 << 20;
 const PARTITION_BYTES: usize = 1 << 20;
 
@@ -38,7 +38,7 @@ pub(crate) async fn scan(
     lens: &Lens,
 ) -> Result<Page> {
     let lanes = lanes(client, spans, order).await?;
-    let is_order_rough = lanes.iter().filter(|lane| !lane.is_done()).count() > MOST_LANES;
+    let is_order_rough = lanes.iter().filter(|lane| !lane.is_done()).count() > MAX_LANES;
     let deadline = Instant::now() + SCAN_TIME;
     let mut scan = Scan { client, isolation, lens, order, deadline, lanes, rows: Vec::new() };
     while scan.rows.len() < PAGE_ROWS && !scan.lanes.iter().all(Lane::is_done) && !scan.is_overdue() {
@@ -54,7 +54,7 @@ pub(crate) async fn scan(
 async fn lanes(client: &Client, mut spans: Vec<Span>, order: Order) -> Result<Vec<Lane>> {
     let filled = spans.iter().filter(|span| !span.offsets.is_empty());
     let filled: Vec<_> = filled.map(|span| span.partition.clone()).collect();
-    if filled.len() > MOST_LANES {
+    if filled.len() > MAX_LANES {
         let at = if order == Order::NewestFirst { At::MaxTimestamp } else { At::Time(0) };
         let found = client.offsets(&filled, at).await?;
         let time = |span: &Span| found.get(&span.partition)?.as_ref().ok()?.as_ref()?.timestamp;
@@ -85,7 +85,7 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn open_lanes(&self) -> impl Iterator<Item = (usize, &Lane)> {
-        self.lanes.iter().enumerate().filter(|(_, lane)| !lane.is_done()).take(MOST_LANES)
+        self.lanes.iter().enumerate().filter(|(_, lane)| !lane.is_done()).take(MAX_LANES)
     }
 
     fn is_overdue(&self) -> bool {
