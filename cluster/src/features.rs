@@ -13,7 +13,7 @@ pub const TRANSACTION_VERSION: &str = "transaction.version";
 const METADATA_LEVEL: i16 = 30;
 
 /// The Kafka release whose behaviour Ottla follows.
-pub const RELEASE: &str = "4.3-IV0";
+const RELEASE: &str = "4.3-IV0";
 
 /// Each feature that a cluster may finalize, with the levels that this build can run.
 pub const SUPPORTED: &[(&str, RangeInclusive<i16>)] = &[

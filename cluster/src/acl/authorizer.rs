@@ -12,9 +12,9 @@ const UNLISTED: &str = "\0";
 /// What a node's own settings add to the cluster's ACLs.
 #[derive(Clone, Debug, Default)]
 pub struct Authorizer {
-    pub super_users: BTreeSet<String>,
+    pub(crate) super_users: BTreeSet<String>,
     /// Whether a resource that no ACL matches is open to everyone.
-    pub allows_without_acls: bool,
+    pub(crate) allows_without_acls: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

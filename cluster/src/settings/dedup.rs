@@ -10,7 +10,7 @@ use crate::image::is_internal;
 
 impl Layers<'_> {
     /// Refuses settings under which a topic could not keep the promise of `ottla.dedup.id`.
-    pub fn check_dedup(&self, topic: &str, own: &Overrides) -> Result<(), AlterError> {
+    pub(crate) fn check_dedup(&self, topic: &str, own: &Overrides) -> Result<(), AlterError> {
         let conflict =
             own.get(DEDUP_ID.name).filter(|id| !id.is_empty()).and_then(|_| self.conflict(topic, own));
         conflict.map_or(Ok(()), |problem| Err(AlterError::unusable(&DEDUP_ID, problem)))

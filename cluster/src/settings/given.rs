@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::environment::{self, Variable};
-use super::error::{Excerpt, Mistake, Origin, SettingsError, ValueError};
+use super::error::{Excerpt, Mistake, Origin, SettingsError, ValueError, foreign_syntax};
 use super::properties::{self, SyntaxError};
 use super::providers::Providers;
 use super::security::{LISTENER_PREFIX, Written};
@@ -130,6 +130,18 @@ impl Given {
     pub(super) fn missing(&self, setting: &Setting, example: &'static str) -> SettingsError {
         let origin = self.file.clone().map_or(Origin::Override, Origin::File);
         SettingsError { origin, mistake: Mistake::Missing { key: setting.name, example } }
+    }
+
+    /// Blames a setting for text that is not what is `expected`, such as "an address".
+    pub(super) fn malformed(
+        &self,
+        setting: &'static Setting,
+        text: &str,
+        expected: &str,
+        remedy: &str,
+    ) -> SettingsError {
+        let (value, hint) = (Excerpt::of(text), foreign_syntax(text).unwrap_or_default());
+        self.unusable(setting, format!("{value} is not {expected}. {remedy}{hint}"))
     }
 
     /// Blames a setting for a problem, which is given with its remedy.

@@ -7,7 +7,7 @@ use super::table::{self, group::*};
 
 impl Layers<'_> {
     /// Checks a group's altered settings against the broker's, and against each other.
-    pub fn check_group(&self, own: &Overrides) -> Result<(), AlterError> {
+    pub(crate) fn check_group(&self, own: &Overrides) -> Result<(), AlterError> {
         let view = self.of_group(own);
         table::group_settings().try_for_each(|setting| check_bounds(view, setting))?;
         self.check_queue(own)?;

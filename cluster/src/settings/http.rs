@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::error::{Excerpt, SettingsError, foreign_syntax};
+use super::error::{Excerpt, SettingsError};
 use super::given::Given;
 use super::listeners::{Listener, Listeners, parse_address};
 use super::node::checked;
@@ -70,9 +70,8 @@ impl HttpListener {
     ) -> Result<Option<Self>, SettingsError> {
         let Some(text) = given.get(setting).filter(|text| !text.is_empty()) else { return Ok(None) };
         let Some(listener) = Self::parse(setting.name, text, has_tls) else {
-            let (value, hint) = (Excerpt::of(text), foreign_syntax(text).unwrap_or_default());
             let remedy = "Use host:port, such as localhost:8080, or :8080 for every interface";
-            return Err(given.unusable(setting, format!("{value} is not an address. {remedy}{hint}")));
+            return Err(given.malformed(setting, text, "an address", remedy));
         };
         let own =
             Listener { name: listener.scheme().into(), host: listener.host.clone(), port: listener.port };
@@ -93,7 +92,7 @@ impl HttpListener {
         parse_address(address).map(|(host, port)| Self { key, host, port, has_tls })
     }
 
-    pub fn scheme(&self) -> &'static str {
+    fn scheme(&self) -> &'static str {
         if self.has_tls { "https" } else { "http" }
     }
 }

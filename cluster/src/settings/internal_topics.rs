@@ -11,7 +11,7 @@ pub struct InternalTopic {
     pub name: &'static str,
     pub partitions: i32,
     /// The name of the setting that gives `partitions`.
-    pub partitions_setting: &'static str,
+    pub(crate) partitions_setting: &'static str,
     pub replication_factor: Option<i16>,
     pub segment_bytes: u64,
     pub min_in_sync: Option<u32>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::error::{Excerpt, SettingsError, foreign_syntax};
+use super::error::SettingsError;
 use super::given::Given;
 use super::quorum::Roles;
 use super::security::Protocol;
@@ -138,9 +138,8 @@ fn check_roles(
 fn controller_names(given: &Given) -> Result<Vec<String>, SettingsError> {
     let names = given.required(&CONTROLLER_LISTENER_NAMES, "CONTROLLER")?;
     if names.is_empty() || !items(names).all(is_name) {
-        let (value, hint) = (Excerpt::of(names), foreign_syntax(names).unwrap_or_default());
-        let problem = format!("{value} is not valid. Use a listener's name, such as CONTROLLER{hint}");
-        return Err(given.unusable(&CONTROLLER_LISTENER_NAMES, problem));
+        let remedy = "Use a listener's name, such as CONTROLLER";
+        return Err(given.malformed(&CONTROLLER_LISTENER_NAMES, names, "valid", remedy));
     }
     Ok(items(names).map(str::to_ascii_uppercase).collect())
 }
@@ -149,10 +148,9 @@ fn parse_list(given: &Given, setting: &'static Setting) -> Result<Vec<Listener>,
     let mut listeners: Vec<Listener> = Vec::new();
     for item in items(given.effective(setting).unwrap_or_default()) {
         let Some(listener) = Listener::parse(item) else {
-            let (value, hint) = (Excerpt::of(item), foreign_syntax(item).unwrap_or_default());
             let remedy =
                 "Use NAME://host:port, such as PLAINTEXT://localhost:9092, with commas between several";
-            return Err(given.unusable(setting, format!("{value} is not a listener. {remedy}{hint}")));
+            return Err(given.malformed(setting, item, "a listener", remedy));
         };
         if listeners.iter().any(|earlier| earlier.name == listener.name) {
             let problem = format!("two listeners are called {}. Give each its own name", listener.name);
@@ -218,10 +216,8 @@ fn protocol_map(given: &Given) -> Result<BTreeMap<String, Protocol>, SettingsErr
     let mut map = BTreeMap::new();
     for item in items(given.effective(setting).unwrap_or_default()) {
         let Some((name, protocol)) = parse(item) else {
-            let (value, hint) = (Excerpt::of(item), foreign_syntax(item).unwrap_or_default());
-            let problem =
-                format!("{value} is not valid. Use NAME:PROTOCOL, such as CONTROLLER:PLAINTEXT{hint}");
-            return Err(given.unusable(setting, problem));
+            let remedy = "Use NAME:PROTOCOL, such as CONTROLLER:PLAINTEXT";
+            return Err(given.malformed(setting, item, "valid", remedy));
         };
         if map.insert(name.clone(), protocol).is_some_and(|earlier| earlier != protocol) {
             return Err(given.unusable(setting, format!("{name} has two protocols. Remove one")));

@@ -36,10 +36,10 @@ pub struct NodeSettings {
     /// One for each client listener. An empty host stands for this machine's name, and port 0 for the
     /// port that was bound.
     pub advertised: Vec<Listener>,
-    /// The name of the client listener on which followers fetch.
-    pub inter_broker_listener: String,
     /// Likewise, where other nodes reach this controller.
     pub controller_advertised: Option<Listener>,
+    /// The name of the client listener on which followers fetch.
+    pub inter_broker_listener: String,
     /// By the name of each listener, that of the controllers included.
     pub protocols: BTreeMap<String, Protocol>,
     pub http: HttpSettings,

@@ -39,7 +39,7 @@ pub enum OffsetReset {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeadLetterSettings {
     pub topic: String,
-    pub required_prefix: String,
+    required_prefix: String,
     pub creates_topic: bool,
     pub copies_records: bool,
     /// Empty for every topic.

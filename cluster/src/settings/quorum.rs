@@ -5,7 +5,7 @@ use std::fmt;
 
 use ottla_protocol::NodeId;
 
-use super::error::{Excerpt, SettingsError, foreign_syntax};
+use super::error::SettingsError;
 use super::given::Given;
 use super::listeners::parse_address;
 use super::setting::items;
@@ -75,9 +75,8 @@ fn static_voters(given: &Given, node_id: NodeId) -> Result<BTreeMap<NodeId, Addr
     let mut voters = BTreeMap::new();
     for item in items(given.effective(setting).unwrap_or_default()) {
         let Some((id, address)) = parse_voter(item) else {
-            let (value, hint) = (Excerpt::of(item), foreign_syntax(item).unwrap_or_default());
-            let remedy = format!("Use id@host:port, such as {node_id}@localhost:9093{hint}");
-            return Err(given.unusable(setting, format!("{value} is not a voter. {remedy}")));
+            let remedy = format!("Use id@host:port, such as {node_id}@localhost:9093");
+            return Err(given.malformed(setting, item, "a voter", &remedy));
         };
         if voters.insert(id, address).is_some() {
             return Err(given.unusable(setting, format!("two voters have the id {id}. Give each its own")));
@@ -93,14 +92,8 @@ fn parse_voter(text: &str) -> Option<(NodeId, Address)> {
 
 fn bootstrap_servers(given: &Given) -> Result<Vec<Address>, SettingsError> {
     let setting = &CONTROLLER_QUORUM_BOOTSTRAP_SERVERS;
-    let parse = |item| {
-        Address::parse(item).ok_or_else(|| {
-            let (value, hint) = (Excerpt::of(item), foreign_syntax(item).unwrap_or_default());
-            given.unusable(
-                setting,
-                format!("{value} is not an address. Use host:port, such as localhost:9093{hint}"),
-            )
-        })
-    };
+    let remedy = "Use host:port, such as localhost:9093";
+    let parse =
+        |item| Address::parse(item).ok_or_else(|| given.malformed(setting, item, "an address", remedy));
     items(given.effective(setting).unwrap_or_default()).map(parse).collect()
 }

@@ -25,7 +25,7 @@ pub struct TopicSettings {
     pub throttled_as_follower: Throttled,
     pub flush_messages: u64,
     pub flush_interval: Option<Duration>,
-    pub unclean_election: bool,
+    pub(crate) unclean_election: bool,
     pub takes_dead_letters: bool,
     pub validation: Option<Validation>,
 }
