@@ -59,7 +59,7 @@ impl StorageError {
     }
 
     /// Writes may be lost, and the log directory takes no more.
-    pub fn is_failed_sync(&self) -> bool {
+    pub(crate) fn is_failed_sync(&self) -> bool {
         matches!(*self.0, Cause::Sync { .. })
     }
 

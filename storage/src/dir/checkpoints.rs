@@ -8,7 +8,7 @@ use ottla_protocol::{LeaderEpoch, Offset, PartitionId};
 use crate::StorageError;
 use crate::disk::temporary_path;
 use crate::epochs::EpochStart;
-use crate::error::{cannot, if_present};
+use crate::error::cannot;
 use crate::files::{Directory, Syncing};
 use crate::log::Evidence;
 
@@ -107,7 +107,7 @@ struct Table<const N: usize> {
 impl<const N: usize> Table<N> {
     fn read(directory: &Directory, file: &'static str) -> Result<Self, StorageError> {
         let path = directory.path.join(file);
-        let bytes = if_present(directory.disk().read(&path).map_err(cannot("read", &path)))?;
+        let bytes = directory.read(&path)?;
         let rows = bytes.as_deref().and_then(parse);
         if bytes.is_some() && rows.is_none() {
             tracing::warn!("Ignoring {path:?}, which is damaged; it is rebuilt from the logs");

@@ -49,7 +49,7 @@ impl LogDir {
         let directory = Directory::open(files, path)?;
         let checkpoints = Mutex::new(Checkpoints::read(&directory)?);
         let marker = path.join(CLEAN_SHUTDOWN_FILE);
-        let text = if_present(directory.disk().read(&marker).map_err(cannot("read", &marker)))?;
+        let text = directory.read(&marker)?;
         let clean_stop_epoch =
             text.and_then(|text| str::from_utf8(&text).ok()?.strip_suffix('\n')?.parse().ok());
         if_present(directory.disk().remove_file(&marker).map_err(cannot("remove", &marker)))?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use ottla_protocol::TopicId;
 
 use crate::StorageError;
-use crate::error::{Cause, cannot, if_present};
+use crate::error::Cause;
 use crate::files::{Directory, Folder, Syncing};
 use crate::snapshot::{self, Snapshot};
 
@@ -24,10 +24,7 @@ fn parse(bytes: &[u8]) -> Option<TopicId> {
 
 /// Where the file is lost, the log's snapshot knows the id too.
 pub(super) fn find_topic_id(directory: &Directory, folder: &Path) -> Result<Option<TopicId>, StorageError> {
-    let read = |file| {
-        let path = folder.join(file);
-        if_present(directory.disk().read(&path).map_err(cannot("read", &path)))
-    };
+    let read = |file| directory.read(&folder.join(file));
     match read(FILE)?.and_then(|bytes| parse(&bytes)) {
         Some(id) => Ok(Some(id)),
         None => Ok(read(snapshot::CURRENT)?.and_then(|bytes| Snapshot::decode(&bytes)).map(|it| it.id.topic)),

@@ -18,7 +18,7 @@ pub(crate) const MIN_FILES_FOR_VOLUME_SYNC: usize = 32;
 pub struct FileCache {
     pub(crate) disk: Arc<dyn Disk>,
     pub(super) descriptors: Arc<Pool<LogFile>>,
-    /// One lease covers both indexes of a segment.
+    /// One lease covers all the indexes of a segment.
     pub(crate) mappings: Arc<Pool<dyn Evict>>,
     /// A volume reports a lost write once, to whichever sync comes first. So syncs take turns, and the
     /// failure is kept here.

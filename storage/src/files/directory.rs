@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use super::{FileCache, Syncing};
 use crate::StorageError;
 use crate::disk::{Disk, Volume, create_afresh};
-use crate::error::{cannot, cannot_sync};
+use crate::error::{cannot, cannot_sync, if_present};
 
 /// Leaves room for a suffix within the 255 bytes of a file name.
 const MAX_KEPT_TOPIC_CHARS: usize = 200;
@@ -58,6 +58,11 @@ impl Directory {
     /// Makes the names in the log directory itself durable.
     pub(crate) fn sync(&self) -> Result<(), StorageError> {
         self.sync_with(&self.path, || self.disk().sync_dir(&self.path))
+    }
+
+    /// `None` if there is no such file.
+    pub(crate) fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, StorageError> {
+        if_present(self.disk().read(path).map_err(cannot("read", path)))
     }
 
     /// Writes a new file in place of any of that name, whose mappings stay as they are.

@@ -131,7 +131,7 @@ impl Folder {
     }
 
     pub(crate) fn read(&self, file: &str) -> Result<Option<Vec<u8>>, StorageError> {
-        if_present(self.call("read", file, |disk, path| disk.read(path)))
+        self.with_path(file, |path| self.directory.read(path))
     }
 
     pub(crate) fn write(&self, file: &str, bytes: &[u8], syncing: Syncing) -> Result<(), StorageError> {

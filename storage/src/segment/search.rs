@@ -8,7 +8,6 @@ use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 use super::walk::{Located, Walk};
 use super::{Check, Segment};
 use crate::StorageError;
-use crate::files::Damage;
 
 /// A record's offset and timestamp, and the epoch in which it was written.
 pub(crate) type Found = (Offset, Timestamp, LeaderEpoch);
@@ -91,10 +90,9 @@ impl Segment {
         visit: impl FnMut(Offset, Timestamp) -> ControlFlow<B>,
     ) -> Result<Option<B>, StorageError> {
         let Some(bytes) = walk.load(batch)? else { return Ok(None) };
-        Batch::parse(bytes).and_then(|it| it.for_each_timestamp(max_inflated_bytes, visit)).map_err(|error| {
-            let (bytes, resume) = (batch.position..batch.end(), batch.header.next_offset());
-            self.file.error_for(&Damage { bytes, resume, reason: error.to_string().into() })
-        })
+        Batch::parse(bytes)
+            .and_then(|it| it.for_each_timestamp(max_inflated_bytes, visit))
+            .map_err(|error| self.file.error_for(&batch.as_damage(&error)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ottla_protocol::Offset;
-use ottla_protocol::batch::{BatchHeader, HEADER_LEN, Marker};
+use ottla_protocol::batch::{BatchError, BatchHeader, HEADER_LEN, Marker};
 
 use super::entries::OffsetEntry;
 use super::{MAX_RELATIVE, Segment, Witness};
@@ -34,6 +34,12 @@ pub(crate) struct Located {
 impl Located {
     pub(super) fn end(&self) -> u64 {
         self.position + self.header.size() as u64
+    }
+
+    /// For a batch whose records cannot be read.
+    pub(super) fn as_damage(&self, error: &BatchError) -> Damage {
+        let (bytes, resume) = (self.position..self.end(), self.header.next_offset());
+        Damage { bytes, resume, reason: error.to_string().into() }
     }
 }
 

@@ -8,7 +8,7 @@ use ottla_protocol::batch::{Batch, BatchError};
 use super::walk::{Located, Walk};
 use super::{Check, Segment};
 use crate::StorageError;
-use crate::files::{Damage, LogFile};
+use crate::files::LogFile;
 
 pub(crate) struct WholeBatches {
     file: Arc<LogFile>,
@@ -38,9 +38,8 @@ impl WholeBatches {
         found: &Located,
         work: impl FnOnce(Batch<'_>) -> Result<T, BatchError>,
     ) -> Result<T, StorageError> {
-        Batch::parse(self.walk.bytes_of(found)?).and_then(work).map_err(|error| {
-            let (bytes, resume) = (found.position..found.end(), found.header.next_offset());
-            self.file.error_for(&Damage { bytes, resume, reason: error.to_string().into() })
-        })
+        Batch::parse(self.walk.bytes_of(found)?)
+            .and_then(work)
+            .map_err(|error| self.file.error_for(&found.as_damage(&error)))
     }
 }
