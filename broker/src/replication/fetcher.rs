@@ -14,10 +14,9 @@ use ottla_protocol::{LeaderEpoch, Offset, PartitionId, TopicId};
 use ottla_storage::FlushDepth;
 
 use super::Worklist;
-use super::cleaned::cleaned_by_all_in;
+use super::fields::{cleaned_by_all_in, window_start_in};
 use super::roster::{Asked, Backoff, Roster};
 use super::upstream::{Upstream, UpstreamError};
-use super::window::window_start_in;
 use crate::node::Node;
 use crate::partition::{Fetched, FollowError, Partition, Source, Stance, Watermarks, flush_together};
 use crate::world::{clock, tasks};

@@ -3,15 +3,14 @@
 //! As a follower, the node has a `fetcher` for each leader. As a leader it answers their fetches over `feeds`, and
 //! has the controller change the `in_sync` sets. The rules are in `ottla_cluster::replica`.
 
-mod cleaned;
 mod feeds;
 mod fetcher;
+mod fields;
 mod in_sync;
 mod reports;
 mod roster;
 mod starts;
 mod upstream;
-mod window;
 mod worklist;
 
 use std::collections::BTreeMap;
@@ -23,12 +22,11 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-pub(crate) use self::cleaned::{cleaned_in, with_cleaned_by_all};
 use self::feeds::Feeds;
 pub(crate) use self::feeds::{Credentials, Feed, OpenFeed, Verdict, WakeFeed};
 use self::fetcher::Fetcher;
+pub(crate) use self::fields::{cleaned_in, with_cleaned_by_all, with_window_start};
 pub(crate) use self::reports::send_damaged_replicas;
-pub(crate) use self::window::with_window_start;
 use self::worklist::Worklist;
 use crate::node::Node;
 use crate::partition::Source;

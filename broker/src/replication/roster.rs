@@ -11,7 +11,7 @@ use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic, Forgot
 use ottla_cluster::replica::Position;
 use ottla_protocol::PartitionId;
 
-use super::cleaned::with_cleaned;
+use super::fields::with_cleaned;
 use crate::partition::{Partition, Stance};
 
 /// Most failures last only until the leader has applied the same metadata, so pauses begin short and double.
