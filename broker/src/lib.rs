@@ -1,7 +1,7 @@
 //! The running node: listeners, one file an API, and the tasks that drive logs, metadata and coordinators.
 //!
-//! This crate is internal to Ottla. To follow a record, read `network/connection.rs`, `api/produce.rs`,
-//! `partition/append.rs`, `api/fetch.rs` and `network/replies.rs`.
+//! This crate is internal to Ottla. To follow a record, read `network/connection.rs`, `api/produce/`,
+//! `partition/append.rs`, `api/fetch/` and `network/replies.rs`.
 
 mod api;
 mod audit;

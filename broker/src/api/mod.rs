@@ -1,4 +1,4 @@
-//! One file for each API, and what they all share. `list.rs` names them.
+//! One file or folder for each API, and what they all share. `list.rs` names them.
 
 mod access;
 mod acls;
@@ -33,7 +33,6 @@ mod describe_user_scram_credentials;
 mod dispatch;
 mod elect_leaders;
 mod end_txn;
-mod feed;
 mod fetch;
 mod find_coordinator;
 mod heartbeat;
@@ -53,14 +52,13 @@ mod offset_delete;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
-mod produce_admission;
-mod produce_gaps;
 mod quorum;
 mod sasl;
 mod share_acknowledge;
 mod share_fetch;
 mod share_group_describe;
 mod share_group_heartbeat;
+mod share_session;
 mod sync_group;
 mod topic_admin;
 mod transactional;
@@ -78,8 +76,7 @@ pub(crate) use self::access::Access;
 use self::dispatch::{Answer, AnswerPeer, Serve};
 pub(crate) use self::list::serve;
 use self::list::{APIS, Listed};
-pub(crate) use self::produce::PendingProduce;
-pub(crate) use self::produce_gaps::Gaps;
+pub(crate) use self::produce::{Gaps, PendingProduce};
 use crate::network::{Link, Peer};
 use crate::node::Node;
 

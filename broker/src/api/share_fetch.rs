@@ -14,7 +14,7 @@ use ottla_coordinator::queue::Acknowledgement;
 use ottla_protocol::wire::ShareRequest;
 use ottla_protocol::{PartitionId, TopicId};
 
-use super::share_acknowledge::{
+use super::share_session::{
     CLOSE_SESSION, Failure, OPEN_SESSION, Pending, authorize_topic, identify, lock_millis, resume,
 };
 use super::{Answer, Call, leader_hints};

@@ -109,11 +109,7 @@ async fn send_heartbeats(node: &Node) -> Result<Infallible, ResponseError> {
 /// Whether the controller is waiting to hear that this broker has come from one view to the next.
 fn is_awaited(node: &Node, told: &View, next: &View) -> bool {
     let mut stopping = next.image.brokers().filter(|broker| broker.shutting_down && !broker.fenced);
-    next.image.index() > told.image.index() && (!is_unfenced(node, next) || stopping.next().is_some())
-}
-
-fn is_unfenced(node: &Node, view: &View) -> bool {
-    node.registration(&view.image).is_some_and(|broker| !broker.fenced)
+    next.image.index() > told.image.index() && (!node.is_unfenced(next) || stopping.next().is_some())
 }
 
 async fn heartbeat(node: &Node, stage: Stage) -> Option<Standing> {
@@ -135,7 +131,7 @@ async fn heartbeat(node: &Node, stage: Stage) -> Option<Standing> {
 
 /// Warns an operator who counts on more copies of each record than the cluster insists on.
 async fn compare_min_in_sync(node: &Node) -> Result<(), ResponseError> {
-    node.view_where(|view| is_unfenced(node, view)).await;
+    node.view_where(|view| node.is_unfenced(view)).await;
     let (own, cluster) = (node.settings.min_in_sync(), node.view().image.wanted_in_sync(&Overrides::new()));
     if cluster < own as usize {
         warn!(

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use ottla_coordinator::queue::{Entry, QueueShard};
 use ottla_coordinator::{GroupShard, Progress};
-use ottla_protocol::{LeaderEpoch, NodeId, Offset, PartitionId};
+use ottla_protocol::{NodeId, Offset, PartitionId};
 use prost::Message;
 use tokio::task::JoinSet;
 
@@ -175,7 +175,7 @@ impl BrokerCall for FindBacklogs {
 
 fn backlog(view: &View, id: PartitionId, from: Offset, deadline: Instant) -> Option<Backlog> {
     let partition = view.hosted(id).ok()?;
-    let marks = partition.look_ahead(Offset(i64::MAX), false, LeaderEpoch::NONE, None).ok()?.watermarks;
+    let marks = partition.leaders_watermarks().ok()?;
     // The log may start within a batch, whose earlier records nobody will read.
     let (from, end) = (from.max(marks.start), marks.high);
     let unread = if from >= end {

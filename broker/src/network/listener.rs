@@ -9,8 +9,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::task::{Id, JoinSet};
 
-use super::admission;
-use super::connection::{self, Peer};
+use super::{Peer, admission, connection};
 use crate::node::Node;
 use crate::world::clock;
 use crate::world::net::Acceptor;

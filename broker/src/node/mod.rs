@@ -41,6 +41,9 @@ use crate::validation;
 use crate::world::tasks::{self, Turns};
 use crate::world::{Watch, clock};
 
+/// About a millisecond's decompression, which is what a network thread may spend on one batch.
+pub(crate) const INLINE_INFLATED_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy, Default)]
 pub(crate) enum Phase {
     #[default]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ottla_coordinator::queue::Entry;
-use ottla_protocol::{LeaderEpoch, Offset, PartitionId};
+use ottla_protocol::{Offset, PartitionId};
 use prost::Message;
 
 use crate::calls::{self, BrokerCall};
@@ -48,12 +48,7 @@ impl BrokerCall for FindEnds {
 
     async fn answer(self, node: &Arc<Node>) -> Ends {
         let view = node.view();
-        let ends = self.partitions.iter().map(|entry| {
-            let partition = view.hosted(entry.id())?;
-            partition.look_ahead(Offset(i64::MAX), false, LeaderEpoch::NONE, None)
-        });
-        Ends {
-            high_watermarks: ends.map(|look| look.map_or(Offset::NONE, |it| it.watermarks.high).0).collect(),
-        }
+        let ends = self.partitions.iter().map(|entry| view.hosted(entry.id())?.leaders_watermarks());
+        Ends { high_watermarks: ends.map(|marks| marks.map_or(Offset::NONE, |it| it.high).0).collect() }
     }
 }

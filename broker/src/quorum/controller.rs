@@ -125,8 +125,7 @@ impl Controller {
         attempt.await.unwrap_or(Attempt::Unknown)
     }
 
-    /// Runs something brief on this node's quorum. `None` once the
-    /// node has stopped.
+    /// Runs something brief on this node's quorum. `None` once the node has stopped.
     pub(crate) async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Quorum, Now) -> T + Send + 'static,

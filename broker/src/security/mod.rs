@@ -1,6 +1,6 @@
 //! Each listener's TLS and SASL, as this node serves them and as it uses them to reach other nodes.
 //!
-//! The rules are in `ottla_security`. `network/login.rs` and `network/outbound.rs` speak them on connections.
+//! The rules are in `ottla_security`. `network/login.rs` and `network/outbound/` speak them on connections.
 
 mod gate;
 mod http;

@@ -9,7 +9,8 @@ use ottla_protocol::LeaderEpoch;
 use ottla_protocol::batch::{CheckedBatch, ProduceRules};
 use ottla_storage::{AppendError, Deduplicated, Identifier, Offer, Selection, Verdict};
 
-use super::{INLINE_INFLATED_BYTES, Sifting};
+use super::Sifting;
+use crate::node::INLINE_INFLATED_BYTES;
 use crate::partition::{Acks, AppendFailure, Commit, Partition, Replica, Written};
 use crate::world::clock;
 

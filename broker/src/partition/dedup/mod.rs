@@ -15,12 +15,11 @@ use ottla_storage::{DedupConfig, FoundIds, IdMemory, OfferError};
 use tokio::sync::Semaphore;
 
 use super::Partition;
+use crate::node::INLINE_INFLATED_BYTES;
 use crate::throttle::LogThrottle;
 use crate::world::clock;
 use crate::world::tasks::Turns;
 
-/// About a millisecond's decompression, which is what a network thread may spend on one batch.
-const INLINE_INFLATED_BYTES: usize = 1 << 20;
 /// More than a produce or a fetch holds by default.
 const INLINE_RECORDS_BYTES: usize = 2 << 20;
 

@@ -10,8 +10,8 @@ use kafka_protocol::messages::ProduceRequest;
 use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::batch::BatchHeader;
 
-use super::Call;
-use super::produce::{FIRST_WITH_TOPIC_IDS, Refusal};
+use super::{FIRST_WITH_TOPIC_IDS, Refusal};
+use crate::api::Call;
 use crate::metadata::{HostedTopic, TopicKey, View};
 use crate::partition::{Partition, TransactionGuard};
 use crate::transactions::{self, Admission};

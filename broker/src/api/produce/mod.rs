@@ -1,34 +1,37 @@
 //! Produce: checks each batch, appends it, and leaves the reply to wait for the commit.
 
+mod admission;
+mod gaps;
+mod pending;
+mod refusal;
+
 use std::sync::Arc;
-use std::time::Instant;
 
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::produce_response::{
-    BatchIndexAndErrorMessage, PartitionProduceResponse, TopicProduceResponse,
-};
+use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{ProduceRequest, ProduceResponse};
 use ottla_cluster::acl::{Operation, Resource};
 use ottla_protocol::batch::{self, BatchError, BatchHeader, CheckedBatch, Codec, ProduceRules};
 use ottla_protocol::{LeaderEpoch, Timestamp};
 
-use super::leader_hints;
-use super::produce_admission::Admitted;
-use super::{Call, ReplyTo, Serve};
+use self::admission::Admitted;
+pub(crate) use self::gaps::Gaps;
+pub(crate) use self::pending::PendingProduce;
+use self::pending::Wait;
+use self::refusal::Refusal;
+use super::{Call, Serve};
 use crate::metadata::{HostedTopic, TopicKey, View};
 use crate::network::{Hangup, Replies};
+use crate::node::INLINE_INFLATED_BYTES;
 use crate::partition::{Acks, AppendFailure, Commit, Partition, TransactionGuard, Written};
-use crate::quota;
-use crate::validation::{self, Rejection};
-use crate::world::clock::{self, Timer};
+use crate::world::clock;
+use crate::{quota, validation};
 
 const FIRST_WITH_ZSTD: i16 = 7;
 const FIRST_WITH_LEADER_HINTS: i16 = 10;
-pub(super) const FIRST_WITH_TOPIC_IDS: i16 = 13;
-/// About a millisecond's decompression, which is what a network thread may spend on one batch.
-const INLINE_INFLATED_BYTES: usize = 1 << 20;
-/// A larger compressed batch would most likely use that up in vain.
+const FIRST_WITH_TOPIC_IDS: i16 = 13;
+/// A larger compressed batch would most likely use up [`INLINE_INFLATED_BYTES`] in vain.
 const INLINE_COMPRESSED_BYTES: usize = 128 << 10;
 
 impl Serve for ProduceRequest {
@@ -194,129 +197,5 @@ impl Producing<'_> {
         }
         let (rules, now) = (*rules, self.now);
         self.call.node.inflating.run(move || batch::check_produced(records, &rules, now)).await
-    }
-}
-
-/// Why a batch was not appended. The words go to the client.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
-    #[error(transparent)]
-    Batch(#[from] BatchError),
-    #[error(transparent)]
-    Append(#[from] AppendFailure),
-    #[error(transparent)]
-    Schema(#[from] Rejection),
-    #[error(
-        "The producer's batch before this one may not be stored; retry from the oldest that has no answer"
-    )]
-    AfterGap,
-    #[error("Clients cannot write to an internal topic")]
-    Internal,
-    #[error("A transactional batch must come in a request that names its transactional id")]
-    NoTransactionalId,
-    #[error("The transactional batches of a request must have one producer id and epoch")]
-    SeveralProducers,
-    #[error("The coordinator has not confirmed that the partition is part of the transaction: {cause}")]
-    NotAdmitted { code: ResponseError, cause: ResponseError },
-    #[error(
-        "The broker's disk is nearly full (see ottla.log.min.free.bytes); producing resumes when there is room"
-    )]
-    DiskFull,
-}
-
-impl From<ResponseError> for Refusal {
-    fn from(code: ResponseError) -> Self {
-        Self::Append(code.into())
-    }
-}
-
-impl Refusal {
-    fn code(&self) -> ResponseError {
-        match self {
-            Self::Batch(error) => error.code(),
-            Self::Append(failure) => failure.code(),
-            Self::Schema(rejection) => rejection.code(),
-            // At OUT_OF_ORDER_SEQUENCE_NUMBER librdkafka would take a new epoch, and send again what may be stored.
-            Self::AfterGap => ResponseError::NotEnoughReplicas,
-            Self::Internal => ResponseError::InvalidTopicException,
-            Self::NoTransactionalId => ResponseError::TransactionalIdAuthorizationFailed,
-            Self::SeveralProducers => ResponseError::InvalidProducerIdMapping,
-            Self::NotAdmitted { code, .. } => *code,
-            Self::DiskFull => ResponseError::KafkaStorageError,
-        }
-    }
-
-    fn record_index(&self) -> Option<i32> {
-        match self {
-            Self::Batch(error) => error.record_index(),
-            Self::Schema(rejection) => rejection.record_index(),
-            Self::Append(AppendFailure::Unfit(error)) => error.record_index(),
-            _ => None,
-        }
-    }
-
-    fn into_result(self) -> PartitionProduceResponse {
-        let mut result = failed(self.code());
-        if !matches!(&self, Self::Append(failure) if failure.is_told_by_code()) {
-            result.error_message = Some(self.to_string().into());
-        }
-        if let Some(index) = self.record_index() {
-            let culprit = BatchIndexAndErrorMessage::default().with_batch_index(index);
-            result.record_errors.push(culprit.with_batch_index_error_message(result.error_message.clone()));
-        }
-        result
-    }
-}
-
-fn failed(error: ResponseError) -> PartitionProduceResponse {
-    PartitionProduceResponse::default().with_error_code(error.code()).with_base_offset(-1)
-}
-
-/// A reply, and the commits that it still waits for. It holds no part of its request's frame.
-pub(crate) struct PendingProduce {
-    pub to: ReplyTo,
-    pub response: ProduceResponse,
-    waits: Vec<Wait>,
-    deadline: Option<Instant>,
-    /// The view and the client's listener, if the response may have to name other leaders.
-    hinting: Option<(Arc<View>, Arc<str>)>,
-}
-
-/// A commit, and the place of its result in the response.
-struct Wait {
-    topic: usize,
-    partition: usize,
-    commit: Commit,
-}
-
-impl PendingProduce {
-    pub(crate) fn is_settled(&mut self) -> bool {
-        while let Some(outcome) = self.waits.last_mut().and_then(|wait| wait.commit.outcome()) {
-            self.settle_last(outcome);
-        }
-        if let Some((view, listener)) = self.hinting.take_if(|_| self.waits.is_empty()) {
-            let by_id = self.to.version >= FIRST_WITH_TOPIC_IDS;
-            leader_hints::add_to_produce(&mut self.response, by_id, &view, &listener);
-        }
-        self.waits.is_empty()
-    }
-
-    /// Waits for every commit, or the time-out. Dropping the future loses nothing.
-    pub(crate) async fn settled(&mut self, timer: &Timer) {
-        while let Some(wait) = self.waits.last_mut() {
-            let outcome = tokio::select! {
-                biased;
-                outcome = wait.commit.wait() => outcome,
-                () = timer.sleep_until(self.deadline) => Err(ResponseError::RequestTimedOut),
-            };
-            self.settle_last(outcome);
-        }
-    }
-
-    fn settle_last(&mut self, outcome: Result<(), ResponseError>) {
-        if let (Some(wait), Err(error)) = (self.waits.pop(), outcome) {
-            let result = &mut self.response.responses[wait.topic].partition_responses[wait.partition];
-            *result = failed(error).with_index(result.index);
-        }
     }
 }

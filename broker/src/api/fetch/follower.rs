@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use kafka_protocol::messages::FetchRequest;
 
-use super::fetch::{Limits, amend, respond};
-use super::{AnswerPeer, Call};
+use super::{Limits, amend, respond};
+use crate::api::{AnswerPeer, Call};
 use crate::fetch::{self, Reader, Sighting};
 use crate::network::{Hangup, Replies};
 use crate::node::Node;
@@ -29,12 +29,12 @@ impl AnswerPeer for WakeFeed {
     }
 }
 
-pub(super) fn take(call: &Call<'_>) -> Option<Box<Feed>> {
+pub(super) fn take_feed(call: &Call<'_>) -> Option<Box<Feed>> {
     call.peer.feed.lock().take()
 }
 
 /// The session lasts as long as the connection, so its id and epoch have nothing to tell.
-pub(super) async fn serve_follower(
+pub(super) async fn serve(
     request: FetchRequest,
     mut feed: Box<Feed>,
     call: &Call<'_>,
