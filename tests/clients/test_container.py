@@ -251,5 +251,14 @@ def test_the_dockerfile_agrees_with_the_scripts_and_the_compose_file():
         assert [volume.split(":")[1] for volume in service["volumes"]] == [last["VOLUME"]]
 
 
+def test_the_image_has_the_scripts_where_health_checks_call_them():
+    dockerfile = (REPOSITORY / "Dockerfile").read_text()
+
+    assert re.search(r"tar .* -C /ottla --strip-components=1$", dockerfile, re.M)
+    assert "COPY --from=build /ottla /opt/kafka" in dockerfile.splitlines()
+    for script in ("broker-api-versions", "topics", "cluster"):
+        assert (REPOSITORY / f"packaging/bin/kafka-{script}.sh").is_file()
+
+
 def compose_services():
     return yaml.safe_load((SCRIPTS / "compose.yaml").read_text())["services"]

@@ -43,6 +43,19 @@ fn a_record_without_a_key_is_refused_and_so_is_deleting_by_offset() {
 }
 
 #[test]
+fn a_topic_with_both_policies_and_the_default_factor_takes_only_keys_and_can_be_deleted_by_offset() {
+    let mut client = Node::shared().client();
+    let wanted = creatable(&unique_name("topic"), 1, &[("cleanup.policy", "compact,delete")]);
+    let partition = client.create_topic(wanted.with_replication_factor(-1)).unwrap().partition(0);
+    client.produce(&partition, &Batch::keyed("a=1 b=1")).unwrap();
+
+    assert_eq!(client.produce(&partition, &Batch::of(&["keyless"])), Err(InvalidRecord));
+    assert_eq!(client.delete_records(&partition, 1), Ok(1));
+
+    assert_eq!(client.offsets(&partition), 1..2);
+}
+
+#[test]
 fn a_tombstone_goes_after_its_retention() {
     let mut client = Node::shared().client();
     let partition = compacted(&mut client, &[("delete.retention.ms", "0")]);
@@ -82,6 +95,36 @@ fn the_greatest_lag_cleans_a_log_that_nobody_writes_to() {
     client.produce(&partition, &Batch::keyed("a=1 a=2")).unwrap();
 
     client.wait_for_table(&partition, "1:a=2");
+}
+
+#[test]
+fn a_read_gets_to_the_end_of_a_cleaned_log_that_ends_in_a_marker_past_its_retention() {
+    const DELETE_HORIZON: i16 = 1 << 6;
+    skip_on_kafka!("Kafka seals a segment only when it appends");
+    let client = &mut Node::shared().client();
+    let settings = [("max.compaction.lag.ms", "50"), ("delete.retention.ms", "0")];
+    let (partition, canary) = (compacted(client, &settings), compacted(client, &settings));
+    let mut transactor = Transactor::start(client, Protocol::Original);
+    let aborted =
+        Batch { flags: Batch::TRANSACTIONAL, ..Batch::keyed("a=2").sent_by(transactor.producer, 0) };
+    let request = produce_request(&partition, &aborted).with_transactional_id(Some(transactor.id.clone()));
+    client.put(&partition, Batch::keyed("a=1"));
+    patiently(|| transactor.add(client, &partition)).unwrap();
+    patiently(|| client.call_at(11, &request).base_offset()).unwrap();
+    transactor.end(client, ABORT).unwrap();
+
+    wait_until("the marker to be cleaned", || {
+        client.read_batches(&partition).last().unwrap().flags & DELETE_HORIZON != 0
+    });
+    // By the time that a later tombstone has gone, the marker could have gone too.
+    for words in ["gone", "end=1"] {
+        client.put(&canary, Batch::keyed(words));
+    }
+    client.wait_for_table(&canary, "1:end=1");
+
+    let batches = client.fetch_committed(&partition, 2).batches().unwrap();
+    assert_eq!((only(batches).next_offset(), client.offsets(&partition).end), (3, 3));
+    assert_eq!(table_of(&client.read_batches(&partition)), "0:a=1");
 }
 
 #[test]

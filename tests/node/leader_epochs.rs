@@ -36,6 +36,17 @@ fn the_current_epoch_ends_at_the_logs_end_and_a_later_one_is_unknown() {
 }
 
 #[test]
+fn a_look_up_that_finds_no_record_has_an_unknown_epoch() {
+    let mut client = Node::shared().client();
+    let (partition, t) = (client.new_partition(&[]), now_ms());
+    client.produce(&partition, &Batch::at_times(&[t])).unwrap();
+
+    let epochs = [t, t + 1].map(|time| client.list_offset(&partition, time).unwrap().leader_epoch);
+
+    assert_eq!(epochs, [0, -1]);
+}
+
+#[test]
 fn a_client_ahead_of_the_leaders_epoch_is_told_so() {
     let mut client = Node::shared().client();
     let partition = client.new_partition(&[]);

@@ -1,5 +1,6 @@
 //! Creating, growing and deleting topics.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use kafka_protocol::ResponseError::*;
@@ -27,6 +28,21 @@ fn a_topic_with_default_counts_is_answered_with_the_real_ones_and_every_setting(
     assert_eq!(setting("retention.ms"), ("1234567", source::TOPIC));
     assert_eq!(setting("cleanup.policy"), ("delete", source::DEFAULT));
     assert_eq!(setting("segment.bytes"), ("1073741824", source::DEFAULT));
+}
+
+#[test]
+fn a_new_topic_is_answered_with_all_the_settings_and_sources_that_it_is_later_described_with() {
+    let mut client = Node::shared().client();
+    let created = client.ask_to_create(creatable(&unique_name("topic"), 1, &[("cleanup.policy", "compact")]));
+    client.let_kafka_catch_up();
+
+    let topic = Topic { name: created.name, id: created.topic_id };
+    let described = client.settings(&Resource::topic(&topic)).unwrap();
+
+    let answered = created.configs.unwrap().into_iter().map(|it| (it.name, it.value, it.config_source));
+    let described = described.into_iter().map(|it| (it.name, it.value, it.config_source));
+    assert_eq!(answered.collect::<BTreeSet<_>>(), described.collect());
+    assert_eq!(client.overrides(&topic), ["cleanup.policy=compact"]);
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::update_features_request::FeatureUpdateKey;
-use kafka_protocol::messages::{ListTransactionsRequest, UpdateFeaturesRequest};
+use kafka_protocol::messages::{FindCoordinatorRequest, ListTransactionsRequest, UpdateFeaturesRequest};
 
 use crate::client::Protocol::{Bumping, Original};
 use crate::client::*;
-use crate::fixture::{CLUSTER_ID, Node, skip_on_kafka, wait_for, wait_until};
+use crate::fixture::{CLUSTER_ID, NODE_ID, Node, skip_on_kafka, wait_for, wait_until};
 
 /// Tells the story once for each protocol, with a new producer and a new partition.
 fn in_both_protocols(story: impl Fn(&mut Client, Transactor, Partition)) {
@@ -16,6 +16,20 @@ fn in_both_protocols(story: impl Fn(&mut Client, Transactor, Partition)) {
         let (transactor, partition) = (Transactor::start(&mut client, protocol), client.new_partition(&[]));
         story(&mut client, transactor, partition);
     }
+}
+
+#[test]
+fn the_first_find_coordinator_for_a_transactional_id_succeeds() {
+    const TRANSACTION_KEY: i8 = 1;
+    skip_on_kafka!("Kafka's first answer is an error");
+    let node = Node::running(&[]);
+    let request = FindCoordinatorRequest::default()
+        .with_key_type(TRANSACTION_KEY)
+        .with_coordinator_keys(vec![text("t")]);
+
+    let found = only(node.client().call(&request).coordinators);
+
+    assert_eq!((outcome(found.error_code), found.node_id.0), (Ok(()), NODE_ID));
 }
 
 #[test]
@@ -52,6 +66,9 @@ fn an_open_transaction_hides_the_log_from_its_start_and_an_abort_takes_one_offse
         let fetched = client.fetch_committed(&partition, 0);
         let aborted = only(fetched.partition().aborted_transactions.clone().unwrap());
         assert_eq!((aborted.producer_id.0, aborted.first_offset), (transactor.producer.id, 0));
+        let batches = fetched.batches().unwrap();
+        let sent: Vec<_> = batches.iter().map(|it| (it.records.len(), it.flags & Batch::CONTROL)).collect();
+        assert_eq!(sent, [(3, 0), (1, Batch::CONTROL)]);
     });
 }
 

@@ -7,6 +7,11 @@ use super::{Bystander, CLOSING, MIB, capped};
 use crate::client::*;
 use crate::fixture::{Node, is_kafka, skip_on_kafka};
 
+const REMEDY: &str = "upgrade the client";
+
+/// Raft's messages, a pull of the metadata, and a forwarded command.
+const QUORUM_KEYS: [i16; 3] = [10_000, 10_001, 10_002];
+
 /// A node whose log is the test's alone. Kafka's log is not read, so it is spared the start.
 fn node_with_its_own_log() -> Option<Node> {
     (!is_kafka()).then(|| capped(&[]))
@@ -88,6 +93,30 @@ fn a_controllers_api_on_the_client_port_closes_the_connection() {
 }
 
 #[test]
+fn a_voters_request_on_the_client_port_closes_the_connection() {
+    for key in QUORUM_KEYS {
+        assert_closes(&request(key, 0, &[]), &["which this listener does not serve"]);
+    }
+}
+
+#[test]
+fn the_client_id_of_an_admin_or_a_node_opens_no_internal_topic() {
+    skip_on_kafka!("Kafka lets its admin client write there");
+    let mut client = Node::shared().client();
+    client.new_group();
+    let id = client.describe_topic("__consumer_offsets").unwrap().topic_id;
+    let internal = Topic { name: text("__consumer_offsets"), id }.partition(0);
+
+    for client_id in ["__admin_client", "ottla-node"] {
+        let (frame, pending) = client.frame(12, &produce_request(&internal, &Batch::keyed("a=1")));
+        let (before_id, after_id) = (&frame[4..12], &frame[14 + CLIENT_ID.len()..]);
+        client.send_bytes(&framed(&Body::new().raw(before_id).string(client_id).raw(after_id)));
+
+        assert_eq!(client.receive(pending).base_offset(), Err(InvalidTopicException));
+    }
+}
+
+#[test]
 fn an_absurd_array_count_closes_the_connection() {
     assert_closes(&request(ApiKey::Metadata as i16, 1, &Body::new().count(i32::MAX)), &["Metadata"]);
 }
@@ -113,14 +142,14 @@ fn a_string_that_runs_past_its_frame_closes_the_connection() {
 }
 
 #[test]
-fn an_old_produce_version_closes_the_connection_and_the_log_names_the_client() {
+fn an_old_produce_version_closes_the_connection_and_the_log_names_the_client_and_the_remedy() {
     let body =
         Body::new().i16(1).i32(TIMEOUT_MS).count(1).string("topic").count(1).i32(0).bytes(&old_message_set());
-    assert_closes(&request(ApiKey::Produce as i16, 2, &body), &[CLIENT_ID, "message format"]);
+    assert_closes(&request(ApiKey::Produce as i16, 2, &body), &[CLIENT_ID, "message format", REMEDY]);
 }
 
 #[test]
-fn an_old_message_format_in_a_new_request_is_invalid_and_the_log_names_the_client() {
+fn an_old_message_format_in_a_new_request_is_invalid_and_the_log_names_the_client_and_the_remedy() {
     let own = node_with_its_own_log();
     let mut client = own.as_ref().unwrap_or_else(|| Node::shared()).client();
     let partition = client.new_partition(&[]);
@@ -128,7 +157,8 @@ fn an_old_message_format_in_a_new_request_is_invalid_and_the_log_names_the_clien
     assert_eq!(client.produce_bytes(&partition, old_message_set().to_vec()), Err(InvalidRecord));
 
     if let Some(node) = own {
-        assert!(only(node.wait_for_log("message format")).contains(CLIENT_ID));
+        let line = only(node.wait_for_log("message format"));
+        assert!(line.contains(CLIENT_ID) && line.contains(REMEDY), "{line}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The commands as a user types them: what they print, and how they exit.
 
 mod archive;
+mod container;
 mod dev;
 mod start;
 mod storage;

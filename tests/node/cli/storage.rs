@@ -51,6 +51,29 @@ fn a_second_format_fails_unless_it_is_told_to_ignore_that_and_changes_nothing() 
 }
 
 #[test]
+fn format_takes_the_short_and_the_long_form_of_each_flag() {
+    skip_on_kafka!("the command is Ottla's");
+    let short = ["-t", "-r", "-f", "-S", "-N", "-g"];
+    let long = [
+        "--cluster-id",
+        "--release-version",
+        "--feature",
+        "--add-scram",
+        "--no-initial-controllers",
+        "--ignore-formatted",
+    ];
+    let user = "SCRAM-SHA-256=[name=ann,password=secret]";
+
+    for [id, release, feature, scram, joining, ignoring] in [short, long] {
+        let node = Node::unformatted();
+        let flags = [id, "ours", release, "4.3", feature, "group.version=0", scram, user, joining, ignoring];
+
+        assert_mentions(&storage(&node, "format", &flags).succeeds(), &["Formatted"]);
+        assert_mentions(&storage(&node, "format", &flags).succeeds(), &["already formatted"]);
+    }
+}
+
+#[test]
 fn a_refused_format_says_why_and_creates_nothing() {
     skip_on_kafka!("the command is Ottla's");
     let node = Node::unformatted();

@@ -103,6 +103,18 @@ fn every_refusal_has_confluents_code_and_changes_nothing() {
 }
 
 #[test]
+fn a_schema_is_registered_and_found_with_fields_that_the_registry_does_not_know() {
+    skip_on_kafka!("Kafka has no registry");
+    let node = Node::running(&[REGISTRY]);
+    let registry = &node.registry();
+    let mut sent = schema("a");
+    sent["fromTheFuture"] = json!({"a": [1]});
+
+    assert_eq!(register(registry, "s", &sent), Ok(1));
+    assert_eq!(outcome_of(registry.post("/subjects/s", &sent)).unwrap()["id"], 1);
+}
+
+#[test]
 fn a_limit_names_its_setting_and_can_be_raised_at_run_time() {
     skip_on_kafka!("Kafka has no registry");
     let node = Node::running(&[REGISTRY]);

@@ -91,6 +91,17 @@ fn a_change_of_a_user_that_is_out_of_order_changes_nothing() {
 }
 
 #[test]
+fn a_listener_without_a_section_of_its_own_has_the_users_of_the_common_one() {
+    let mut secured = Secured::unformatted("SASL_PLAINTEXT", &[("sasl.enabled.mechanisms", "PLAIN")]);
+    let path = secured.node.folder().join("jaas.conf");
+    fs::write(&path, format!("KafkaServer {{ {PLAIN_MODULE} user_ann=\"secret\"; }};")).unwrap();
+    secured.node.set_java_options(&format!("-Djava.security.auth.login.config={}", path.display()));
+    let secured = secured.started();
+
+    assert_eq!(secured.connect().log_in_plain("ann", "secret"), Ok(0));
+}
+
+#[test]
 fn the_jaas_file_gives_a_listener_its_own_section_before_the_common_one() {
     let mut secured = Secured::unformatted("SASL_PLAINTEXT", &[("sasl.enabled.mechanisms", "PLAIN")]);
     let path = secured.node.folder().join("jaas.conf");

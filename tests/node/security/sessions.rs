@@ -53,6 +53,23 @@ fn after_the_first_version_of_the_handshake_messages_are_bare_frames() {
 }
 
 #[test]
+fn after_the_second_version_of_the_handshake_success_and_failure_have_empty_bytes_in_every_version() {
+    let secured = Secured::with_plain().started();
+
+    for version in 0..=2 {
+        for (password, expected) in [("ann-secret", Ok(())), ("wrong", Err(SaslAuthenticationFailed))] {
+            let mut client = secured.connect();
+            assert_eq!(outcome(client.call_at(1, &handshake_request("PLAIN")).error_code), Ok(()));
+
+            // The codec refuses null in this field.
+            let answer = client.call_at(version, &authenticate_request(&format!("\0ann\0{password}")));
+
+            assert_eq!((outcome(answer.error_code), answer.auth_bytes.len()), (expected, 0), "v{version}");
+        }
+    }
+}
+
+#[test]
 fn a_frame_may_be_large_only_after_the_login() {
     let secured = Secured::with_plain().started();
 
