@@ -288,7 +288,8 @@ pub(crate) struct TopicSettings {
 /// Gives many partitions the same state, apart from their epochs.
 ///
 /// A broker that comes or goes changes thousands of partitions in only a few different ways, so each
-/// costs a byte or two here. Replay raises the partition epoch, and the leader epoch if the leader changes.
+/// costs a byte or two here. Replay raises the partition epoch, and the leader epoch if the leader changes or
+/// a replica is removed.
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct PartitionChange {
     #[prost(message, required, tag = "1")]

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use kafka_protocol::ResponseError;
 use ottla_protocol::{NodeId, PartitionId};
 use prost::Message;
-use tracing::{info, warn};
 
 use super::Controller;
 use super::leadership::Draft;
+use super::news::News;
 use super::refusal::Refusal;
 use crate::image::{Partition, Topic};
 use crate::records::{PartitionChange, PartitionState, Record, TopicPartitions};
@@ -25,17 +25,6 @@ pub(super) struct Changes {
     max_bytes: usize,
 }
 
-/// What an operator is told of a change.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum News {
-    NewLeader(NodeId),
-    Recovered(NodeId),
-    UncleanElection(NodeId),
-    Reassigned,
-    AwaitsAny(Vec<NodeId>),
-    AwaitsAll(Vec<NodeId>),
-}
-
 impl Changes {
     pub(super) fn contains(&self, id: PartitionId) -> bool {
         self.states.contains_key(&id)
@@ -50,7 +39,7 @@ impl Changes {
         if draft.next == *draft.before && !draft.voids_proposals {
             return;
         }
-        if let Some(news) = news_of(&draft) {
+        if let Some(news) = News::of(&draft) {
             let first = || (format!("{}-{}", draft.topic.name, draft.id.index), 0);
             self.news.entry(news).or_insert_with(first).1 += 1;
         }
@@ -134,54 +123,6 @@ impl Controller {
         }
         for (news, (first, count)) in changes.news {
             news.log(&if count == 1 { first } else { format!("{first} and {} more", count - 1) });
-        }
-    }
-}
-
-fn news_of(Draft { before, next, news, .. }: &Draft<'_>) -> Option<News> {
-    match next.leader {
-        // A sole replica comes and goes with its broker, which is no news.
-        _ if before.replicas.len() == 1 && next.replicas.len() == 1 => None,
-        _ if news.is_some() => news.clone(),
-        Some(leader) => (before.leader != next.leader).then_some(News::NewLeader(leader)),
-        None if next.eligible.is_empty() => Some(News::AwaitsAll(sorted(&next.last_known))),
-        None => Some(News::AwaitsAny(sorted(&next.eligible))),
-    }
-}
-
-fn sorted(nodes: &[NodeId]) -> Vec<NodeId> {
-    let mut nodes = nodes.to_vec();
-    nodes.sort();
-    nodes
-}
-
-/// As in "1, 2, 3".
-pub(super) fn list(nodes: &[NodeId]) -> String {
-    nodes.iter().map(NodeId::to_string).collect::<Vec<_>>().join(", ")
-}
-
-impl News {
-    fn log(&self, partitions: &str) {
-        const REMEDY: &str = "An unclean election ends the wait, and may lose records";
-        match self {
-            Self::NewLeader(node) => info!("Broker {node} now leads {partitions}"),
-            Self::Recovered(node) => {
-                info!("Broker {node} has the longest log of {partitions}, and now leads")
-            }
-            Self::UncleanElection(node) => {
-                warn!("Broker {node} now leads {partitions} by an unclean election. Records may be lost")
-            }
-            Self::Reassigned => info!("Finished the reassignment of {partitions}"),
-            Self::AwaitsAny(nodes) => {
-                warn!(
-                    "No leader for {partitions} until one of the brokers [{}] is back. {REMEDY}",
-                    list(nodes)
-                )
-            }
-            Self::AwaitsAll(nodes) => warn!(
-                "No leader for {partitions} until each of the brokers [{}] has told where its log ends. {REMEDY}",
-                list(nodes)
-            ),
         }
     }
 }

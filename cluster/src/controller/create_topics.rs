@@ -135,8 +135,7 @@ impl Controller {
 
     fn created(&self, id: TopicId, partitions: &[PartitionState], own: &Overrides) -> CreatableTopicResult {
         let factor = partitions.first().map_or(0, |partition| partition.replicas.len());
-        let mut settings = self.image.layers(&self.node).describe_topic(own);
-        settings.sort_by(|a, b| a.name.cmp(&b.name));
+        let settings = self.image.layers(&self.node).describe_topic(own);
         CreatableTopicResult::default()
             .with_topic_id(id.0)
             .with_error_message(None)

@@ -7,13 +7,10 @@ use tracing::warn;
 
 use super::Controller;
 use super::refusal::Refusal;
-use crate::image::{INTERNAL_TOPICS, SCHEMAS_TOPIC, Topic, is_internal, name_in_metrics};
+use crate::image::{INTERNAL_TOPICS, METADATA_TOPIC, SCHEMAS_TOPIC, Topic, is_internal, name_in_metrics};
 use crate::settings::{InternalTopic, Overrides, SchemaSettings};
 
-/// The metadata log's folder is named as a partition of this topic would be.
-const METADATA_TOPIC: &str = "__cluster_metadata";
-
-/// Kafka's default for each of them.
+/// Kafka's default for each internal topic.
 const REPLICATION_FACTOR: i16 = 3;
 
 /// Kafka's default for `max.message.bytes`. A group's state is one record, so less would fail large groups.

@@ -3,7 +3,7 @@
 use ottla_protocol::{NodeId, PartitionId};
 
 use super::Controller;
-use super::changes::News;
+use super::news::News;
 use crate::image::{Partition, Topic};
 
 /// The next state of one partition, while it is worked out.

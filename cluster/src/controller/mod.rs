@@ -16,6 +16,7 @@ mod in_sync;
 mod internal_topics;
 mod leadership;
 mod min_in_sync;
+mod news;
 mod placement;
 mod producer_ids;
 mod quotas;

@@ -13,9 +13,10 @@ use kafka_protocol::messages::{
 use ottla_protocol::NodeId;
 
 use super::Controller;
-use super::changes::{Changes, News, list};
+use super::changes::Changes;
 use super::command::Decide;
 use super::leadership::{Draft, without};
+use super::news::{News, list};
 use super::refusal::{Refusal, code_and_message};
 
 impl Decide for AlterPartitionReassignmentsRequest {

@@ -19,7 +19,7 @@ use ottla_protocol::{NodeId, PartitionId, TopicId};
 pub use self::broker::{Broker, Endpoint};
 pub use self::partition::Partition;
 pub use self::replay::ReplayError;
-pub(crate) use self::topic::{INTERNAL_TOPICS, is_internal};
+pub(crate) use self::topic::{INTERNAL_TOPICS, METADATA_TOPIC, is_internal};
 pub use self::topic::{
     OFFSETS_TOPIC, SCHEMAS_TOPIC, SHARE_STATE_TOPIC, TRANSACTIONS_TOPIC, Topic, TopicNameError,
     check_topic_name,

@@ -31,7 +31,7 @@ pub struct Partition {
 
 impl Partition {
     /// How many replicas there are, apart from those that a reassignment is still adding.
-    pub fn replication_factor(&self) -> usize {
+    pub(crate) fn replication_factor(&self) -> usize {
         self.replicas.len().saturating_sub(self.adding.len())
     }
 

@@ -15,6 +15,8 @@ pub const SHARE_STATE_TOPIC: &str = "__share_group_state";
 pub(crate) const INTERNAL_TOPICS: [&str; 3] = [OFFSETS_TOPIC, TRANSACTIONS_TOPIC, SHARE_STATE_TOPIC];
 /// Other registries use this name too, so the topic is an ordinary one unless its settings give it to ours.
 pub const SCHEMAS_TOPIC: &str = "_schemas";
+/// No such topic exists, but the metadata log's folder and DescribeQuorum name the log as its one partition.
+pub(crate) const METADATA_TOPIC: &str = "__cluster_metadata";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic {

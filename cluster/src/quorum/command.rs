@@ -101,7 +101,7 @@ commands! {
         IncrementalAlterConfigsRequest: Once;
         ElectLeadersRequest: Once;
         AlterPartitionReassignmentsRequest: Once;
-        // Only version 0 has that flag, and version 2 has no result for each feature.
+        // Only version 0 has `allow_downgrade`, and version 2 has no result for each feature.
         UpdateFeaturesRequest: Once,
             in |request| if request.feature_updates.iter().any(|it| it.allow_downgrade) { 0 } else { 1 };
         UnregisterBrokerRequest: Once;

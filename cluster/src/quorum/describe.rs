@@ -12,9 +12,8 @@ use ottla_protocol::{NodeId, Now};
 use super::command::Execute;
 use super::membership::Replica;
 use super::{NotActive, Quorum};
+use crate::image::METADATA_TOPIC;
 use crate::settings::Address;
-
-const METADATA_TOPIC: &str = "__cluster_metadata";
 
 /// A voter that has been silent for this many election time-outs counts as away.
 const MAX_SILENT_TIMEOUTS: u32 = 3;

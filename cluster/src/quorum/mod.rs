@@ -8,15 +8,16 @@ mod applied;
 mod command;
 mod contacts;
 mod describe;
+mod dump;
 mod elections;
 mod error;
 mod log;
 mod membership;
 mod messages;
 mod node;
-mod offline;
 mod peers;
 mod pull;
+mod restart;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ use self::applied::Applied;
 pub use self::command::{CodecError, Command, CommandKind, ForwardedCommand};
 use self::contacts::Contacts;
 pub use self::describe::{Status, VoterStatus};
+pub use self::dump::Dump;
 use self::elections::Timer;
 pub use self::error::{EntryError, QuorumError};
 pub use self::log::Damage;
@@ -46,9 +48,9 @@ pub use self::messages::{
     Forward, Forwarded, MAX_REQUEST_BYTES, Pull, Pulled, RaftBatch, Receipt, Sender, Verdict,
 };
 use self::node::Node;
-pub use self::offline::{Dump, Restart};
 pub use self::peers::Envelope;
 use self::pull::Puller;
+pub use self::restart::Restart;
 use self::waiting::Reporter;
 use crate::controller::Controller;
 use crate::folders::Claim;
