@@ -1,5 +1,7 @@
 //! Fits records into batches of a size that the log takes.
 
+use std::time::Duration;
+
 use ottla_protocol::batch::HEADER_LEN;
 
 use crate::StateRecord;
@@ -10,6 +12,8 @@ pub(crate) struct TooLarge;
 
 /// Each tombstone repeats its group's id, so all that are due could take far more memory than the state.
 const MAX_TOMBSTONE_BYTES: usize = 4 << 20;
+/// A removal that is too large for one step goes on after this, which lets requests in between.
+pub(crate) const REMOVAL_PAUSE: Duration = Duration::from_millis(1);
 
 /// As many tombstones as one removal may write in a step.
 pub(crate) struct Tombstones {

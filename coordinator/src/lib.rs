@@ -29,6 +29,7 @@ mod tests;
 mod text;
 mod timers;
 mod transactions;
+mod warnings;
 
 pub use assigned::{MayDescribe, Search, SearchDue};
 pub use batching::split as split_into_batches;

@@ -4,19 +4,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use kafka_protocol::ResponseError;
 use ottla_protocol::{Offset, PartitionId};
 use prost::Message;
 
 use super::{Action, Entry, StoredWindow};
-use crate::batching::{self, Tombstones};
+use crate::batching::{self, REMOVAL_PAUSE, Tombstones};
 use crate::progress::{self, Progress};
 use crate::{RecordError, StateRecord, Step};
-
-/// A removal that is too large for one step goes on after this, which lets requests in between.
-const PAUSE: Duration = Duration::from_millis(1);
 
 pub type QueueStep<'a> = Step<'a, (), Infallible>;
 
@@ -77,7 +74,7 @@ impl QueueShard {
         let all = self.groups.iter().flat_map(|(group, windows)| windows.keys().map(move |id| (group, *id)));
         let orphans = all.filter(|(_, id)| step.image.partition(*id).is_none());
         let Tombstones { records, are_all } = orphans.map(|(group, id)| record(group, id, None)).collect();
-        self.next_orphan_removal = (!are_all).then(|| step.now.instant + PAUSE);
+        self.next_orphan_removal = (!are_all).then(|| step.now.instant + REMOVAL_PAUSE);
         self.write(step, records);
     }
 

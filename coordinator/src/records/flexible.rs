@@ -7,7 +7,7 @@ use super::fields::{Reader, Writer};
 
 impl<'a> Reader<'a> {
     /// Null reads as empty.
-    pub(super) fn list<T, C: FromIterator<T>>(
+    pub(crate) fn list<T, C: FromIterator<T>>(
         &mut self,
         mut item: impl FnMut(&mut Self) -> Result<T, RecordError>,
     ) -> Result<C, RecordError> {
@@ -28,7 +28,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads all tagged fields, and returns the one with tag 0.
-    pub(super) fn first_tag(&mut self) -> Result<Option<Self>, RecordError> {
+    pub(crate) fn first_tag(&mut self) -> Result<Option<Self>, RecordError> {
         let mut first = None;
         for _ in 0..self.varint()? {
             if let (0, field) = self.tagged_field()? {
@@ -40,7 +40,7 @@ impl<'a> Reader<'a> {
 }
 
 impl Writer {
-    pub(super) fn list<T>(
+    pub(crate) fn list<T>(
         self,
         items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
         item: impl FnMut(Self, T) -> Self,
@@ -65,7 +65,7 @@ impl Writer {
         self.varint(bytes.len() + 1).raw(bytes)
     }
 
-    pub(super) fn no_tags(self) -> Self {
+    pub(crate) fn no_tags(self) -> Self {
         self.varint(0)
     }
 

@@ -10,7 +10,7 @@ use kafka_protocol::protocol::StrBytes;
 use ottla_cluster::image::Image;
 
 use super::GroupShard;
-use super::protocols::Membership;
+use super::membership::Membership;
 use crate::progress::{self, Progress};
 use crate::records::Kind;
 use crate::{Caller, Step};

@@ -7,7 +7,7 @@ use kafka_protocol::messages::{
 };
 
 use super::limits::check_named;
-use super::protocols::Membership;
+use super::membership::Membership;
 use super::{GroupShard, schedule};
 use crate::assigned::{self, AssignedGroup, JOINING, MayDescribe, Refusal, Search, SearchDue};
 use crate::records::{AssignedRecord, Entry, Kind};

@@ -1,22 +1,17 @@
 //! What goes without being asked for: old offsets, abandoned groups, and the offsets of deleted topics.
 
-use std::time::Duration;
-
 use kafka_protocol::ResponseError;
 
 use super::{Group, GroupShard};
-use crate::batching::Tombstones;
+use crate::batching::{REMOVAL_PAUSE, Tombstones};
 use crate::{StateRecord, Step};
-
-/// A removal that is too large for one step goes on after this, which lets requests in between.
-const PAUSE: Duration = Duration::from_millis(1);
 
 impl GroupShard {
     /// Drops the offsets of every topic that the step's image no longer has, in later steps if they are many.
     pub fn on_topics_deleted(&mut self, step: &mut Step) {
         let orphans = self.groups.iter().flat_map(|(id, group)| group.offsets.delete_orphans(id, step.image));
         let tombstones: Tombstones = orphans.collect();
-        self.next_orphan_removal = (!tombstones.are_all).then(|| step.now.instant + PAUSE);
+        self.next_orphan_removal = (!tombstones.are_all).then(|| step.now.instant + REMOVAL_PAUSE);
         self.write_tombstones(step, tombstones.records);
     }
 
@@ -27,7 +22,7 @@ impl GroupShard {
             let count = records.len();
             tracing::info!("Removed {count} expired offsets and empty groups (offsets.retention.minutes)");
         }
-        self.next_expiry = (!are_all).then(|| step.now.instant + PAUSE);
+        self.next_expiry = (!are_all).then(|| step.now.instant + REMOVAL_PAUSE);
         self.write_tombstones(step, records);
     }
 

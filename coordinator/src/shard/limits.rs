@@ -1,7 +1,6 @@
 //! Refusals at a limit. Their responses have no room for a message, so the log names the setting.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError;
 use ottla_cluster::image::OFFSETS_TOPIC;
@@ -9,9 +8,7 @@ use ottla_cluster::image::OFFSETS_TOPIC;
 use super::GroupShard;
 use crate::Step;
 use crate::text::is_storable;
-
-/// A refused client tries again at once, and must not fill the log.
-const WARNING_INTERVAL: Duration = Duration::from_secs(60);
+use crate::warnings::Warnings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Limit {
@@ -23,15 +20,14 @@ pub(super) enum Limit {
 
 #[derive(Debug, Default)]
 pub(super) struct Refusals {
-    quiet_until: BTreeMap<Limit, Instant>,
+    warnings: BTreeMap<Limit, Warnings>,
 }
 
 impl Refusals {
     pub(super) fn warn(&mut self, step: &Step, group_id: &str, limit: Limit) {
-        if self.quiet_until.get(&limit).is_some_and(|&until| step.now.instant < until) {
+        if !self.warnings.entry(limit).or_default().take_turn(step.now.instant) {
             return;
         }
-        self.quiet_until.insert(limit, step.now.instant + WARNING_INTERVAL);
         match limit {
             Limit::Groups => tracing::warn!(
                 "Refused to create the group {group_id:?}: its partition of {OFFSETS_TOPIC} has reached {} \

@@ -1,168 +1,143 @@
-//! JoinGroup, SyncGroup, Heartbeat and LeaveGroup, up to the group that they name.
+//! A group's members under whichever protocol they speak, and what the shard asks of them all.
+
+use std::sync::Arc;
+use std::time::Instant;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::leave_group_request::MemberIdentity;
-use kafka_protocol::messages::leave_group_response::MemberResponse;
-use kafka_protocol::messages::{
-    HeartbeatRequest, HeartbeatResponse, JoinGroupRequest, LeaveGroupRequest, LeaveGroupResponse,
-    SyncGroupRequest,
-};
+use kafka_protocol::messages::HeartbeatRequest;
+use kafka_protocol::messages::list_groups_response::ListedGroup;
 
-use super::limits::{Limit, check_named};
-use super::protocols::Membership;
-use super::{GroupShard, schedule};
-use crate::classic::{CONSUMER, ClassicGroup, Join, Joiner, Leaver, SyncWaiter};
-use crate::records::{Kind, Record, StoredGroup};
-use crate::{Caller, Step, Token, batching};
+use crate::assigned::AssignedGroup;
+use crate::classic::{ClassicGroup, Leaver};
+use crate::offsets::{Retention, Subscription};
+use crate::records::{Kind, Record};
+use crate::{StateRecord, Step};
 
-/// From this version LeaveGroup has a list of members, each with its own error.
-const BATCH_LEAVE_VERSION: i16 = 3;
+/// A group that has only offsets counts as an empty classic one.
+#[derive(Debug)]
+pub(super) enum Membership {
+    Classic(Box<ClassicGroup>),
+    Assigned(Box<AssignedGroup>),
+}
 
-impl GroupShard {
-    /// `token` gets exactly one reply, from this step or a later one.
-    pub fn join(&mut self, step: &mut Step, token: Token, caller: Caller, request: &JoinGroupRequest) {
-        let join = Join::new(token, caller, request);
-        if let Err(error) = self.prepare_for(step, &join, request) {
-            return join.refuse(step, error);
-        }
-        let Some(group) = self.groups.get_mut(request.group_id.as_str()) else {
-            return join.refuse(step, ResponseError::UnknownMemberId);
-        };
-        match &mut group.membership {
-            Membership::Classic(group) => match admit(group, step, &join) {
-                Ok(joiner) => group.join(step, joiner, join, &mut self.random),
-                Err((error, limit)) => {
-                    if error == ResponseError::GroupMaxSizeReached {
-                        self.refusals.warn(step, &request.group_id, limit);
-                    }
-                    join.refuse(step, error);
-                }
-            },
-            Membership::Assigned(group) => match group.classic_join(step, &join, request, &mut self.random) {
-                Ok(response) => join.answer(step, response),
-                Err(refusal) => join.refuse(step, refusal.error),
-            },
-        }
-        schedule(&mut self.timers, &group.membership);
+impl Membership {
+    pub(super) fn none(id: Arc<str>) -> Self {
+        Self::Classic(Box::new(ClassicGroup::new(id)))
     }
 
-    /// Checks the request, and makes a classic group for its first member.
-    fn prepare_for(
+    /// None for a classic group.
+    pub(super) fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Classic(_) => None,
+            Self::Assigned(group) => Some(group.kind()),
+        }
+    }
+
+    pub(super) fn id(&self) -> &Arc<str> {
+        match self {
+            Self::Classic(group) => group.id(),
+            Self::Assigned(group) => group.id(),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        match self {
+            Self::Classic(group) => group.is_empty(),
+            Self::Assigned(group) => group.is_empty(),
+        }
+    }
+
+    pub(super) fn member_count(&self) -> usize {
+        match self {
+            Self::Classic(group) => group.member_count(),
+            Self::Assigned(group) => group.member_count(),
+        }
+    }
+
+    /// Empty, and with nobody about to join.
+    pub(super) fn is_abandoned(&self) -> bool {
+        match self {
+            Self::Classic(group) => group.is_abandoned(),
+            Self::Assigned(group) => group.is_empty(),
+        }
+    }
+
+    pub(super) fn resume(&mut self, step: &mut Step) {
+        match self {
+            Self::Classic(group) => group.resume(step),
+            Self::Assigned(group) => group.resume(step),
+        }
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        match self {
+            Self::Classic(group) => group.next_deadline(),
+            Self::Assigned(group) => group.next_deadline(),
+        }
+    }
+
+    pub(super) fn on_deadline(&mut self, step: &mut Step) {
+        match self {
+            Self::Classic(group) => group.on_deadline(step),
+            Self::Assigned(group) => group.on_deadline(step),
+        }
+    }
+
+    pub(super) fn heartbeat(
         &mut self,
         step: &mut Step,
-        join: &Join,
-        request: &JoinGroupRequest,
+        request: &HeartbeatRequest,
     ) -> Result<(), ResponseError> {
-        let id = request.group_id.as_str();
-        check_named(id)?;
-        join.check(step.settings)?;
-        let replaced = match self.groups.get(id).map(|group| &group.membership) {
-            Some(group) if group.kind() == Some(Kind::Share) => {
-                return Err(ResponseError::InconsistentGroupProtocol);
-            }
-            Some(Membership::Assigned(group)) if group.is_empty() => group.tombstones().collect(),
-            Some(_) => return Ok(()),
-            None if request.member_id.is_empty() => self.admit_new_group(step, id).map(|()| Vec::new())?,
-            None => return Ok(()),
-        };
-        // Without a type it would seem never to have had members, and its offsets would age from their commits.
-        let protocol_type = if replaced.is_empty() { "" } else { CONSUMER };
-        let stored = StoredGroup { protocol_type, stored_at: step.now.wall, ..Default::default() };
-        let record = Record::Group(id, Some(stored));
-        let Ok(batch) =
-            batching::together(replaced.into_iter().chain([record.encode()]), step.max_batch_bytes)
-        else {
-            self.refusals.warn(step, id, Limit::BatchBytes);
-            return Err(ResponseError::InvalidGroupId);
-        };
-        if !join.fits(step, 0) {
-            self.refusals.warn(step, id, Limit::MemberBytes);
-            return Err(ResponseError::GroupMaxSizeReached);
+        match self {
+            Self::Classic(group) => group.heartbeat(step, request),
+            Self::Assigned(group) => group.classic_heartbeat(step, request),
         }
-        self.write(step, batch);
-        Ok(())
     }
 
-    /// `token` gets exactly one reply, from this step or a later one. All versions are answered alike.
-    pub fn sync(&mut self, step: &mut Step, token: Token, _caller: Caller, request: &SyncGroupRequest) {
-        let waiter = SyncWaiter(token);
-        if let Err(error) = check_named(&request.group_id) {
-            return waiter.refuse(step, error);
+    pub(super) fn leave(&mut self, step: &mut Step, leavers: &[Leaver]) -> Vec<Result<(), ResponseError>> {
+        match self {
+            Self::Classic(group) => group.leave(step, leavers),
+            Self::Assigned(group) if group.kind() == Kind::Consumer => group.leave(step, leavers),
+            Self::Assigned(_) => vec![Err(ResponseError::UnknownMemberId); leavers.len()],
         }
-        let Some(group) = self.groups.get_mut(request.group_id.as_str()) else {
-            return waiter.refuse(step, ResponseError::UnknownMemberId);
-        };
-        match &mut group.membership {
-            Membership::Classic(group) => group.sync(step, waiter, request),
-            Membership::Assigned(group) => match group.classic_sync(step, request) {
-                Ok(response) => waiter.answer(step, response),
-                Err(error) => waiter.refuse(step, error),
-            },
+    }
+
+    /// Its type and its state, as ListGroups filters by them.
+    pub(super) fn names(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Classic(group) => (ClassicGroup::TYPE, group.state_name()),
+            Self::Assigned(group) => (group.kind().name(), group.state_name()),
         }
-        schedule(&mut self.timers, &group.membership);
     }
 
-    pub fn heartbeat(&mut self, step: &mut Step, request: &HeartbeatRequest) -> HeartbeatResponse {
-        let result = check_named(&request.group_id).and_then(|()| {
-            self.downgrade_if_due(step, &request.group_id);
-            self.with_membership(&request.group_id, |group| group.heartbeat(step, request))
-                .unwrap_or(Err(ResponseError::UnknownMemberId))
-        });
-        HeartbeatResponse::default().with_error_code(code_of(result))
-    }
-
-    pub fn leave(
-        &mut self,
-        step: &mut Step,
-        caller: Caller,
-        request: &LeaveGroupRequest,
-    ) -> LeaveGroupResponse {
-        let response = LeaveGroupResponse::default();
-        if let Err(error) = check_named(&request.group_id) {
-            return response.with_error_code(error.code());
+    pub(super) fn listed(&self) -> ListedGroup {
+        match self {
+            Self::Classic(group) => group.listed(),
+            Self::Assigned(group) => group.listed(),
         }
-        if caller.version < BATCH_LEAVE_VERSION {
-            let leaver = Leaver { member_id: &request.member_id, instance_id: None, reason: None };
-            let results = self.remove_members(step, &request.group_id, &[leaver]);
-            return response.with_error_code(code_of(results.into_iter().collect()));
+    }
+
+    /// Or why no offset may be deleted.
+    pub(super) fn subscription(&self) -> Result<Subscription, ResponseError> {
+        match self {
+            Self::Classic(group) => group.subscription().ok_or(ResponseError::NonEmptyGroup),
+            Self::Assigned(group) => group.subscription(),
         }
-        let leavers: Vec<_> = request.members.iter().map(leaver).collect();
-        let results = self.remove_members(step, &request.group_id, &leavers);
-        let members = request.members.iter().zip(results).map(|(member, result)| {
-            MemberResponse::default()
-                .with_member_id(member.member_id.clone())
-                .with_group_instance_id(member.group_instance_id.clone())
-                .with_error_code(code_of(result))
-        });
-        response.with_members(members.collect())
     }
 
-    fn remove_members(
-        &mut self,
-        step: &mut Step,
-        group_id: &str,
-        leavers: &[Leaver],
-    ) -> Vec<Result<(), ResponseError>> {
-        self.with_membership(group_id, |group| group.leave(step, leavers))
-            .unwrap_or_else(|| vec![Err(ResponseError::UnknownMemberId); leavers.len()])
+    /// None while nothing may expire.
+    pub(super) fn retention(&self, step: &Step) -> Option<Retention> {
+        match self {
+            Self::Classic(group) => group.retention(),
+            Self::Assigned(group) => group.retention(step),
+        }
     }
-}
 
-/// A refusal comes with the limit that it would be about.
-fn admit(group: &mut ClassicGroup, step: &mut Step, join: &Join) -> Result<Joiner, (ResponseError, Limit)> {
-    let joiner = group.admit(step, join).map_err(|error| (error, Limit::Members))?;
-    group.admit_size(step, &joiner, join).map_err(|error| (error, Limit::MemberBytes))?;
-    Ok(joiner)
-}
-
-fn leaver(member: &MemberIdentity) -> Leaver<'_> {
-    Leaver {
-        member_id: &member.member_id,
-        instance_id: member.group_instance_id.as_deref(),
-        reason: member.reason.as_deref(),
+    /// What deletes an empty group, but not its offsets.
+    pub(super) fn tombstones(&self) -> Vec<StateRecord> {
+        match self {
+            Self::Classic(group) => vec![Record::Group(group.id(), None).encode()],
+            Self::Assigned(group) => group.tombstones().collect(),
+        }
     }
-}
-
-fn code_of(result: Result<(), ResponseError>) -> i16 {
-    result.err().map_or(0, |error| error.code())
 }

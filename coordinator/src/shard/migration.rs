@@ -1,7 +1,7 @@
 //! A group changes between the classic and the consumer protocol. Its offsets stay.
 
 use super::GroupShard;
-use super::protocols::Membership;
+use super::membership::Membership;
 use crate::assigned::{AssignedGroup, Refusal};
 use crate::records::{AssignedRecord, Entry, Kind, Record};
 use crate::{Step, batching};

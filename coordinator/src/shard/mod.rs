@@ -2,12 +2,12 @@
 
 mod admin;
 mod assigned;
+mod classic;
 mod cleanup;
 mod limits;
 mod membership;
 mod migration;
 mod offsets;
-mod protocols;
 mod transactions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +18,7 @@ use fastrand::Rng;
 use ottla_protocol::ProducerId;
 
 use self::limits::Refusals;
-use self::protocols::Membership;
+use self::membership::Membership;
 use crate::assigned::AssignedGroup;
 use crate::classic::ClassicGroup;
 use crate::offsets::Offsets;

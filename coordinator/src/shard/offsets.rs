@@ -9,7 +9,7 @@ use kafka_protocol::messages::{
 
 use super::GroupShard;
 use super::limits::{Limit, check_named};
-use super::protocols::Membership;
+use super::membership::Membership;
 use crate::assigned::Committer;
 use crate::offsets::{Commit, Offsets};
 use crate::{Caller, Step, batching};

@@ -28,6 +28,7 @@ pub use self::admin::is_transaction_state;
 pub use self::transaction::{Partitions, Producer, TransactionProtocol};
 use self::transaction::{State, Transaction};
 use crate::timers::Timers;
+use crate::warnings::Warnings;
 use crate::{RecordError, StateRecord, Step};
 
 /// More that are due wait for the next step, which lets requests in between.
@@ -62,8 +63,7 @@ pub struct TransactionShard {
     /// When an open transaction times out, or an idle id expires.
     timers: Timers<Arc<str>>,
     spare: Spare,
-    /// Until then, no refusal at a limit is logged.
-    quiet_until: Option<Instant>,
+    warnings: Warnings,
 }
 
 /// The producer id for whoever needs one next.

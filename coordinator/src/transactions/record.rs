@@ -53,10 +53,8 @@ fn write_partitions(value: Writer, state: &State) -> Writer {
     if *state == State::Empty {
         return value.varint(0);
     }
-    let topics = state.by_topic();
-    topics.iter().fold(value.varint(topics.len() + 1), |value, (topic, indexes)| {
-        let value = value.compact_string(topic).varint(indexes.len() + 1);
-        indexes.iter().copied().fold(value, Writer::i32).varint(0)
+    value.list(state.by_topic(), |value, (topic, indexes)| {
+        value.compact_string(topic).list(indexes, Writer::i32).no_tags()
     })
 }
 
@@ -104,16 +102,11 @@ fn read(mut value: Reader) -> Result<Transaction, RecordError> {
 }
 
 fn read_partitions(value: &mut Reader) -> Result<Partitions, RecordError> {
-    let mut partitions = Partitions::new();
-    // A compact array's count is one too high.
-    for _ in 1..value.varint()? {
-        let topic = Arc::<str>::from(value.compact_string()?);
-        for _ in 1..value.varint()? {
-            partitions.insert((topic.clone(), value.i32()?));
-        }
-        for _ in 0..value.varint()? {
-            value.tagged_field()?;
-        }
-    }
-    Ok(partitions)
+    let topics: Vec<_> = value.list(|entry| {
+        let topic = Arc::<str>::from(entry.compact_string()?);
+        let indexes: Vec<_> = entry.list(Reader::i32)?;
+        entry.first_tag()?;
+        Ok(indexes.into_iter().map(move |index| (topic.clone(), index)))
+    })?;
+    Ok(topics.into_iter().flatten().collect())
 }

@@ -11,9 +11,6 @@ use super::{TransactionShard, TransactionStep, check_named, record};
 use crate::batching;
 use crate::text::is_storable;
 
-/// A refused client tries again at once, and must not fill the log.
-const WARNING_INTERVAL: Duration = Duration::from_secs(60);
-
 impl TransactionShard {
     /// InitProducerId. A producer that `claims` an epoch goes on after an error; any other fences all before it.
     pub fn init(
@@ -125,8 +122,7 @@ impl TransactionShard {
 
     /// The response has no room for a message, so the log names the setting.
     fn refuse(&mut self, step: &TransactionStep, reason: std::fmt::Arguments) -> ResponseError {
-        if self.quiet_until.is_none_or(|until| until <= step.now.instant) {
-            self.quiet_until = Some(step.now.instant + WARNING_INTERVAL);
+        if self.warnings.take_turn(step.now.instant) {
             tracing::warn!("{reason}");
         }
         ResponseError::PolicyViolation
