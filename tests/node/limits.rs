@@ -63,6 +63,7 @@ fn more_connections_than_descriptors_do_not_take_the_logs_down() {
     let partition = client.new_partition(&[("segment.bytes", "1048576")]);
 
     let mut crowd: Vec<_> = (0..300).map(|_| node.client()).collect();
+    node.wait_for_log("limit on open files leaves room for");
     crowd[299].pause();
 
     for offset in 0..3 {
@@ -191,6 +192,20 @@ fn on_a_nearly_full_disk_producers_must_retry_and_all_else_goes_on() {
     assert_eq!(client.commit(&group, &partition, 2), Ok(()));
     assert_eq!(client.delete_records(&partition, 2), Ok(2));
     assert_eq!(client.delete_topic(&partition.topic), Ok(()));
+}
+
+#[test]
+fn producing_resumes_by_itself_once_the_disk_has_room() {
+    skip_on_kafka!("Kafka writes until the disk is full");
+    let node = Node::running(&[]);
+    let mut client = node.client();
+    let (partition, reserve) = (client.new_partition(&[]), "ottla.log.min.free.bytes");
+    client.alter(&Resource::broker(), &[Change::Set(reserve, &i64::MAX.to_string())]).unwrap();
+    assert_eq!(client.produce(&partition, &Batch::of(&["refused"])), Err(ResponseError::KafkaStorageError));
+
+    client.alter(&Resource::broker(), &[Change::Delete(reserve)]).unwrap();
+
+    assert_eq!(client.write(&partition, &["a"]), 0);
 }
 
 #[test]

@@ -99,3 +99,16 @@ fn a_follower_keeps_the_latest_producers_when_it_meets_too_many() {
     assert_eq!(send(&mut node, 3, 0, 0), Ok((3, true)));
     assert_eq!(send(&mut node, 2, 0, 0), Err(ResponseError::PolicyViolation));
 }
+
+#[test]
+fn a_producer_ages_by_the_brokers_clock_and_not_by_its_records() {
+    let mut node = Node::new(small());
+    for (id, timestamp) in [(1, 0), (2, 2 * NOW.0)] {
+        node.append(fill(BatchBuilder::new().producer(ProducerId(id), 0, 0), &[timestamp])).unwrap();
+    }
+
+    node.log.expire_producers(NOW - Duration::from_millis(1));
+    assert_eq!(node.log.producers().count(), 2);
+    node.log.expire_producers(NOW);
+    assert_eq!(node.log.producers().count(), 0);
+}

@@ -9,9 +9,6 @@ use crate::fixture::{Node, is_kafka, skip_on_kafka};
 
 const REMEDY: &str = "upgrade the client";
 
-/// Raft's messages, a pull of the metadata, and a forwarded command.
-const QUORUM_KEYS: [i16; 3] = [10_000, 10_001, 10_002];
-
 /// A node whose log is the test's alone. Kafka's log is not read, so it is spared the start.
 fn node_with_its_own_log() -> Option<Node> {
     (!is_kafka()).then(|| capped(&[]))
@@ -90,30 +87,6 @@ fn an_unknown_version_closes_the_connection() {
 fn a_controllers_api_on_the_client_port_closes_the_connection() {
     let no_tags_broker_epoch_and_no_tags = Body::new().i8(0).i32(1).i64(0).i8(0);
     assert_closes(&request(ApiKey::AllocateProducerIds as i16, 0, &no_tags_broker_epoch_and_no_tags), &[]);
-}
-
-#[test]
-fn a_voters_request_on_the_client_port_closes_the_connection() {
-    for key in QUORUM_KEYS {
-        assert_closes(&request(key, 0, &[]), &["which this listener does not serve"]);
-    }
-}
-
-#[test]
-fn the_client_id_of_an_admin_or_a_node_opens_no_internal_topic() {
-    skip_on_kafka!("Kafka lets its admin client write there");
-    let mut client = Node::shared().client();
-    client.new_group();
-    let id = client.describe_topic("__consumer_offsets").unwrap().topic_id;
-    let internal = Topic { name: text("__consumer_offsets"), id }.partition(0);
-
-    for client_id in ["__admin_client", "ottla-node"] {
-        let (frame, pending) = client.frame(12, &produce_request(&internal, &Batch::keyed("a=1")));
-        let (before_id, after_id) = (&frame[4..12], &frame[14 + CLIENT_ID.len()..]);
-        client.send_bytes(&framed(&Body::new().raw(before_id).string(client_id).raw(after_id)));
-
-        assert_eq!(client.receive(pending).base_offset(), Err(InvalidTopicException));
-    }
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::fs;
 
 use kafka_protocol::ResponseError::*;
-use kafka_protocol::messages::MetadataRequest;
+use kafka_protocol::messages::{ListOffsetsRequest, MetadataRequest};
 
 use super::{Bystander, CLOSING, MIB, capped};
 use crate::client::*;
-use crate::fixture::{Node, skip_on_kafka};
+use crate::fixture::{Node, Port, skip_on_kafka};
 
 /// The most memory that the node has had resident. It is 0 where there is no `/proc`.
 fn peak_memory_bytes(node: &Node) -> usize {
@@ -149,4 +149,66 @@ fn many_look_ups_in_a_batch_that_inflates_hugely_take_little_memory() {
         assert_eq!(only(only(client.receive(pending).topics).partitions).offset, 1);
     }
     bystander.assert_is_served();
+}
+
+#[test]
+fn a_request_for_millions_of_partitions_is_refused() {
+    skip_on_kafka!("Kafka decodes whatever fits the frame");
+    let node = capped(&[]);
+    let (mut bystander, mut client) = (Bystander::on(&node), node.client());
+    let (count, index_and_time) = (2_000_000, Body::new().i32(0).i64(LATEST));
+    let topic = Body::new().string("t").count(count).raw(&index_and_time.repeat(count as usize));
+
+    client.send_body::<ListOffsetsRequest>(1, &Body::new().i32(-1).count(1).raw(&topic));
+
+    assert!(client.gets_closed());
+    assert!(only(node.wait_for_log(CLOSING)).contains("ottla.request.decoded.max.bytes"));
+    bystander.assert_is_served();
+}
+
+#[test]
+fn compaction_passes_over_a_batch_that_inflates_beyond_the_limit_without_holding_it() {
+    skip_on_kafka!("Kafka inflates without a limit");
+    let node = capped(&[]);
+    let (mut bystander, mut client) = (Bystander::on(&node), node.client());
+    let (partition, limit) = (client.new_partition(&EAGERLY_COMPACTED), "ottla.batch.inflated.max.bytes");
+    let before = peak_memory_bytes(&node);
+    let zeros = Record { key: Some("a".into()), ..Record::new(now_ms(), &vec![0; 48 * MIB]) };
+    client.put(&partition, Batch::new([zeros]).compressed(Codec::Zstd));
+
+    client.alter(&Resource::broker(), &[Change::Set(limit, &MIB.to_string())]).unwrap();
+    client.put(&partition, Batch::keyed("end=1"));
+
+    assert!(node.wait_for_log("Compaction passes over a segment")[0].contains(limit));
+    assert!(peak_memory_bytes(&node) < before + 32 * MIB);
+    bystander.assert_is_served();
+}
+
+#[test]
+fn a_crowd_that_stalls_before_its_login_shares_one_small_budget() {
+    skip_on_kafka!("Kafka allocates what a frame claims");
+    let (mut node, port) = (Node::unformatted(), Port::reserve());
+    let (plain, secure, controller) = (node.address(), port.address(), node.controller_address());
+    let listeners = format!("PLAINTEXT://{plain},SECURE://{secure},CONTROLLER://{controller}");
+    let users = r#"org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="secret";"#;
+    node.set(&[
+        ("num.network.threads", "2"),
+        ("listeners", &listeners),
+        ("advertised.listeners", &listeners),
+        ("listener.security.protocol.map", "PLAINTEXT:PLAINTEXT,SECURE:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT"),
+        ("listener.name.secure.sasl.enabled.mechanisms", "PLAIN"),
+        ("listener.name.secure.plain.sasl.jaas.config", users),
+    ]);
+    node.limit_memory(512 * MIB);
+    node.format();
+    node.start();
+    let (mut bystander, half_frame) = (Bystander::on(&node), Body::new().i32(500_000).raw(&vec![0; 400_000]));
+    let before = peak_memory_bytes(&node);
+
+    let mut strangers: Vec<_> = (0..120).map(|_| Client::connect(secure).unwrap()).collect();
+    strangers.iter_mut().for_each(|stranger| stranger.offer_bytes(&half_frame));
+    strangers[119].pause();
+
+    bystander.assert_is_served();
+    assert!(peak_memory_bytes(&node) < before + 32 * MIB);
 }

@@ -1,6 +1,8 @@
 //! Input that no working client sends. It is refused, the log says why, and other clients notice nothing.
 
+mod crowds;
 mod frames;
+mod impostors;
 mod memory;
 
 use crate::client::*;

@@ -7,7 +7,7 @@ use kafka_protocol::messages::DescribeLogDirsRequest;
 
 use super::replicated::*;
 use crate::client::*;
-use crate::fixture::{CLUSTER_ID, skip_on_kafka, wait_until};
+use crate::fixture::{CLUSTER_ID, Cluster, skip_on_kafka, wait_until};
 
 /// Every batch gets a segment of its own.
 const TINY_SEGMENTS: (&str, &str) = ("internal.segment.bytes", "100");
@@ -155,4 +155,22 @@ fn a_failed_log_directory_goes_offline_alone_also_at_the_next_start() {
     fs::remove_file(&second).and_then(|()| fs::rename(&away, &second)).unwrap();
     cluster[1].start();
     wait_for_in_sync(&cluster[1], &failing, &[1, 2]);
+}
+
+#[test]
+fn a_broker_that_starts_on_old_metadata_keeps_the_folders_of_newer_topics() {
+    skip_on_kafka!("the file is Ottla's");
+    let mut cluster = Cluster::with_roles(&["broker", "controller"], &[]);
+    let file = cluster[1].log_dir().join("__cluster_metadata-0/metadata.log");
+    cluster[1].stop();
+    let old_metadata = fs::read(&file).unwrap();
+    cluster[1].start();
+    let partition = partition_on(&cluster, &[1], &[]);
+    cluster[1].client().write(&partition, &["a"]);
+    cluster[1].stop();
+
+    fs::write(&file, old_metadata).unwrap();
+    cluster[1].start();
+
+    assert_eq!(once_leader(&cluster[1], &partition).read_values(&partition), ["a"]);
 }

@@ -190,3 +190,22 @@ fn a_survivor_that_missed_an_election_loses_no_record() {
     assert_eq!(once_leader(&cluster[2], &partition).write(&partition, &["next"]), 1);
     wait_for_in_sync(&cluster[2], &partition, &[1, 2]);
 }
+
+#[test]
+fn leaders_go_on_serving_while_the_quorum_is_down() {
+    skip_on_kafka!("the log line is Ottla's");
+    // A broker complains after two election time-outs, by when its session has lapsed.
+    let timing = [("controller.quorum.election.timeout.ms", "2000"), ("broker.session.timeout.ms", "3000")];
+    let mut cluster = Cluster::with_roles(&["broker", "broker", "controller"], &timing);
+    let partition = partition_on(&cluster, &[1, 2], &[("min.insync.replicas", "2")]);
+    let mut client = cluster[1].client();
+    client.write(&partition, &["before"]);
+
+    let complaints = |node: &Node| node.log().matches("No answer from node 3 at").count();
+    let earlier = complaints(&cluster[1]);
+    cluster[3].kill();
+    wait_until("the leader to miss the quorum", || complaints(&cluster[1]) > earlier);
+
+    client.write(&partition, &["meanwhile"]);
+    assert_eq!(client.read_values(&partition), ["before", "meanwhile"]);
+}

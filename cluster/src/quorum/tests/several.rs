@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use kafka_protocol::messages::add_raft_voter_request::Listener;
+use kafka_protocol::messages::{AddRaftVoterRequest, RemoveRaftVoterRequest};
 use ottla_storage::disk::FakeDisk;
 
 use super::super::messages::{Kind, RaftMessage};
@@ -61,6 +63,15 @@ impl Cluster {
                 self.send(id);
             }
         }
+    }
+
+    #[track_caller]
+    fn pass_until(&mut self, condition: impl Fn(&Self) -> bool) {
+        let is_met = (0..200).any(|_| {
+            self.pass(1);
+            condition(self)
+        });
+        assert!(is_met);
     }
 
     fn reaches(&self, from: usize, to: usize) -> bool {
@@ -136,6 +147,100 @@ fn a_voter_with_a_new_disk_does_not_elect_one_that_lacks_what_it_had_acknowledge
     cluster.cut_off.clear();
     cluster.pass(200);
     assert!(cluster.is_whole() && (0..4).all(|id| cluster.knows(id, 7)));
+}
+
+#[test]
+fn a_voter_with_a_new_disk_has_no_vote_until_it_has_caught_up() {
+    let mut cluster = Cluster::founded(0);
+    cluster.replace_disk(2);
+    cluster.pass_until(|it| it.nodes[0].applied.membership().seats(it.nodes[2].replica()));
+
+    cluster.cut_off = [2].into();
+    cluster.pass(40);
+    assert_eq!(cluster.nodes[0].applied.membership().to_string(), "the voters [0, 1] and the learners [2]");
+
+    cluster.cut_off.clear();
+    cluster.pass_until(Cluster::is_whole);
+}
+
+#[test]
+fn an_added_voter_is_a_learner_until_it_has_caught_up() {
+    let mut cluster = Cluster::founded(0);
+    let directory = cluster.nodes[2].replica().directory.into();
+    let remove = RemoveRaftVoterRequest::default()
+        .with_cluster_id(None)
+        .with_voter_id(2)
+        .with_voter_directory_id(directory);
+    assert_eq!(cluster.nodes[0].execute(&remove, cluster.now).unwrap().0.error_code, 0);
+    cluster.pass(80);
+    let listener = Listener::default()
+        .with_name(settings_of(2).controller_listener_name.to_string().into())
+        .with_host("n2".into())
+        .with_port(1);
+    let add = AddRaftVoterRequest::default()
+        .with_cluster_id(None)
+        .with_voter_id(2)
+        .with_voter_directory_id(directory)
+        .with_listeners(vec![listener]);
+
+    cluster.cut_off = [2].into();
+    for _ in 0..10 {
+        assert_eq!(cluster.nodes[0].execute(&add, cluster.now).err(), Some(NotActive));
+        cluster.pass(1);
+    }
+    assert_eq!(cluster.nodes[0].applied.membership().to_string(), "the voters [0, 1] and the learners [2]");
+
+    cluster.cut_off.clear();
+    cluster.pass(40);
+    assert_eq!(cluster.nodes[0].execute(&add, cluster.now).unwrap().0.error_code, 0);
+    cluster.pass_until(Cluster::is_whole);
+}
+
+#[test]
+fn a_follower_acknowledges_no_entry_that_it_has_not_synced() {
+    let mut cluster = Cluster::founded(0);
+    cluster.cut_off = [2].into();
+    let ticket = cluster.register(0, 7).unwrap();
+    cluster.nodes[0].drive(cluster.now).unwrap();
+    cluster.send(0);
+
+    cluster.disks[1].fail_next_sync();
+    assert!(cluster.nodes[1].drive(cluster.now).is_err());
+    cluster.send(1);
+    cluster.nodes[0].drive(cluster.now).unwrap();
+
+    assert_eq!(cluster.nodes[0].outcome(ticket), Outcome::Pending);
+}
+
+#[test]
+fn no_node_applies_more_than_its_log_calls_committed() {
+    for steps in 1..5 {
+        let mut cluster = Cluster::founded(0);
+        cluster.register(0, 7).unwrap();
+        cluster.pass(steps);
+
+        for (id, disk) in cluster.disks.iter().enumerate() {
+            disk.kill();
+            let stored = open(id, disk, &mut cluster.rng).node.log().contents().hard_state.commit;
+            assert!(cluster.nodes[id].applied.image().index() <= stored, "node {id} after {steps} steps");
+        }
+    }
+}
+
+#[test]
+fn a_new_leader_decides_nothing_before_an_entry_of_its_own_term_is_committed() {
+    let mut cluster = Cluster::founded(0);
+    let leader = |cluster: &Cluster| (1..3).find(|&id| cluster.nodes[id].node.leading_term().is_some());
+    cluster.cut_off = [0].into();
+    cluster.pass_until(|it| leader(it).is_some());
+    let elected = leader(&cluster).unwrap();
+
+    cluster.cut_off = [0, 1, 2].into();
+    cluster.pass(2);
+    assert_eq!((leader(&cluster), cluster.register(elected, 7)), (Some(elected), None));
+
+    cluster.cut_off = [0].into();
+    cluster.pass_until(|it| it.controller().is_some());
 }
 
 #[test]
