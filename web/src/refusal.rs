@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
@@ -107,6 +106,7 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        self.around(Json(json!({ "error_code": self.status().as_u16(), "message": self.to_string() })))
+        let body = json!({ "error_code": self.status().as_u16(), "message": self.to_string() });
+        self.around(([(header::CONTENT_TYPE, "application/json")], body.to_string()))
     }
 }

@@ -97,9 +97,13 @@ pub(crate) fn run(arguments: Arguments) -> Result<(), Error> {
         None => None,
     };
     let printer = arguments.layout.printer();
-    let render = async |record: &Record, out: &mut Vec<u8>| match &decoding {
-        Some(decoding) => printer.render(record, &decoding.of(record).await?, out),
-        None => printer.render(record, &Contents::default(), out),
+    let render = async |record: &Record, out: &mut Vec<u8>| {
+        let decoded = match &decoding {
+            Some(decoding) => decoding.of(record).await?,
+            None => Contents::default(),
+        };
+        printer.render(record, &decoded, out);
+        Ok(())
     };
     block_on(pump::run(&client, options, limits, render)).map(drop)
 }

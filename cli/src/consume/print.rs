@@ -7,13 +7,10 @@ use jiff::Timestamp;
 use ottla_client::{Header, Record};
 use ottla_registry::framing::SchemaId;
 use ottla_registry::lookup::Decoded;
-use serde::ser::{Error as _, Serialize, SerializeMap, Serializer};
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use super::decode::Contents;
 use super::template::{Piece, Template};
-use crate::error::Error;
 use crate::output::{json_line, or_dash, safe_bytes};
 
 pub(super) enum Printer {
@@ -26,16 +23,14 @@ impl Printer {
         Self::Text { template, is_for_terminal: io::stdout().is_terminal() }
     }
 
-    pub(super) fn render(&self, record: &Record, decoded: &Contents, out: &mut Vec<u8>) -> Result<(), Error> {
+    pub(super) fn render(&self, record: &Record, decoded: &Contents, out: &mut Vec<u8>) {
         match self {
             Self::Text { template, is_for_terminal } => {
                 let mut line = Line { out, is_for_terminal: *is_for_terminal };
                 template.0.iter().for_each(|&piece| line.add(piece, record, decoded));
             }
-            Self::Json => out
-                .extend(json_line(&AsJson(record, decoded)).map_err(|it| Error::Output(it.into()))?.bytes()),
+            Self::Json => out.extend(json_line(&as_json(record, decoded)).bytes()),
         }
-        Ok(())
     }
 }
 
@@ -88,54 +83,72 @@ fn time(millis: i64) -> String {
     Timestamp::from_millisecond(millis).map_or_else(|_| millis.to_string(), |time| format!("{time:.3}"))
 }
 
-struct AsJson<'a>(&'a Record, &'a Contents);
-
-struct HeaderAsJson<'a>(&'a Header);
-
-impl Serialize for AsJson<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (Self(record, decoded), mut map) = (self, serializer.serialize_map(None)?);
-        map.serialize_entry("topic", &*record.topic)?;
-        map.serialize_entry("partition", &record.partition)?;
-        map.serialize_entry("offset", &record.offset)?;
-        map.serialize_entry("timestamp", &record.timestamp)?;
-        for (name, bytes, decoded) in
-            [("key", &record.key, &decoded.key), ("value", &record.value, &decoded.value)]
-        {
-            match decoded {
-                Some(decoded) => add_decoded(&mut map, name, decoded)?,
-                None => add_bytes(&mut map, name, bytes.as_deref())?,
-            }
-        }
-        map.serialize_entry("headers", &Vec::from_iter(record.headers.iter().map(HeaderAsJson)))?;
-        map.end()
-    }
-}
-
-impl Serialize for HeaderAsJson<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("key", &self.0.key)?;
-        add_bytes(&mut map, "value", self.0.value.as_deref())?;
-        map.end()
-    }
+/// Put together as text, so that a decoded part keeps its long numbers as they are.
+fn as_json(record: &Record, decoded: &Contents) -> String {
+    let part = |name, bytes: Option<&[u8]>, decoded: Option<&Decoded>| {
+        decoded.map_or_else(|| bytes_member(name, bytes), |it| decoded_members(name, it))
+    };
+    let header = |it: &Header| {
+        format!(r#"{{"key":{},{}}}"#, json!(it.key), bytes_member("value", it.value.as_deref()))
+    };
+    format!(
+        r#"{{"topic":{},"partition":{},"offset":{},"timestamp":{},{},{},"headers":[{}]}}"#,
+        json!(&*record.topic),
+        record.partition,
+        record.offset,
+        json!(record.timestamp),
+        part("key", record.key.as_deref(), decoded.key.as_ref()),
+        part("value", record.value.as_deref(), decoded.value.as_ref()),
+        Vec::from_iter(record.headers.iter().map(header)).join(","),
+    )
 }
 
 /// Bytes that are not UTF-8 go under another name, so that no text can be mistaken for them.
-fn add_bytes<M: SerializeMap>(map: &mut M, name: &str, bytes: Option<&[u8]>) -> Result<(), M::Error> {
+fn bytes_member(name: &str, bytes: Option<&[u8]>) -> String {
     match bytes.map(str::from_utf8).transpose() {
-        Ok(text) => map.serialize_entry(name, &text),
-        Err(_) => {
-            map.serialize_entry(&format!("{name}_base64"), &BASE64_STANDARD.encode(bytes.unwrap_or_default()))
-        }
+        Ok(text) => format!(r#""{name}":{}"#, json!(text)),
+        Err(_) => format!(r#""{name}_base64":"{}""#, BASE64_STANDARD.encode(bytes.unwrap_or_default())),
     }
 }
 
-fn add_decoded<M: SerializeMap>(map: &mut M, name: &str, decoded: &Decoded) -> Result<(), M::Error> {
+/// The decoder has parsed the part, so it is one whole value.
+fn decoded_members(name: &str, decoded: &Decoded) -> String {
     let schema = match decoded.id {
         SchemaId::Id(id) => json!({"id": id, "type": decoded.format}),
         SchemaId::Guid(guid) => json!({"guid": guid.to_string(), "type": decoded.format}),
     };
-    map.serialize_entry(name, serde_json::from_str::<&RawValue>(&decoded.json).map_err(M::Error::custom)?)?;
-    map.serialize_entry(&format!("{name}_schema"), &schema)
+    format!(r#""{name}":{},"{name}_schema":{schema}"#, decoded.json.trim_ascii())
+}
+
+#[cfg(test)]
+mod tests {
+    use ottla_registry::schema::Format;
+
+    use super::*;
+
+    #[test]
+    fn json_keeps_every_digit_and_every_byte() {
+        let record = Record {
+            topic: "t".into(),
+            partition: 1,
+            offset: 2,
+            timestamp: None,
+            is_append_time: false,
+            key: Some(vec![0xff].into()),
+            value: None,
+            headers: vec![
+                Header { key: "\"".into(), value: None },
+                Header { key: "b".into(), value: Some("c".into()) },
+            ],
+        };
+        let json = " [0.10000000000000000001] ".to_owned();
+        let value = Some(Decoded { id: SchemaId::Id(7), format: Format::Json, json });
+
+        let expected = concat!(
+            r#"{"topic":"t","partition":1,"offset":2,"timestamp":null,"key_base64":"/w==","#,
+            r#""value":[0.10000000000000000001],"value_schema":{"id":7,"type":"JSON"},"#,
+            r#""headers":[{"key":"\"","value":null},{"key":"b","value":"c"}]}"#,
+        );
+        assert_eq!(as_json(&record, &Contents { key: None, value }), expected);
+    }
 }

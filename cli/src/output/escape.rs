@@ -2,8 +2,6 @@
 
 use std::fmt::Write;
 
-use serde::Serialize;
-
 /// Text for one line or cell, with its control characters spelt out.
 pub(crate) fn safe(text: &str) -> String {
     replace(text, is_active, spell)
@@ -27,8 +25,8 @@ pub(super) fn safe_json(json: &str) -> String {
     replace(json, |c| is_active(c) && c != '\n', |c, out| write!(out, "\\u{:04x}", u32::from(c)))
 }
 
-pub(crate) fn json_line(value: &impl Serialize) -> serde_json::Result<String> {
-    Ok(safe_json(&serde_json::to_string(value)?) + "\n")
+pub(crate) fn json_line(json: &str) -> String {
+    safe_json(json) + "\n"
 }
 
 /// Control characters, and those that turn the direction of the text after them.
@@ -73,7 +71,7 @@ mod tests {
 
     #[test]
     fn json_has_no_control_characters_and_means_the_same() {
-        let line = json_line(&HOSTILE).unwrap();
+        let line = json_line(&serde_json::to_string(HOSTILE).unwrap());
         assert!(!line.trim_end().contains(is_active), "{line:?}");
         assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
     }

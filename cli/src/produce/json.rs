@@ -4,24 +4,23 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use ottla_client::{Header, NewRecord};
 use ottla_registry::framing::Part;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
 use super::schemas::Encoders;
 
 const EXAMPLE: &str = r#"Write a record as in {"key":"k","value":"v"}"#;
 
+/// The key and the value are taken from the line as text, since parsing would round their long numbers.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
-struct Given<'a> {
-    #[serde(borrow)]
-    key: Option<&'a RawValue>,
+struct Given {
+    key: Option<IgnoredAny>,
     key_base64: Option<String>,
     key_schema: Option<IgnoredAny>,
     /// Null must be written out, so that no line is a tombstone by mistake.
-    #[serde(borrow, default, deserialize_with = "present")]
-    value: Option<Option<&'a RawValue>>,
+    #[serde(default, deserialize_with = "present")]
+    value: Option<Option<IgnoredAny>>,
     value_base64: Option<String>,
     value_schema: Option<IgnoredAny>,
     #[serde(default)]
@@ -50,8 +49,11 @@ pub(super) fn parse(line: &[u8], encoders: &Encoders) -> Result<NewRecord, Strin
     if given.value.is_none() && given.value_base64.is_none() {
         return Err(format!("it has no value. {EXAMPLE}"));
     }
-    let key = text(Part::Key, given.key, given.key_schema.is_some(), encoders)?;
-    let value = text(Part::Value, given.value.flatten(), given.value_schema.is_some(), encoders)?;
+    let json = |name| member(line, name).ok_or_else(|| format!("it is not an object in UTF-8. {EXAMPLE}"));
+    let key = given.key.map(|_| json("key")).transpose()?;
+    let value = given.value.flatten().map(|_| json("value")).transpose()?;
+    let key = text(Part::Key, key, given.key_schema.is_some(), encoders)?;
+    let value = text(Part::Value, value, given.value_schema.is_some(), encoders)?;
     let header = |it: GivenHeader| Ok(Header { key: it.key, value: either(it.value, it.value_base64)? });
     Ok(NewRecord {
         partition: given.partition,
@@ -62,14 +64,34 @@ pub(super) fn parse(line: &[u8], encoders: &Encoders) -> Result<NewRecord, Strin
     })
 }
 
+/// The value of one of an object's members, as it is written.
+fn member<'a>(object: &'a [u8], name: &str) -> Option<&'a str> {
+    let mut rest = object.trim_ascii_start().strip_prefix(b"{")?;
+    loop {
+        let (found, after) = split_value::<String>(rest)?;
+        let value = after.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+        let (IgnoredAny, after) = split_value(value)?;
+        if found == name {
+            return str::from_utf8(&value[..value.len() - after.len()]).ok();
+        }
+        rest = after.trim_ascii_start().strip_prefix(b",")?;
+    }
+}
+
+/// The first value, and what follows it.
+fn split_value<T: DeserializeOwned>(json: &[u8]) -> Option<(T, &[u8])> {
+    let mut values = serde_json::Deserializer::from_slice(json).into_iter();
+    Some((values.next()?.ok()?, &json[values.byte_offset()..]))
+}
+
 fn text(
     part: Part,
-    json: Option<&RawValue>,
+    json: Option<&str>,
     was_decoded: bool,
     encoders: &Encoders,
 ) -> Result<Option<String>, String> {
     let flag = if part == Part::Key { "--key-schema" } else { "--schema" };
-    match (json.map(RawValue::get), encoders.covers(part)) {
+    match (json, encoders.covers(part)) {
         // A schema's null is no tombstone.
         (json, true) => Ok(json.or(was_decoded.then_some("null")).map(str::to_owned)),
         (_, false) if was_decoded => {
@@ -93,5 +115,20 @@ fn either(text: Option<String>, base64: Option<String>) -> Result<Option<Bytes>,
             Err(cause) => Err(format!("a field that ends in _base64 is not standard base64: {cause}")),
         },
         (Some(_), Some(_)) => Err("it has a field both as text and as base64. Keep one".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_member_is_found_as_it_is_written() {
+        let line = br#" { "a" : {"key": "},"} , "k\u0065y":1e999,"value": [ 0.10000000000000000001 ] }"#;
+
+        assert_eq!(member(line, "key"), Some("1e999"));
+        assert_eq!(member(line, "value"), Some("[ 0.10000000000000000001 ]"));
+        assert_eq!(member(line, "b"), None);
+        assert_eq!(member(b"{\"key\":\"\xff\"}", "key"), None);
     }
 }

@@ -1,11 +1,12 @@
 //! Turns what went wrong into a status and a sentence for the page to show.
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use ottla_client::Error;
 use ottla_registry::lookup::{LookupError, SourceError};
 use serde_json::json;
+
+use super::Exact;
 
 #[derive(Debug)]
 pub(super) struct Failure {
@@ -60,7 +61,7 @@ impl From<LookupError> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.status, Json(json!({ "message": sentence(self.message) }))).into_response()
+        (self.status, Exact(json!({ "message": sentence(self.message) }))).into_response()
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use axum::Extension;
 use axum::extract::Query;
-use axum::{Extension, Json};
 use ottla_client::{Group, GroupKind, GroupListing, OffsetMove, Position, Seek, SeekPlan, TopicPartition};
 use serde::{Deserialize, Serialize};
 
 use super::exact::Offset;
-use super::{Answer, Exact, Failure, Named, now_ms};
+use super::{Answer, Exact, Failure, Json, Named, now_ms};
 use crate::Visitor;
 
 #[derive(Serialize)]

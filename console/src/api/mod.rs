@@ -7,6 +7,7 @@ mod disks;
 mod exact;
 mod failure;
 mod groups;
+mod json;
 mod produce;
 mod records;
 mod schemas;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::exact::Exact;
 use self::failure::Failure;
+use self::json::Json;
 use self::turns::at_once;
 use crate::Visitor;
 use crate::doctor::{self, Report};

@@ -1,13 +1,13 @@
 //! Writes one record from what was typed: text, hex, or JSON to encode by a subject's latest schema.
 
+use axum::Extension;
 use axum::body::Bytes;
-use axum::{Extension, Json};
 use ottla_client::{Header, NewRecord, Written};
 use ottla_registry::lookup::{Encoder, Wanted};
 use ottla_registry::subjects::Which;
 use serde::Deserialize;
 
-use super::{Answer, Exact, Failure};
+use super::{Answer, Exact, Failure, Json};
 use crate::Visitor;
 
 #[derive(Deserialize)]

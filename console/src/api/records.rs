@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use axum::Extension;
 use axum::extract::Query;
 use axum::http::header;
 use axum::response::IntoResponse;
-use axum::{Extension, Json};
 use ottla_client::{At, Client, Isolation, Position, ReadOptions, Record, Topic, TopicPartition};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::led_partitions;
 use super::exact::Offset;
-use super::{Answer, Exact, Failure};
+use super::{Answer, Exact, Failure, Json};
 use crate::Visitor;
 use crate::records::{self, Full, Lens, Order, Page, Span};
 

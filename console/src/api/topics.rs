@@ -1,13 +1,13 @@
 //! One topic's partitions and settings, and creating a topic.
 
+use axum::Extension;
 use axum::extract::Query;
-use axum::{Extension, Json};
 use ottla_client::{CreatedTopic, NewTopic, Partition, Resource, Setting, TopicPartition};
 use serde::{Deserialize, Serialize};
 
 use super::cluster::led_partitions;
 use super::disks::Disks;
-use super::{Answer, Exact, Named};
+use super::{Answer, Exact, Json, Named};
 use crate::Visitor;
 
 #[derive(Deserialize)]

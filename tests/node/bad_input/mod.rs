@@ -3,6 +3,7 @@
 mod crowds;
 mod frames;
 mod impostors;
+mod json;
 mod memory;
 
 use crate::client::*;
