@@ -103,6 +103,17 @@ def test_a_record_is_produced(console, probe, topic):
     assert probe.read(topic) == [Record("héllo", "k1", (("a", "b=c"),), partition=1)]
 
 
+def test_a_duplicate_is_not_called_written(console, probe, topic):
+    probe.create_topic(topic, settings={"ottla.dedup.id": "key"})
+    console.open("topics", topic)
+
+    for outcome in ("Written to partition 0 at offset 0", "dropped the record as a duplicate"):
+        console.press("Produce a record")
+        console.enter({"Key": "k", "Value": "v"})
+        console.press("Produce")
+        expect(console.page.get_by_text(outcome)).to_be_visible()
+
+
 def test_whatever_a_record_holds_stays_text_and_keeps_its_digits(console, probe, topic):
     numbers = '{"id": 9007199254740993, "id": 0.10000000000000000001}'
     shown = {

@@ -28,7 +28,11 @@ export function openProduce(topic) {
       value: value.content(),
       headers: pairs(headers.value, "header"),
     });
-    toast(`Written to partition ${written.partition} at offset ${integer(written.offset)}`);
+    toast(
+      written.offset < 0
+        ? "Not written: the topic dropped the record as a duplicate"
+        : `Written to partition ${written.partition} at offset ${integer(written.offset)}`,
+    );
     monitor.cluster.refresh();
     go(href("topics", topic, "records"));
   }
