@@ -136,19 +136,30 @@ impl Alter {
 
 impl Delete {
     async fn run(self, client: &Client) -> Result<Outcomes, Error> {
-        if !self.consent.yes {
-            let found = client.topics_named(&self.topics).await?.into_values();
-            let doomed =
-                found.filter(|topic| !(self.if_exists && topic.as_ref().is_err_and(|it| it.is_missing())));
-            let names =
-                doomed.map(|topic| Ok(format!("{:?}", topic?.name))).collect::<Result<Vec<_>, Error>>()?;
-            if names.is_empty() {
-                return Ok(self.topics.iter().map(|name| Ok(Changed::absent(name))).collect());
+        let doomed = if self.consent.yes { self.topics.clone() } else { self.confirmed(client).await? };
+        // One that was not asked about stays, even if it has been created since.
+        let delete = async |name: &str| {
+            if doomed.iter().any(|it| it == name) {
+                change::delete(client, name, self.if_exists).await
+            } else {
+                Ok(Changed::absent(name))
             }
+        };
+        Ok(for_each(&self.topics, delete).await)
+    }
+
+    /// Asks about the topics that exist, and returns their names.
+    async fn confirmed(&self, client: &Client) -> Result<Vec<String>, Error> {
+        let found = client.topics_named(&self.topics).await?.into_values();
+        let doomed =
+            found.filter(|topic| !(self.if_exists && topic.as_ref().is_err_and(|it| it.is_missing())));
+        let names = doomed.map(|topic| Ok(topic?.name)).collect::<Result<Vec<_>, Error>>()?;
+        if !names.is_empty() {
             let topics = output::count(names.len(), "topic");
-            self.consent.ask(format_args!("Delete {topics} ({}) with all records?", names.join(", ")))?;
+            let quoted = Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(", ");
+            self.consent.ask(format_args!("Delete {topics} ({quoted}) with all records?"))?;
         }
-        Ok(for_each(&self.topics, async |name| change::delete(client, name, self.if_exists).await).await)
+        Ok(names)
     }
 }
 

@@ -99,6 +99,22 @@ def test_delete_asks_first(ottla, topic):
     assert not {topic, f"{topic}-2"} & set(names(ottla))
 
 
+def test_delete_spares_a_topic_that_appears_while_it_asks(ottla, topic):
+    ottla(f"topic create {topic}")
+    command = ottla.command(f"topic delete {topic} {topic}-2 --if-exists")
+    keyboard, terminal = os.openpty()
+
+    with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE) as deleting:
+        os.close(terminal)
+        with os.fdopen(keyboard, "wb", buffering=0) as keys:
+            assert deleting.stderr.read(len("Delete 1 topic")) == b"Delete 1 topic"
+            ottla(f"topic create {topic}-2")
+            keys.write(b"y\n")
+            assert deleting.wait(TIMEOUT_SECONDS) == 0
+
+    assert {topic, f"{topic}-2"} & set(names(ottla)) == {f"{topic}-2"}
+
+
 def test_a_closed_pipe_is_no_failure_and_a_full_disk_is(ottla, topic):
     def run(line, stdout):
         command = ottla.command(line)
