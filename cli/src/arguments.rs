@@ -103,7 +103,7 @@ pub(crate) enum Storage {
         #[arg(short, long, value_name = "FILE")]
         config: PathBuf,
         /// Do not ask first
-        #[arg(long)]
+        #[arg(short, long)]
         yes: bool,
     },
 }

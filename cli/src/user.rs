@@ -30,6 +30,7 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// List the users and their mechanisms
+    #[command(visible_alias = "ls")]
     List,
     /// Create a user. The password is asked for, or read from standard input
     Create(Password),

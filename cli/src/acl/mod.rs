@@ -27,6 +27,7 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// List the ACLs that match the flags, or all
+    #[command(visible_alias = "ls")]
     List(Selection),
     /// Create an ACL for each principal, host, resource and operation
     Create {

@@ -69,6 +69,15 @@ fn help_and_version_succeed() {
 }
 
 #[test]
+fn short_forms_are_the_same_in_every_command() {
+    skip_on_kafka!("the command is Ottla's");
+    for noun in ["topic", "group", "schema", "acl", "user"] {
+        assert_mentions(&run(ottla().args([noun, "ls", "--help"])).succeeds(), &["List the"]);
+    }
+    assert_mentions(&run(ottla().args(["storage", "restart-quorum", "--help"])).succeeds(), &["-y, --yes"]);
+}
+
+#[test]
 fn a_usage_error_exits_with_1() {
     skip_on_kafka!("the command is Ottla's");
     for arguments in [&[][..], &["start"], &["storage"], &["storage", "info"], &["dev", "--host"], &["strat"]]
