@@ -25,6 +25,7 @@ pub(super) struct Fetched {
     aborted: Vec<(i64, i64)>,
     /// The producers whose records are being passed over.
     aborting: BTreeSet<i64>,
+    max_inflated_bytes: usize,
 }
 
 /// Where a reader is in a partition, and where it stops.
@@ -57,6 +58,7 @@ impl Fetched {
             batches,
             aborted,
             aborting: BTreeSet::new(),
+            max_inflated_bytes: MAX_INFLATED_BYTES,
         }
     }
 
@@ -98,7 +100,7 @@ impl Fetched {
         span: &mut Span,
         harvest: &mut Harvest,
     ) -> Result<ControlFlow<()>> {
-        let stop = batch.for_each_record(MAX_INFLATED_BYTES, |record| {
+        let stop = batch.for_each_record(self.max_inflated_bytes, |record| {
             if !(span.next..span.until).contains(&record.offset.0) {
                 return ControlFlow::Continue(());
             }
@@ -211,6 +213,16 @@ mod tests {
 
         assert_eq!(parts, [vec![1], vec![2], vec![3], vec![]]);
         assert_eq!(span.next, 4);
+    }
+
+    #[test]
+    fn a_batch_that_inflates_beyond_the_limit_is_an_error() {
+        let mut fetched = Fetched { max_inflated_bytes: 100, ..fetched(log([data(7, 100)]), &[]) };
+        let mut harvest = Harvest { records: Vec::new(), room: usize::MAX };
+
+        let error = fetched.decode(&mut Span { next: 0, until: i64::MAX }, &mut harvest).unwrap_err();
+
+        assert!(error.to_string().contains("its batch inflates to more than 100 bytes"), "{error}");
     }
 
     #[test]
