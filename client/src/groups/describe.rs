@@ -9,10 +9,14 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::StrBytes;
 use ottla_protocol::wire::{read_assignment, subscribed_topics};
 
-use super::{CONSUMER_PROTOCOL, Group, GroupKind, GroupListing, Member, check};
+use super::{CONSUMER_PROTOCOL, Group, GroupKind, GroupListing, GroupPartition, Member, check};
 use crate::error::Named;
 use crate::partition::wire;
 use crate::{Client, Error, Result, TopicPartition};
+
+/// What the assignments in one coordinator's answer may unfold to, which is about 100,000 partitions with usual names.
+/// A partition takes 4 bytes there, and a classic group's leader may assign anything.
+const MAX_UNFOLDED_BYTES: usize = 32 << 20;
 
 pub(super) type Described = Vec<(String, Result<Group>)>;
 
@@ -57,7 +61,11 @@ impl Client {
         // Before version 6, that was how the response said that it knows no such group.
         let known =
             response.groups.into_iter().filter(|it| it.error_code != 0 || it.group_state.as_str() != "Dead");
-        let groups = known.map(|it| {
+        let weighed = known.map(|it| {
+            let readers = it.members.iter().filter(|_| it.protocol_type.as_str() == CONSUMER_PROTOCOL);
+            (readers.map(classic_bytes).sum(), it.group_id.clone(), it)
+        });
+        Ok(unfold(weighed, |it| {
             let reads_topics = it.protocol_type.as_str() == CONSUMER_PROTOCOL;
             let group = Group {
                 assignor: non_empty(&it.protocol_data),
@@ -65,13 +73,19 @@ impl Client {
                 ..outline(&it.group_id, GroupKind::Classic, &it.protocol_type, &it.group_state, node)
             };
             checked(it.error_code, group)
-        });
-        Ok(groups.collect())
+        }))
     }
 
     async fn describe_consumer(&self, node: i32, ids: Vec<GroupId>) -> Result<Described> {
         let response = self.send(node, &ConsumerGroupDescribeRequest::default().with_group_ids(ids)).await?;
-        let groups = response.groups.into_iter().map(|it| {
+        let weighed = response.groups.into_iter().map(|it| {
+            let bytes = it.members.iter().flat_map(|member| {
+                let assigned = member.assignment.topic_partitions.iter();
+                assigned.map(|it| unfolded_bytes(&member.member_id, &it.topic_name, &it.partitions))
+            });
+            (bytes.sum(), it.group_id.clone(), it)
+        });
+        Ok(unfold(weighed, |it| {
             let group = Group {
                 assignor: non_empty(&it.assignor_name),
                 epoch: Some(it.group_epoch),
@@ -79,13 +93,19 @@ impl Client {
                 ..outline(&it.group_id, GroupKind::Consumer, CONSUMER_PROTOCOL, &it.group_state, node)
             };
             checked(it.error_code, group)
-        });
-        Ok(groups.collect())
+        }))
     }
 
     async fn describe_share(&self, node: i32, ids: Vec<GroupId>) -> Result<Described> {
         let response = self.send(node, &ShareGroupDescribeRequest::default().with_group_ids(ids)).await?;
-        let groups = response.groups.into_iter().map(|it| {
+        let weighed = response.groups.into_iter().map(|it| {
+            let bytes = it.members.iter().flat_map(|member| {
+                let assigned = member.assignment.topic_partitions.iter();
+                assigned.map(|it| unfolded_bytes(&member.member_id, &it.topic_name, &it.partitions))
+            });
+            (bytes.sum(), it.group_id.clone(), it)
+        });
+        Ok(unfold(weighed, |it| {
             let group = Group {
                 assignor: non_empty(&it.assignor_name),
                 epoch: Some(it.group_epoch),
@@ -93,9 +113,42 @@ impl Client {
                 ..outline(&it.group_id, GroupKind::Share, "share", &it.group_state, node)
             };
             checked(it.error_code, group)
-        });
-        Ok(groups.collect())
+        }))
     }
+}
+
+/// The smallest groups come first, so that a huge one does not hide the others.
+fn unfold<G>(
+    weighed: impl Iterator<Item = (usize, GroupId, G)>,
+    describe: impl Fn(G) -> (String, Result<Group>),
+) -> Described {
+    let mut weighed = Vec::from_iter(weighed);
+    weighed.sort_by_key(|(bytes, ..)| *bytes);
+    let mut total_bytes = 0;
+    let groups = weighed.into_iter().map(|(bytes, name, group)| {
+        total_bytes += bytes;
+        if total_bytes <= MAX_UNFOLDED_BYTES {
+            return describe(group);
+        }
+        let (group, limit) = (Named("group", &name), MAX_UNFOLDED_BYTES >> 20);
+        let problem = format!(
+            "{group} has too many assigned partitions to describe. With those of the smaller groups that were \
+             asked about, they would take more than {limit} MiB"
+        );
+        (name.to_string(), Err(Error::Invalid(problem)))
+    });
+    groups.collect()
+}
+
+fn classic_bytes(member: &DescribedGroupMember) -> usize {
+    let (assigned, _) = read_assignment(&member.member_assignment).unwrap_or_default();
+    assigned.iter().map(|(topic, indexes)| unfolded_bytes(&member.member_id, topic, indexes)).sum()
+}
+
+/// A partition is listed under its member, and again under the group with the member's id.
+fn unfolded_bytes(member: &str, topic: &str, indexes: &[i32]) -> usize {
+    let each = size_of::<TopicPartition>() + size_of::<GroupPartition>() + 2 * topic.len() + member.len();
+    each * plausible(topic, indexes).len()
 }
 
 /// A broker on which a kind is turned off calls its request unsupported.
@@ -154,11 +207,14 @@ fn share_member(member: &share_group_describe_response::Member) -> Member {
     }
 }
 
-/// A classic group's leader may assign anything. A name that no topic can have would be copied for each index.
 pub(super) fn partitions(topic: &str, indexes: &[i32]) -> impl Iterator<Item = TopicPartition> {
+    plausible(topic, indexes).iter().map(move |&index| TopicPartition::new(topic, index))
+}
+
+/// A classic group's leader may assign anything. A name that no topic can have would be copied for each index.
+fn plausible<'a>(topic: &str, indexes: &'a [i32]) -> &'a [i32] {
     const MAX_NAME_LEN: usize = 249;
-    let indexes = if topic.len() <= MAX_NAME_LEN { indexes } else { &[] };
-    indexes.iter().map(move |&index| TopicPartition::new(topic, index))
+    if topic.len() <= MAX_NAME_LEN { indexes } else { &[] }
 }
 
 fn names(topics: &[TopicName]) -> Vec<String> {
@@ -167,4 +223,35 @@ fn names(topics: &[TopicName]) -> Vec<String> {
 
 fn non_empty(text: &StrBytes) -> Option<String> {
     (!text.is_empty()).then(|| text.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use ottla_protocol::wire::write_assignment;
+
+    use super::*;
+
+    fn weight(member_len: usize, topic_len: usize, count: i32) -> usize {
+        let assignment = write_assignment(0, &vec![("t".repeat(topic_len), (0..count).collect())]);
+        let member = DescribedGroupMember::default().with_member_id("m".repeat(member_len).into());
+        classic_bytes(&member.with_member_assignment(assignment))
+    }
+
+    #[test]
+    fn assignments_unfold_within_one_limit_and_the_largest_are_refused() {
+        let groups = [
+            ("long topic", weight(40, 249, 250_000)),
+            ("long member id", weight(30_000, 1, 2_000)),
+            ("large", weight(60, 30, 80_000)),
+            ("as large", weight(60, 30, 80_000)),
+            ("small", weight(60, 30, 10)),
+        ];
+        let weighed = groups.into_iter().map(|(name, bytes)| (bytes, wire(name), name));
+
+        let described = unfold(weighed, |name| checked(0, outline(name, GroupKind::Classic, "", "", 1)));
+
+        let shown: Vec<_> =
+            described.iter().flat_map(|(_, group)| group).map(|it| it.name.as_str()).collect();
+        assert_eq!((shown, described.len()), (vec!["small", "large"], 5));
+    }
 }
