@@ -105,7 +105,13 @@ impl Writer<'_> {
         let count = self.tagged_struct(out, 0, &partition.diverging_epoch)?
             + self.tagged_struct(out, 1, &partition.current_leader)?
             + self.tagged_struct(out, 2, &partition.snapshot_id)?;
-        out[count_position] = count;
+        for (&tag, value) in &partition.unknown_tagged_fields {
+            varint::put_unsigned(out, tag.cast_unsigned().into());
+            varint::put_unsigned(out, value.len() as u64);
+            out.put_slice(value);
+        }
+        // They are the broker's own, and so few that the count is one byte.
+        out[count_position] = count + partition.unknown_tagged_fields.len() as u8;
         Ok(())
     }
 

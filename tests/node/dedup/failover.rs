@@ -4,7 +4,7 @@ use kafka_protocol::ResponseError::{NotEnoughReplicas, RequestTimedOut};
 
 use super::*;
 use crate::cluster::replicated::*;
-use crate::fixture::{Signal, skip_on_kafka};
+use crate::fixture::{Signal, skip_on_kafka, wait_until};
 
 /// A follower that is paused stays in sync, and so holds the high watermark back.
 const PATIENT: [(&str, &str); 2] =
@@ -99,4 +99,18 @@ fn a_new_leader_absorbs_retries_and_a_truncated_original_suppresses_nothing() {
     client.produce(&partition, &events("a lost d").sent_by(producer, 4)).unwrap();
 
     assert_eq!(read(&mut client, &partition), "a b c d lost");
+}
+
+#[test]
+fn a_new_replica_does_not_remember_ids_that_had_left_its_leaders_window() {
+    skip_on_kafka!("Kafka has no de-duplication");
+    let cluster = three_brokers(&PATIENT);
+    let partition = partition_on(&cluster, &[1], &[BY_KEY, ("ottla.dedup.window.ms", "2000")]);
+    let mut client = cluster[1].client();
+    client.produce(&partition, &events("a b")).unwrap();
+    wait_until("the ids to expire", || client.produce(&partition, &events("b")) == Ok(2));
+
+    reassign(&cluster, &partition, &[2]);
+
+    assert_eq!(once_leader(&cluster[2], &partition).produce(&partition, &events("a")), Ok(3));
 }

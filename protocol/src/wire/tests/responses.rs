@@ -91,6 +91,7 @@ fn any_fetch_response(rng: &mut Rng, version: i16) -> FetchResponse {
 
 fn any_partition(rng: &mut Rng, version: i16) -> PartitionData {
     let aborted = |rng: &mut Rng| AbortedTransaction::default().with_first_offset(rng.i64(..));
+    let own_field = |rng: &mut Rng| (rng.i32(10_000..10_002), Bytes::from(vec![7; rng.usize(..200)]));
     // A length's varint grows at 127 and at 16,383.
     let records_len = rng.choice([0, 1, 126, 127, 16_382, 16_383]).unwrap();
     PartitionData::default()
@@ -105,4 +106,5 @@ fn any_partition(rng: &mut Rng, version: i16) -> PartitionData {
         .with_diverging_epoch(EpochEndOffset::default().with_epoch(rng.i32(-1..1)))
         .with_current_leader(LeaderIdAndEpoch::default().with_leader_epoch(rng.i32(-1..1)))
         .with_snapshot_id(SnapshotId::default().with_epoch(rng.i32(-1..1)))
+        .with_unknown_tagged_fields(a_few(rng, own_field).into_iter().collect())
 }
