@@ -41,10 +41,16 @@ macro_rules! altering {
                     }
                 }
                 let mut refused: Vec<_> = refused.into_iter().map(|(it, error)| (it, Cause::denied(error))).collect();
-                let own = self.resources.iter().position(|it| {
+                let own = (0..self.resources.len()).filter(|&place| {
+                    let it = &self.resources[place];
                     it.resource_type == BROKER && it.resource_name.parse() == Ok(call.node.id().0)
                 });
-                if let Some(own) = own {
+                let own: Vec<_> = own.collect();
+                if own.len() > 1 {
+                    // If only one were refused here, the controller would take the other untried.
+                    let twice = || Cause::invalid(&"Duplicate resource: the request names it more than once.");
+                    refused.extend(own.iter().rev().map(|&place| (self.resources.remove(place), twice())));
+                } else if let [own] = own[..] {
                     let changes = self.resources[own].configs.iter().map(|entry| {
                         let $entry = entry;
                         (entry.name.as_str(), entry.value.as_deref().filter(|_| $sets))

@@ -225,6 +225,9 @@ fn a_store_is_changed_through_the_admin_api_and_its_password_never_shown() {
         Err(InvalidRequest),
         "the password does not fit"
     );
+    let mut twice = Resource::broker().alter_request(&change[..1]);
+    twice.resources.extend_from_within(..);
+    assert!(admin.call(&twice).responses.iter().all(|it| it.error_code == InvalidRequest.code()));
     assert_eq!(admin.alter(&Resource::cluster(), &change), Err(InvalidRequest));
     admin.alter(&Resource::broker(), &change).unwrap();
 
