@@ -122,7 +122,8 @@ impl Controller {
             self.record(Record::PartitionChange(PartitionChange { state: (&state).into(), topics }));
         }
         for (news, (first, count)) in changes.news {
-            news.log(&if count == 1 { first } else { format!("{first} and {} more", count - 1) });
+            let partitions = if count == 1 { first } else { format!("{first} and {} more", count - 1) };
+            self.entry.news.push((news, partitions));
         }
     }
 }

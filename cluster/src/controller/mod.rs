@@ -40,6 +40,7 @@ use fastrand::Rng;
 use kafka_protocol::ResponseError;
 
 pub(crate) use self::command::{Answered, Decide};
+use self::news::News;
 use self::recovery::LogEnds;
 use self::refusal::Refusal;
 use self::sessions::Sessions;
@@ -69,11 +70,13 @@ struct NextEntry {
     index: u64,
     records: Vec<Record>,
     bytes: usize,
+    /// Each with the partitions that it is true of.
+    news: Vec<(News, String)>,
 }
 
 impl NextEntry {
     fn after(image: &Image) -> Self {
-        Self { index: image.index() + 1, records: Vec::new(), bytes: 0 }
+        Self { index: image.index() + 1, records: Vec::new(), bytes: 0, news: Vec::new() }
     }
 }
 
@@ -101,7 +104,7 @@ impl Controller {
         let response = command.decide(self, now);
         if let Some(before) = before {
             self.image = before;
-            self.entry.records.clear();
+            self.entry = NextEntry::after(&self.image);
         }
         (response, self.finish_entry())
     }
@@ -158,7 +161,8 @@ impl Controller {
     }
 
     fn finish_entry(&mut self) -> Vec<Record> {
-        let records = mem::replace(&mut self.entry, NextEntry::after(&self.image)).records;
+        let NextEntry { records, news, .. } = mem::replace(&mut self.entry, NextEntry::after(&self.image));
+        news.iter().for_each(|(news, partitions)| news.log(partitions));
         if records.iter().any(|record| matches!(record, Record::BrokerSettings(_))) {
             self.settings = self.image.layers(&self.node).broker_settings();
         }

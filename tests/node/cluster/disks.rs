@@ -110,6 +110,29 @@ fn a_follower_keeps_the_records_of_a_folder_that_its_leader_lost() {
 }
 
 #[test]
+fn a_dry_run_that_would_allow_an_unclean_election_announces_none() {
+    skip_on_kafka!("Kafka's log has other words");
+    let mut cluster = three_brokers(&[]);
+    let partition = partition_on(&cluster, &[1, 2], &[]);
+    cluster[2].stop();
+    wait_for_in_sync(&cluster[1], &partition, &[1]);
+    cluster[1].stop();
+    cluster[2].start();
+    let allowing = Resource::topic(&partition.topic)
+        .alter_request(&[Change::Set("unclean.leader.election.enable", "true")]);
+    let has_announced = || cluster[4].log().contains("by an unclean election");
+
+    assert_eq!(
+        only(cluster[2].client().call(&allowing.clone().with_validate_only(true)).responses).error_code,
+        0
+    );
+    assert!(!has_announced());
+
+    cluster[2].client().call(&allowing);
+    wait_until("the election's line", has_announced);
+}
+
+#[test]
 fn a_follower_with_a_full_disk_pauses_and_resumes_by_itself() {
     skip_on_kafka!("Kafka's broker stops");
     let cluster = three_brokers(&[("replica.lag.time.max.ms", "1000")]);
