@@ -38,7 +38,11 @@ impl QueueShard {
         let damaged = |_| RecordError::Damaged("it is no share group's state");
         let Key { group, entry } = Key::decode(key).map_err(damaged)?;
         if let Some(value) = value {
-            self.groups.entry(group).or_default().insert(entry.id(), Entry::decode(value).map_err(damaged)?);
+            let stored = Entry::decode(value).map_err(damaged)?;
+            if let Some(stage) = stored.window.as_ref().and_then(StoredWindow::unknown_stage) {
+                return Err(RecordError::UnknownType(stage as i16));
+            }
+            self.groups.entry(group).or_default().insert(entry.id(), stored);
         } else if let Some(windows) = self.groups.get_mut(&group) {
             windows.remove(&entry.id());
             if windows.is_empty() {

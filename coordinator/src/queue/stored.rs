@@ -69,6 +69,13 @@ pub struct StoredWindow {
     pub(super) runs: Vec<StoredRun>,
 }
 
+impl StoredWindow {
+    /// One of a later release, which would be read as available.
+    pub(super) fn unknown_stage(&self) -> Option<i32> {
+        self.runs.iter().map(|run| run.stage).find(|&stage| !Stage::is_valid(stage))
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Message)]
 pub(super) struct StoredRun {
     #[prost(int64, tag = "1")]

@@ -101,3 +101,11 @@ fn a_window_goes_with_its_topic_and_no_other() {
     assert_eq!(keeper.act(Action::Reset, &refunds), []);
     assert_eq!(keeper.act(Action::Describe, &[]), [Some(1)]);
 }
+
+#[test]
+fn a_stage_of_a_later_release_is_refused_rather_than_delivered_again() {
+    // A window (6) with a run (4) of one record (1) at stage (2) nine.
+    let value = [6 << 3 | 2, 6, 4 << 3 | 2, 4, 1 << 3, 1, 2 << 3, 9];
+
+    assert_eq!(QueueShard::default().replay(&[], Some(&value)), Err(crate::RecordError::UnknownType(9)));
+}
