@@ -76,8 +76,7 @@ impl Partition {
         let written = self.change(|replica| {
             let epoch = replica.epoch_to_write_in(expected, acks)?;
             let appended = write(replica, epoch)?;
-            replica.flushing.note_append(appended.rolled);
-            self.schedule_flushes(replica);
+            self.note_append(replica, appended.rolled);
             let commit = replica.wait_for(acks, appended.next_offset);
             Ok(Written { appended, log_start: replica.log.start_offset(), commit })
         });

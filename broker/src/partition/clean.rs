@@ -24,8 +24,7 @@ impl Partition {
         let prepared = self.inspect(|replica| {
             let rolled = replica.log.roll_if_overdue(now);
             if matches!(rolled, Ok(true)) {
-                replica.flushing.note_append(true);
-                self.schedule_flushes(replica);
+                self.note_append(replica, true);
             }
             let due =
                 replica.log.cleaning_due(replica.high_watermark, now).filter(|_| !replica.is_being_mended());

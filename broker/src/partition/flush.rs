@@ -48,10 +48,6 @@ impl Flushing {
         self.max_unsynced_age = settings.flush_interval;
     }
 
-    pub(super) fn note_append(&mut self, rolled: bool) {
-        self.wants_snapshot |= rolled;
-    }
-
     pub(super) fn want_snapshot(&mut self) {
         self.wants_snapshot = true;
     }
@@ -92,6 +88,12 @@ impl Partition {
         self.replica.lock().as_ref().is_ok_and(|replica| replica.flushing.must_sync(&replica.log))
     }
 
+    /// `rolled` tells whether a segment was sealed.
+    pub(super) fn note_append(self: &Arc<Self>, replica: &mut Replica, rolled: bool) {
+        replica.flushing.wants_snapshot |= rolled;
+        self.schedule_flushes(replica);
+    }
+
     /// Starts the flusher and the `flush.ms` timer, where they are needed and not running.
     pub(super) fn schedule_flushes(self: &Arc<Self>, replica: &mut Replica) {
         let Replica { flushing, log, .. } = replica;
@@ -111,6 +113,8 @@ impl Partition {
 
     async fn flush_while_due(self: Arc<Self>) {
         while let Ok(Some(depth)) = self.inspect(|replica| Ok::<_, ResponseError>(replica.take_due_flush())) {
+            // The produces that have arrived already append first, and share this flush.
+            tokio::task::yield_now().await;
             if self.flush_in_turn(depth).await.is_err() {
                 clock::sleep(RETRY_PAUSE).await;
             } else if depth == FlushDepth::Everything {

@@ -154,8 +154,7 @@ impl Partition {
         if !records.is_empty() {
             let rolled = replica.log.append_replicated(records, now).map_err(FollowError::Storage)?;
             ids.into_iter().for_each(|ids| replica.log.remember(ids));
-            replica.flushing.note_append(rolled);
-            self.schedule_flushes(replica);
+            self.note_append(replica, rolled);
         }
         if let Fetched::Agreed(leaders, _) = fetched {
             replica.high_watermark = replica.high_watermark.max(leaders.high.min(replica.log.end_offset()));

@@ -110,8 +110,7 @@ impl Partition {
                 Verdict::Behind => return Ok(Continue(Need::Scan)),
                 Verdict::Outdated => return Ok(Continue(Need::OtherIds)),
             };
-            replica.flushing.note_append(taken.appended.rolled);
-            self.schedule_flushes(replica);
+            self.note_append(replica, taken.appended.rolled);
             let commit = replica.wait_with_originals(acks, taken)?;
             Ok(Break(Written { appended: taken.appended, log_start: replica.log.start_offset(), commit }))
         });
