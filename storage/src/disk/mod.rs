@@ -8,6 +8,7 @@ mod os;
 
 use std::fmt::Debug;
 use std::io::{self, IoSlice};
+use std::ops::Range;
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -71,6 +72,13 @@ pub trait DiskFile: Send + Sync + Debug {
     fn size(&self) -> io::Result<u64>;
 
     fn truncate(&self, len: u64) -> io::Result<()>;
+
+    /// Sets blocks aside for bytes that are soon to be appended, where that makes writing cheaper. Neither
+    /// the size nor the content changes, and it promises nothing.
+    fn reserve(&self, _bytes: Range<u64>) {}
+
+    /// Gives back what is set aside beyond the file's end.
+    fn unreserve(&self) {}
 
     /// Makes the bytes and the size durable. After a failure the unsynced bytes may be lost although a
     /// second call succeeds, so never retry.

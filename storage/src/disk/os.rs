@@ -172,6 +172,25 @@ impl DiskFile for OsFile {
         self.0.set_len(len)
     }
 
+    /// Otherwise ext4 books each block by itself, which is a third of a large write. Other file systems have
+    /// no need of this, and Btrfs would stop compressing the file.
+    #[cfg(target_os = "linux")]
+    fn reserve(&self, bytes: std::ops::Range<u64>) {
+        const EXT4: u32 = 0xEF53;
+        // Many logs may ask at once, and must not be what fills the volume.
+        let is_roomy = |volume: &rustix::fs::StatFs| volume.f_bavail >= volume.f_blocks / 5;
+        if rustix::fs::fstatfs(&self.0).is_ok_and(|volume| volume.f_type as u32 == EXT4 && is_roomy(&volume))
+        {
+            let keep_size = rustix::fs::FallocateFlags::KEEP_SIZE;
+            _ = rustix::fs::fallocate(&self.0, keep_size, bytes.start, bytes.end - bytes.start);
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    fn unreserve(&self) {
+        _ = self.size().and_then(|size| self.truncate(size));
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.0.sync_data()
     }

@@ -18,6 +18,18 @@ use crate::error::{Cause, cannot};
 
 /// Damage beyond this is still refused, but found and logged again at each read.
 const MAX_KNOWN_DAMAGE: usize = 256;
+/// A smaller file has no blocks set aside, so that quiet partitions take no more room than their records.
+const RESERVING_FROM_BYTES: u64 = 2 << 20;
+/// Steps grow with the file, so that its pieces on the disk are long.
+const MAX_RESERVING_STEP_BYTES: u64 = 32 << 20;
+
+/// How far blocks are set aside for a file of some size: less than half as far again.
+fn reserved_at(size: u64) -> u64 {
+    if size < RESERVING_FROM_BYTES {
+        return 0;
+    }
+    (size + 1).next_multiple_of(MAX_RESERVING_STEP_BYTES.min(1 << (size.ilog2() - 1)))
+}
 
 pub(crate) struct LogFile {
     folder: Arc<Folder>,
@@ -162,6 +174,25 @@ impl LogFile {
         }
         self.keep_open(&handle, true);
         written.map_err(|error| cannot("write", &self.path())(error))
+    }
+
+    /// Before an append of `bytes` to a file that may grow to `limit`.
+    pub(crate) fn reserve_ahead(self: &Arc<Self>, bytes: Range<u64>, limit: u64) {
+        let end = reserved_at(bytes.end).min(limit);
+        if end > reserved_at(bytes.start).max(bytes.end)
+            && let Ok(handle) = self.handle()
+        {
+            handle.reserve(bytes.start..end);
+        }
+    }
+
+    /// Once it has reached its last `size`. What a full segment leaves is not worth a call that may wait.
+    pub(crate) fn unreserve(self: &Arc<Self>, size: u64, limit: u64) {
+        if reserved_at(size).min(limit) > size + size / 16
+            && let Ok(handle) = self.handle()
+        {
+            handle.unreserve();
+        }
     }
 
     /// Durably, so that a power cut cannot bring the old bytes back among new ones.

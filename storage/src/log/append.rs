@@ -180,8 +180,10 @@ impl Log {
     }
 
     fn write(&self, parts: &[IoSlice<'_>]) -> Result<(), StorageError> {
-        let active = self.active();
-        active.file.append(parts, active.extent.size)
+        let Segment { file, extent, .. } = self.active();
+        let end = extent.size + parts.iter().map(|part| part.len() as u64).sum::<u64>();
+        file.reserve_ahead(extent.size..end, self.max_segment_bytes());
+        file.append(parts, extent.size)
     }
 
     fn note_written(&mut self, header: &BatchHeader, marker: Option<Marker>, now: Timestamp) {
@@ -242,6 +244,7 @@ impl Log {
         next.bytes_before = self.active().bytes_to_end();
         next.carried = self.producers.open.carried();
         self.active().seal();
+        self.active().file.unreserve(self.active().extent.size, self.max_segment_bytes());
         self.segments.push(next);
         Ok(())
     }

@@ -1,10 +1,13 @@
 //! The files, byte for byte, on the real disk.
 
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
+use std::time::Duration;
 
+use ottla_protocol::batch::BatchBuilder;
 use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
 use ottla_storage::disk::{Disk, OsDisk};
-use ottla_storage::{FileCache, Flush, FlushDepth, LogDir, Search};
+use ottla_storage::{FileCache, Flush, FlushDepth, LogConfig, LogDir, Search};
 
 use crate::fixture::*;
 
@@ -32,4 +35,25 @@ fn a_partitions_files_are_kafkas() {
     let log = open_dir().open_log(&name(0), small(), NOW).unwrap();
     let found = log.plan_search(Search::Time(Timestamp(55)), Offset(11)).run(NO_LIMIT).unwrap();
     assert_eq!(found, Some((Offset(7), Timestamp(60), LeaderEpoch(0))));
+}
+
+#[test]
+#[allow(clippy::disallowed_methods, reason = "the seam does not tell how many blocks a file takes")]
+fn blocks_that_are_set_aside_add_nothing_to_a_segments_size_and_go_when_it_is_sealed() {
+    let data = tempfile::tempdir().unwrap();
+    let dir = LogDir::open(FileCache::new(Arc::new(OsDisk), 10, 10), data.path()).unwrap();
+    let config = LogConfig { segment_bytes: 1 << 30, segment_age: Duration::from_secs(1), ..small() };
+    let mut log = dir.create_log(&name(0), config, NOW).unwrap();
+    let large = fill(BatchBuilder::new(), &[0; 10_000]);
+    let segment = || std::fs::metadata(data.path().join("orders-0/00000000000000000000.log")).unwrap();
+    let (size, taken) = (|| segment().len(), || segment().blocks() * 512);
+
+    while log.size_bytes() < 4 << 20 {
+        log.append(&mut large.clone(), LeaderEpoch(0), NOW).unwrap();
+        assert_eq!(size(), log.size_bytes());
+    }
+    assert!(log.append(&mut record_at(2000), LeaderEpoch(0), NOW).unwrap().rolled);
+
+    assert_eq!(size() + BATCH, log.size_bytes());
+    assert!(taken() < size() + (1 << 20), "{} bytes for {}", taken(), size());
 }
