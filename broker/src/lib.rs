@@ -28,7 +28,7 @@ mod transactions;
 mod validation;
 mod world;
 
-pub use handle::{Caller, Handle, Health, Proof};
+pub use handle::{Beside, Caller, Handle, Health, Proof};
 pub use node::NodeError;
 pub use process::{run, stop_signal};
 pub use security::first_user;

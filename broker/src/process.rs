@@ -9,7 +9,7 @@ use ottla_cluster::settings::NodeSettings;
 use ottla_storage::disk::{Disk, OsDisk};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::handle::Handle;
+use crate::handle::Beside;
 use crate::metadata::View;
 use crate::node::{Machine, NodeError, Running};
 use crate::world::{os, tasks};
@@ -18,13 +18,7 @@ use crate::world::{os, tasks};
 const MAX_BLOCKING_THREADS: usize = 64;
 
 /// Runs a node until SIGTERM or Ctrl-C, and stops it cleanly.
-///
-/// `beside` runs from before the node has found its quorum or recovered its logs. It must end soon after
-/// [`Handle::closing`] does.
-pub fn run<F>(settings: NodeSettings, beside: impl FnOnce(Handle) -> F) -> Result<(), NodeError>
-where
-    F: Future<Output = ()> + Send + 'static,
-{
+pub fn run(settings: NodeSettings, beside: Beside) -> Result<(), NodeError> {
     let machine = Machine {
         disk: Arc::new(OsDisk),
         seed: os::random_seed(),
@@ -54,11 +48,11 @@ where
 
 /// A node's whole life, from its start until it has stopped or failed.
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
-pub async fn serve<F: Future<Output = ()> + Send + 'static>(
+pub async fn serve(
     settings: NodeSettings,
     machine: Machine,
     asked_to_stop: impl Future<Output = ()>,
-    beside: impl FnOnce(Handle) -> F,
+    beside: Beside,
 ) -> Result<(), NodeError> {
     let mut asked_to_stop = pin!(asked_to_stop);
     let (disk, log_dirs) = (machine.disk.clone(), settings.log_dirs.clone());

@@ -28,11 +28,17 @@ pub fn run(
     ready_file: Option<PathBuf>,
 ) -> Result<(), NodeError> {
     if settings.http.listeners().next().is_none() {
-        return ottla_broker::run(settings, |handle| ready_file::keep(ready_file, handle));
+        return ottla_broker::run(
+            settings,
+            Box::new(|handle| Box::pin(ready_file::keep(ready_file, handle))),
+        );
     }
     let server = server::Server::open(&settings, held)?;
-    ottla_broker::run(settings, |handle| {
-        let (serving, showing) = (server.serve(handle.clone()), ready_file::keep(ready_file, handle));
-        async { _ = tokio::join!(serving, showing) }
-    })
+    ottla_broker::run(
+        settings,
+        Box::new(|handle| {
+            let (serving, showing) = (server.serve(handle.clone()), ready_file::keep(ready_file, handle));
+            Box::pin(async { _ = tokio::join!(serving, showing) })
+        }),
+    )
 }

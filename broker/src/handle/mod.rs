@@ -4,6 +4,7 @@ mod act_as;
 mod login;
 
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use ottla_cluster::acl::{Asker, Operation, Principal, Resource};
@@ -23,6 +24,12 @@ use crate::security::HTTP_LISTENER;
 pub struct Handle {
     pub(crate) node: Arc<Node>,
 }
+
+/// Work that runs from before the node has found its quorum or recovered its logs. It must end soon after
+/// [`Handle::closing`] does.
+///
+/// It is boxed so that the node's code is compiled once, in this crate and with its optimisations.
+pub type Beside = Box<dyn FnOnce(Handle) -> Pin<Box<dyn Future<Output = ()> + Send>> + Send>;
 
 /// Who has sent an HTTP request.
 #[derive(Clone, Debug)]

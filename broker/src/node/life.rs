@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::{Node, NodeError, Phase};
 use crate::fetch::ReplyBudget;
-use crate::handle::Handle;
+use crate::handle::{Beside, Handle};
 use crate::logs;
 use crate::metadata::{Applier, View, membership};
 use crate::metrics::Counters;
@@ -67,11 +67,11 @@ pub(crate) struct Running {
 
 impl Running {
     /// `None` if the node is asked to stop first.
-    pub(crate) async fn start<F: Future<Output = ()> + Send + 'static>(
+    pub(crate) async fn start(
         settings: NodeSettings,
         machine: Machine,
         mut asked_to_stop: impl Future<Output = ()> + Unpin,
-        beside: impl FnOnce(Handle) -> F,
+        beside: Beside,
     ) -> Result<Option<Self>, NodeError> {
         let (mut running, listeners, updates) = Self::join_quorum(settings, machine).await?;
         let node = running.node.clone();

@@ -175,7 +175,12 @@ impl Node {
             descriptors: 1024,
         };
         let ((stop, asked_to_stop), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
-        let node = serve(self.settings.clone(), machine, async { _ = asked_to_stop.await }, |_| async {});
+        let node = serve(
+            self.settings.clone(),
+            machine,
+            async { _ = asked_to_stop.await },
+            Box::new(|_| Box::pin(async {})),
+        );
         let process = Process::new(self.host);
         process.spawn(async { _ = ended.send(node.await) });
         self.life = Some(Life {
