@@ -37,8 +37,8 @@ without_effect! {
         string("remote.log.storage.manager.impl.prefix"),
     ];
 
-    /// No effect: only classic consumer groups are served.
-    NEWER_GROUPS = [
+    /// No effect: Streams applications run on classic groups.
+    STREAMS_GROUPS = [
         int("group.streams.assignment.interval.ms"),
         int("group.streams.heartbeat.interval.ms"),
         int("group.streams.initial.rebalance.delay.ms"),

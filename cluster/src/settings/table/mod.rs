@@ -59,7 +59,7 @@ pub(super) static WITHOUT_EFFECT: &[&[&Setting]] = &[
     transactions::NEEDLESS,
     access::EARLY_START,
     lacking::TRANSACTIONS,
-    lacking::NEWER_GROUPS,
+    lacking::STREAMS_GROUPS,
     lacking::REMOTE_STORAGE,
     security::UNUSED,
     refused::REFUSED,
