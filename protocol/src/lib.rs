@@ -3,6 +3,7 @@
 //! This crate is internal to Ottla. It knows no socket, file or clock.
 
 pub mod batch;
+pub mod checksum;
 mod ids;
 mod time;
 mod varint;

@@ -3,7 +3,7 @@
 //! `docs/storage.md` has the layout.
 
 use bytes::{Buf, BufMut};
-use ottla_protocol::{LeaderEpoch, Offset, PartitionId, ProducerId, Timestamp, TopicId};
+use ottla_protocol::{LeaderEpoch, Offset, PartitionId, ProducerId, Timestamp, TopicId, checksum};
 use uuid::Uuid;
 
 use crate::StorageError;
@@ -96,13 +96,13 @@ impl Snapshot {
             out.put_i64(leap.end.0);
         });
         put_compacted(&mut out, &self.compacted);
-        out.put_u32(crc32c::crc32c(&out));
+        out.put_u32(checksum::crc32c(&out));
         out
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
         let (mut content, crc) = bytes.split_last_chunk()?;
-        if crc32c::crc32c(content) != u32::from_be_bytes(*crc) || content.try_get_u16() != Ok(VERSION) {
+        if checksum::crc32c(content) != u32::from_be_bytes(*crc) || content.try_get_u16() != Ok(VERSION) {
             return None;
         }
         get_snapshot(&mut content).ok().filter(|snapshot| !snapshot.segments.is_empty())

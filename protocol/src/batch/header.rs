@@ -3,7 +3,7 @@
 use bytes::{Buf, BufMut};
 
 use super::{BatchError, Codec};
-use crate::{LeaderEpoch, Offset, ProducerId, Timestamp};
+use crate::{LeaderEpoch, Offset, ProducerId, Timestamp, checksum};
 
 /// The size of a batch's header, and so of an empty batch.
 pub const HEADER_LEN: usize = 61;
@@ -174,7 +174,7 @@ impl BatchHeader {
     pub(super) fn seal(&mut self, body: &[u8]) {
         assert!(body.len() <= MAX_BODY_LEN, "a batch's size is checked before it is sealed");
         self.body_len = body.len() as u32;
-        self.crc = crc32c::crc32c_append(crc32c::crc32c(&self.to_bytes()[CRC_START..]), body);
+        self.crc = checksum::crc32c_append(checksum::crc32c(&self.to_bytes()[CRC_START..]), body);
     }
 
     pub(super) fn bad_count(&self) -> BatchError {

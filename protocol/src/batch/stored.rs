@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::header::CRC_START;
 use super::reader::{InflatingReader, Reader};
 use super::{BatchError, BatchHeader, Codec, HEADER_LEN, Marker, Record};
-use crate::{Offset, Timestamp};
+use crate::{Offset, Timestamp, checksum};
 
 /// One whole batch. Its header is valid; nothing is known of its CRC and records.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +44,7 @@ impl<'a> Batch<'a> {
 
     /// The CRC covers neither base offset, length nor leader epoch.
     pub fn verify_crc(&self) -> Result<(), BatchError> {
-        let (stored, computed) = (self.header.crc, crc32c::crc32c(&self.bytes[CRC_START..]));
+        let (stored, computed) = (self.header.crc, checksum::crc32c(&self.bytes[CRC_START..]));
         if stored == computed { Ok(()) } else { Err(BatchError::BadCrc { stored, computed }) }
     }
 

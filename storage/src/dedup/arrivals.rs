@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut};
-use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
+use ottla_protocol::{LeaderEpoch, Offset, Timestamp, checksum};
 
 use crate::epochs::Epochs;
 
@@ -113,7 +113,7 @@ impl Arrivals {
             bytes.put_i32(epoch_before(end, epochs).0);
             bytes.put_i64(by.0);
         }
-        bytes.put_u32(crc32c::crc32c(&bytes));
+        bytes.put_u32(checksum::crc32c(&bytes));
         Some(bytes)
     }
 
@@ -126,7 +126,7 @@ impl Arrivals {
             let (end, epoch, by) = (Offset(fields.get_i64()), fields.get_i32(), Timestamp(fields.get_i64()));
             (end <= log_end && epoch_before(end, epochs).0 == epoch).then_some(Mark { end, by })
         };
-        let is_whole = crc32c::crc32c(content) == u32::from_be_bytes(*crc);
+        let is_whole = checksum::crc32c(content) == u32::from_be_bytes(*crc);
         is_whole.then(|| marks.chunks_exact(MARK_BYTES).filter_map(decode).collect())
     }
 }

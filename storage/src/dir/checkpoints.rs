@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use ottla_protocol::{LeaderEpoch, Offset, PartitionId};
+use ottla_protocol::{LeaderEpoch, Offset, PartitionId, checksum};
 
 use crate::StorageError;
 use crate::disk::temporary_path;
@@ -147,13 +147,13 @@ fn format<const N: usize>(rows: &Rows<N>) -> String {
             .expect("a string takes any text");
         text.push('\n');
     }
-    let crc = crc32c::crc32c(text.as_bytes());
+    let crc = checksum::crc32c(text.as_bytes());
     text + &format!("{CHECKSUM_PREFIX}{crc:08x}\n")
 }
 
 fn parse<const N: usize>(bytes: &[u8]) -> Option<Rows<N>> {
     let (content, crc) = str::from_utf8(bytes).ok()?.rsplit_once(CHECKSUM_PREFIX)?;
-    if u32::from_str_radix(crc.trim_end(), 16) != Ok(crc32c::crc32c(content.as_bytes())) {
+    if u32::from_str_radix(crc.trim_end(), 16) != Ok(checksum::crc32c(content.as_bytes())) {
         return None;
     }
     content.strip_prefix(HEADER)?.lines().map(parse_row).collect()

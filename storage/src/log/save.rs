@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use ottla_protocol::Offset;
+use ottla_protocol::{Offset, checksum};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Compacted, Log};
@@ -145,7 +145,7 @@ impl Save<'_> {
         self.indexes =
             segments.iter().map(|segment| segment.save_index(syncing)).collect::<Result<_, _>>()?;
         let text = epochs.to_checkpoint();
-        self.epochs_crc = Some(crc32c::crc32c(text.as_bytes()));
+        self.epochs_crc = Some(checksum::crc32c(text.as_bytes()));
         if self.on_disk.epochs_crc != self.epochs_crc {
             self.on_disk.epochs_crc = None;
             folder.write(epochs::FILE, text.as_bytes(), syncing)?;

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ottla_protocol::{Offset, Timestamp};
+use ottla_protocol::{Offset, Timestamp, checksum};
 use parking_lot::Mutex;
 
 use super::entries::{ABORTED, EXTENSIONS, Entries, OffsetEntry, TimeEntry};
@@ -35,11 +35,11 @@ pub(crate) struct Saved {
 
 impl Digest {
     fn extended(self, bytes: &[u8]) -> Self {
-        Self { len: self.len + bytes.len() as u32, crc: crc32c::crc32c_append(self.crc, bytes) }
+        Self { len: self.len + bytes.len() as u32, crc: checksum::crc32c_append(self.crc, bytes) }
     }
 
     fn matches(self, bytes: &[u8]) -> bool {
-        bytes.get(..self.len as usize).is_some_and(|prefix| crc32c::crc32c(prefix) == self.crc)
+        bytes.get(..self.len as usize).is_some_and(|prefix| checksum::crc32c(prefix) == self.crc)
     }
 }
 

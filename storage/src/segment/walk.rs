@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ottla_protocol::Offset;
 use ottla_protocol::batch::{BatchError, BatchHeader, HEADER_LEN, Marker};
+use ottla_protocol::{Offset, checksum};
 
 use super::entries::OffsetEntry;
 use super::{MAX_RELATIVE, Segment, Witness};
@@ -244,7 +244,7 @@ impl Walk {
         let (mut crc, mut position) = (0, batch.position + CRC_FIELD.end as u64);
         while position < batch.end() {
             let len = (batch.end() - position).min(CHECKSUM_READ_BYTES as u64);
-            crc = crc32c::crc32c_append(crc, self.window.at(position, len as usize)?);
+            crc = checksum::crc32c_append(crc, self.window.at(position, len as usize)?);
             position += len;
         }
         Ok(stored == Some(crc.to_be_bytes()))

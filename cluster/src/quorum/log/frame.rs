@@ -8,6 +8,7 @@
 //! | 4 | CRC-32C of the frame's position in the file and the three fields above |
 
 use bytes::{Buf, BufMut, Bytes};
+use ottla_protocol::checksum;
 
 const FIELDS_LEN: usize = 20;
 const HEADER_LEN: usize = FIELDS_LEN + 4;
@@ -23,7 +24,7 @@ pub(super) fn header(position: u64, synced_len: u64, body: &[u8]) -> Vec<u8> {
     let mut header = Vec::with_capacity(HEADER_LEN);
     header.put_u64(body.len() as u64);
     header.put_u64(synced_len);
-    header.put_u32(crc32c::crc32c(body));
+    header.put_u32(checksum::crc32c(body));
     header.put_u32(header_crc(position, &header));
     header
 }
@@ -36,7 +37,7 @@ pub(super) fn read(file: &Bytes, position: usize) -> Option<Frame> {
     let (len, synced_len, body_crc) = (cursor.get_u64(), cursor.get_u64(), cursor.get_u32());
     let body = rest.get(..usize::try_from(len).ok()?)?;
     let is_intact =
-        u32::from_be_bytes(*crc) == header_crc(position as u64, fields) && body_crc == crc32c::crc32c(body);
+        u32::from_be_bytes(*crc) == header_crc(position as u64, fields) && body_crc == checksum::crc32c(body);
     is_intact.then(|| Frame {
         body: file.slice_ref(body),
         synced_len,
@@ -54,5 +55,5 @@ pub(super) fn was_synced(file: &Bytes, position: usize) -> bool {
 
 /// With the position in it, neither zeroes nor a copy of a frame from elsewhere pass for a frame.
 fn header_crc(position: u64, fields: &[u8]) -> u32 {
-    crc32c::crc32c_append(crc32c::crc32c(&position.to_be_bytes()), fields)
+    checksum::crc32c_append(checksum::crc32c(&position.to_be_bytes()), fields)
 }
