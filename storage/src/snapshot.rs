@@ -105,7 +105,17 @@ impl Snapshot {
         if checksum::crc32c(content) != u32::from_be_bytes(*crc) || content.try_get_u16() != Ok(VERSION) {
             return None;
         }
-        get_snapshot(&mut content).ok().filter(|snapshot| !snapshot.segments.is_empty())
+        get_snapshot(&mut content).ok().filter(Self::has_offsets_in_order)
+    }
+
+    /// Recovery takes the snapshot's word, so one that cannot be true counts as damaged whatever its checksum.
+    fn has_offsets_in_order(&self) -> bool {
+        let bounds = self.segments.iter().flat_map(|summary| [summary.base, summary.extent.end]);
+        !self.segments.is_empty()
+            && self.segments.is_sorted_by(|earlier, later| earlier.base < later.base)
+            && [Offset(0)].into_iter().chain(bounds).is_sorted()
+            && self.start >= Offset(0)
+            && self.cut.is_none_or(|cut| cut >= self.end())
     }
 }
 
