@@ -65,6 +65,8 @@ pub(crate) struct Walk {
     witness: Option<Witness>,
     /// The damage took some offsets with it, so a leap is to be expected.
     is_after_damage: bool,
+    /// Where the next damage begins that an earlier walk has found. Its headers may look sound.
+    known_damage: Option<u64>,
 }
 
 impl Segment {
@@ -99,6 +101,7 @@ impl Walk {
         let read_bytes = if check == Check::Headers { HEADER_READ_BYTES } else { CHECKSUM_READ_BYTES };
         let window = Window::new(file, bytes.end, read_bytes)?;
         Ok(Self {
+            known_damage: file.damage_from(bytes.start).map(|damage| damage.bytes.start),
             window,
             check,
             position: bytes.start,
@@ -149,7 +152,8 @@ impl Walk {
         if let Some(previous) = self.previous.take()
             && !self.has_valid_crc(&previous)?
         {
-            (self.position, self.offsets.start) = (previous.position, previous.header.base_offset);
+            // Its first offset is lost with it, so a reader who goes on after the damage does move on.
+            (self.position, self.offsets.start) = (previous.position, previous.header.base_offset + 1);
             reason = bad_crc();
         }
         if let Some(last_offset) = self.anchor.take() {
@@ -162,6 +166,7 @@ impl Walk {
             None => self.measure_damage(reason)?,
         };
         self.position = damage.bytes.end;
+        self.known_damage = self.window.file.damage_from(self.position).map(|next| next.bytes.start);
         Ok(damage)
     }
 
@@ -208,6 +213,8 @@ impl Walk {
             Err(format!("a batch's leader epoch, {}, cannot be right", batch.header.leader_epoch))
         } else if check == Check::Checksums && !self.has_valid_crc(&batch)? {
             Err(bad_crc())
+        } else if check == Check::Headers && self.known_damage.is_some_and(|start| start < batch.end()) {
+            Err("a batch reaches into damaged bytes".to_owned())
         } else {
             Ok(batch)
         })

@@ -46,6 +46,22 @@ fn a_read_names_damage_and_the_rest_is_served() {
     }
 }
 
+#[test]
+fn a_reader_who_goes_on_where_the_error_says_gets_past_a_damaged_batch_that_has_a_copy_after_it() {
+    for is_found_by_recovery in [true, false] {
+        let mut node = if is_found_by_recovery { synced_with_records(25) } else { stopped_with_records(25) };
+        let original = node.content(&segment(10, "log"))[..BATCH as usize].to_vec();
+        node.overwrite(&segment(10, "log"), VALUE, b"?");
+        node.overwrite(&segment(10, "log"), BATCH + MAGIC, &[9]);
+        node.overwrite(&segment(10, "log"), 2 * BATCH, &original);
+        node.restart();
+
+        let resume = node.read(10, NO_LIMIT).err().and_then(|error| error.resume_offset());
+        assert!(resume.is_none_or(|offset| offset > Offset(10)), "{resume:?}");
+        assert_eq!(node.consume(13), range(13..25));
+    }
+}
+
 /// A consumer that gets only a part of its first batch asks again for ever.
 #[test]
 fn a_batch_whose_length_reaches_into_known_damage_is_an_error_and_not_served_in_part() {
@@ -194,6 +210,21 @@ fn a_damaged_snapshot_is_rebuilt_with_epochs_and_producers() {
         node.restart();
         assert!(!reports().contains("damaged"));
     }
+}
+
+#[test]
+fn a_snapshot_whose_segments_overlap_is_damaged_whatever_its_checksum() {
+    const FIRST_SEGMENTS_END: usize = 58;
+    let mut node = stopped_with_records(25);
+    let mut state = node.content(&path("ottla.state"));
+    state[FIRST_SEGMENTS_END..][..8].copy_from_slice(&1000_i64.to_be_bytes());
+    let (content, crc) = state.split_last_chunk_mut().unwrap();
+    *crc = ottla_protocol::checksum::crc32c(content).to_be_bytes();
+    node.overwrite(&path("ottla.state"), 0, &state);
+    node.restart();
+
+    assert_reported("ottla.state\", which is damaged");
+    assert_eq!(node.consume(0), range(0..25));
 }
 
 #[test]
