@@ -51,6 +51,8 @@ pub enum AppendError {
     TooManyProducers(usize),
     #[error("a batch of {size} bytes does not fit in a segment of {limit}; send less or raise segment.bytes")]
     LargerThanSegment { size: u64, limit: u64 },
+    #[error("the partition has reached offset {0}, and has no more to give; create the topic anew")]
+    OutOfOffsets(Offset),
 }
 
 impl AppendError {
@@ -62,7 +64,7 @@ impl AppendError {
             Self::StaleCoordinatorEpoch { .. } => ResponseError::TransactionCoordinatorFenced,
             Self::InsideTransaction(_) => ResponseError::InvalidTxnState,
             Self::StaleLeaderEpoch { .. } => ResponseError::NotLeaderOrFollower,
-            Self::TooManyProducers(_) => ResponseError::PolicyViolation,
+            Self::TooManyProducers(_) | Self::OutOfOffsets(_) => ResponseError::PolicyViolation,
             Self::LargerThanSegment { .. } => ResponseError::RecordListTooLarge,
         }
     }
@@ -107,10 +109,13 @@ impl Log {
     }
 
     fn check_fit(&self, header: &BatchHeader, epoch: LeaderEpoch) -> Result<(), AppendError> {
-        let (size, limit) = (header.size() as u64, self.max_segment_bytes());
+        let (size, limit, end) = (header.size() as u64, self.max_segment_bytes(), self.end_offset());
         match self.latest_epoch() {
             Some(latest) if epoch < latest => Err(AppendError::StaleLeaderEpoch { epoch, latest }),
             _ if size > limit => Err(AppendError::LargerThanSegment { size, limit }),
+            _ if end + (header.next_offset() - header.base_offset) == Offset(i64::MAX) => {
+                Err(AppendError::OutOfOffsets(end))
+            }
             _ => Ok(()),
         }
     }

@@ -3,7 +3,7 @@
 use ottla_protocol::batch::BatchBuilder;
 use ottla_protocol::{LeaderEpoch, Offset};
 use ottla_storage::disk::Disk;
-use ottla_storage::{FlushDepth, LogConfig};
+use ottla_storage::{AppendError, FlushDepth, LogConfig};
 
 use crate::fixture::*;
 
@@ -143,6 +143,36 @@ fn a_crash_at_any_call_leaves_a_truncation_whole_or_undone() {
         );
         assert!(is_done || calls < 119);
     }
+}
+
+#[test]
+fn a_truncation_that_a_start_finishes_in_a_shortened_segment_leaves_no_snapshot_of_the_lost_records() {
+    for calls in 0..60 {
+        let mut node = Node::with_records(4);
+        node.flush(FlushDepth::Everything);
+        node.write(4);
+        node.disk.crash_after(calls);
+        _ = node.log.truncate_to(Offset(6));
+        node.disk.kill();
+        node.shorten(&segment(0, "log"), 2 * BATCH);
+
+        node.restart();
+        let end = node.log.end_offset();
+        node.restart();
+
+        assert_eq!(node.log.end_offset(), end, "after {calls} calls");
+    }
+}
+
+#[test]
+fn a_log_at_the_last_offset_refuses_what_it_could_not_find_again() {
+    let mut node = Node::new(small());
+    node.log.restart_at(Offset(i64::MAX - 2)).unwrap();
+    node.write(1);
+
+    assert!(matches!(node.append(record_at(0)), Err(AppendError::OutOfOffsets(_))));
+    node.restart();
+    assert_eq!(node.consume(i64::MAX - 2), [i64::MAX - 2]);
 }
 
 #[test]

@@ -164,9 +164,11 @@ impl Log {
         self.folder.sync()?;
         self.start = self.start.min(self.end_offset());
         let (start, compacted) = (self.start, self.compacted);
+        let has_lost_records = self.end_offset() < snapshot.end();
         replace_snapshot(&self.folder, &Snapshot { cut: None, start, compacted, ..snapshot })?;
         self.durable.synced = self.end_offset();
-        Ok(())
+        // Others are about to take their places, and the snapshot must not vouch for those.
+        if has_lost_records { self.flush_now() } else { Ok(()) }
     }
 
     fn catch_up_with(&mut self, evidence: &Evidence) -> Result<(), StorageError> {
