@@ -22,6 +22,8 @@ const DATA: &str = "/data";
 const FOLDER: &str = "/data/orders-0";
 /// Before the name of a file that lies beside the log's folder.
 const ABOVE: &str = "../";
+/// Well within what a file system allows.
+const MAX_NAME_LEN: usize = 200;
 const NOW: Timestamp = Timestamp(1_000_000);
 
 fn check(input: &[u8]) {
@@ -36,7 +38,7 @@ fn check(input: &[u8]) {
     };
     let ends = first.ends();
     assert!(Offset(0) <= ends.0 && ends.0 <= ends.1, "{ends:?}");
-    first.read_all();
+    let is_sound = first.read_all() && first.log.first_damage().is_none();
     first.stop();
     // Where a first segment is missing, the start goes back to make room for a restored copy.
     let lasting = (first.log.rightful_start(), ends.1);
@@ -54,7 +56,15 @@ fn check(input: &[u8]) {
 
     disk.power_cut();
     let third = Node::open(&disk).unwrap();
-    assert_eq!(third.read(ends.1).unwrap(), added.to_bytes());
+    assert_eq!(third.log.end_offset(), added.header().next_offset());
+    let stored =
+        disk.list(Path::new(FOLDER)).unwrap().into_iter().filter(|entry| entry.name.ends_with(".log"));
+    let mut contents = stored.map(|entry| disk.read(&Path::new(FOLDER).join(entry.name)).unwrap_or_default());
+    assert!(contents.any(|content| content.ends_with(&added.to_bytes())));
+    // A start takes the snapshot's word for older bytes, among which a stray header may reach over the new batch.
+    if is_sound {
+        assert_eq!(third.read(ends.1).unwrap(), added.to_bytes());
+    }
 }
 
 fn empty_disk(folder: &str) -> FakeDisk {
@@ -69,7 +79,7 @@ fn file(part: &[u8], is_sealed: bool) -> Option<(PathBuf, Vec<u8>)> {
     let (name, mut content) = (str::from_utf8(&part[..line_len]).ok()?, part[line_len + 1..].to_vec());
     let (folder, name) = name.strip_prefix(ABOVE).map_or((FOLDER, name), |name| (DATA, name));
     let path = Path::new(folder).join(name);
-    if path.file_name()? != name || path == Path::new(FOLDER) {
+    if path.file_name()? != name || name.len() > MAX_NAME_LEN || path == Path::new(FOLDER) {
         return None;
     }
     if is_sealed && name.ends_with(".log") {
@@ -121,14 +131,16 @@ impl Node {
         Ok(plan.resolve(1 << 20, true)?.read().unwrap())
     }
 
-    /// As a consumer that skips damage would. The time limit catches one that never ends.
-    fn read_all(&self) {
+    /// As a consumer that skips damage would. The time limit catches one that never ends. Tells whether all
+    /// that it was given had the right checksum.
+    fn read_all(&self) -> bool {
         let (start, end) = self.ends();
-        let mut from = Some(start);
+        let (mut from, mut is_sound) = (Some(start), true);
         while let Some(position) = from.filter(|&from| from < end) {
             from = match self.read(position) {
                 Ok(bytes) => BatchHeader::parse(&bytes).ok().map(|first| {
                     assert!(batches(&bytes).next().unwrap().is_ok(), "the first batch is whole");
+                    is_sound &= batches(&bytes).all(|batch| batch.and_then(|it| it.verify_crc()).is_ok());
                     first.next_offset()
                 }),
                 Err(error) => error.resume_offset(),
@@ -142,6 +154,7 @@ impl Node {
         ];
         failures.iter().flatten().for_each(|error| assert!(error.is_damage(), "{error}"));
         assert!(self.log.last_stable_offset(end) <= end);
+        is_sound
     }
 
     fn append(&mut self, mut batch: CheckedBatch, epoch: i32) {
