@@ -56,7 +56,7 @@ fn a_reader_who_goes_on_where_the_error_says_gets_past_a_damaged_batch_that_has_
         node.overwrite(&segment(10, "log"), 2 * BATCH, &original);
         node.restart();
 
-        let resume = node.read(10, NO_LIMIT).err().and_then(|error| error.resume_offset());
+        let resume = node.read(10, 1).err().and_then(|error| error.resume_offset());
         assert!(resume.is_none_or(|offset| offset > Offset(10)), "{resume:?}");
         assert_eq!(node.consume(13), range(13..25));
     }

@@ -168,7 +168,7 @@ fn a_truncation_that_a_start_finishes_in_a_shortened_segment_leaves_no_snapshot_
 fn a_log_at_the_last_offset_refuses_what_it_could_not_find_again() {
     let mut node = Node::new(small());
     node.log.restart_at(Offset(i64::MAX - 2)).unwrap();
-    node.write(1);
+    node.append(record_at(0)).unwrap();
 
     assert!(matches!(node.append(record_at(0)), Err(AppendError::OutOfOffsets(_))));
     node.restart();
