@@ -6,8 +6,18 @@ import (
 	"fmt"
 	"html"
 	"math"
+	"os"
+	"regexp"
+	"strconv"
 	"strings"
 )
+
+const (
+	figuresPage = "docs/performance.md"
+	chartFile   = "docs/ratios.svg"
+)
+
+var comparedRow = regexp.MustCompile(`(?m)^\| ([^|]+) \| ([^|]+) \| [\d.]+ \| [\d.]+ \| ([\d.]+)x \|`)
 
 // In pixels.
 const (
@@ -28,22 +38,27 @@ type bar struct {
 	ratio float64
 }
 
-// bars has the first figure of each workload that both brokers finished.
-func (r report) bars() (bars []bar) {
-	for _, c := range r.where(false) {
-		first := c.workload.rows[0].figure
-		theirs, haveTheirs := c.value(kafka, first)
-		if ours, haveOurs := c.value(ottla, first); haveTheirs && haveOurs && ours > 0 {
-			label := fmt.Sprintf("%s (%s)", strings.ReplaceAll(c.workload.title, "`", ""), first)
-			bars = append(bars, bar{label, theirs / ours})
+// drawChart works from the published table, so that the two agree however many of its rows were measured again.
+func drawChart() error {
+	page, err := os.ReadFile(figuresPage)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(chartFile, chart(barsIn(string(page))), 0o644)
+}
+
+// barsIn finds the first figure of each workload, in the rows that give Kafka's, Ottla's and their ratio.
+func barsIn(page string) (bars []bar) {
+	for _, cells := range comparedRow.FindAllStringSubmatch(page, -1) {
+		if ratio, err := strconv.ParseFloat(cells[3], 64); err == nil {
+			bars = append(bars, bar{fmt.Sprintf("%s (%s)", strings.ReplaceAll(cells[1], "`", ""), cells[2]), ratio})
 		}
 	}
 	return bars
 }
 
 // chart has a logarithmic scale. A bar that lost is as long as if it had won by as much, and red.
-func (r report) chart() []byte {
-	bars := r.bars()
+func chart(bars []bar) []byte {
 	bottom := chartTop + barSpacing*len(bars)
 	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" role="img">
 <style>%s</style>

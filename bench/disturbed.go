@@ -96,13 +96,18 @@ func prepareCompacting(ctx context.Context, c *cluster, s scale) (disturbance, e
 	return writers.pacedAt(s.of(20 * megabyte)), err
 }
 
+// checkFirstRecordIsGone reads, since Kafka's look-up by time finds nothing behind a segment that was cleaned empty.
 func (c *cluster) checkFirstRecordIsGone(ctx context.Context, t topic) error {
-	const anyTime = 0
-	first, err := c.listOffsets(ctx, t, anyTime)
-	if err == nil && first[0] <= 0 {
-		return fmt.Errorf("%s still has its first record", t.name)
+	reader, err := newConsumer(c, t, 0)
+	if err != nil {
+		return err
 	}
-	return err
+	defer reader.client.Close()
+	fetches := reader.client.PollRecords(ctx, 1)
+	if first := fetches.Records(); len(first) == 0 || first[0].Offset == 0 {
+		return errors.Join(fmt.Errorf("%s still has its first record", t.name), fetches.Err())
+	}
+	return nil
 }
 
 func prepareDraining(ctx context.Context, c *cluster, s scale) (disturbance, error) {

@@ -23,7 +23,7 @@ type options struct {
 	brokers   []string
 	plan      plan
 	list      bool
-	chart     string
+	chart     bool
 }
 
 func main() {
@@ -50,7 +50,7 @@ func parseOptions(args []string) (options, error) {
 	which := flags.String("broker", "both", "measure `ottla|kafka|both`")
 	quick := flags.Bool("quick", false, "small sizes and no repeats: a smoke test, not a measurement")
 	list := flags.Bool("list", false, "name the workloads and exit")
-	chart := flags.String("chart", "", "also draw the ratios, as SVG, in this `file` of the repository")
+	chart := flags.Bool("chart", false, "draw "+chartFile+" from the table in "+figuresPage+", and exit")
 	atLeast := flags.Duration("at-least", 0,
 		"repeat each workload for at least this `time` (default 1m for one workload on one broker)")
 	if err := flags.Parse(args); err != nil {
@@ -82,6 +82,9 @@ func parseOptions(args []string) (options, error) {
 }
 
 func run(opts options) (err error) {
+	if opts.chart {
+		return drawChart()
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
@@ -112,10 +115,7 @@ func run(opts options) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if opts.chart != "" {
-		err = os.WriteFile(opts.chart, results.chart(), 0o644)
-	}
-	return errors.Join(err, results.failures())
+	return results.failures()
 }
 
 // compare runs a workload on each broker in turn. A failure is an outcome, so that the other rows survive it.
