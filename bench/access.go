@@ -14,7 +14,7 @@ const aclsPerRequest = 1_000
 
 var guardedRecords = workload{
 	name:  "single-guarded",
-	title: "One 100 B record a request with 100,000 ACLs and two quotas, 64 producers, 16 partitions",
+	title: "One 100 B record a request with 100,000 ACLs and two quotas",
 	cluster: clusterSpec{nodes: 1, settings: []string{
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
 		"allow.everyone.if.no.acl.found=true",

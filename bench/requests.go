@@ -16,7 +16,7 @@ var singleRecords = workload{
 
 var flushedRecords = workload{
 	name:    "single-flush",
-	title:   "One 100 B record a request with `flush.messages=1`, 64 producers, 4 partitions",
+	title:   "One 100 B record a request with `flush.messages=1`, 4 partitions",
 	cluster: oneNode,
 	rows:    []row{{wallPerRecord, 4}},
 	method: produceRecords(load{producers: 64, partitions: 4, valueBytes: 100, burst: 1}, 8_000,
