@@ -188,7 +188,9 @@ impl LogFile {
 
     /// Once it has reached its last `size`. What a full segment leaves is not worth a call that may wait.
     pub(crate) fn unreserve(self: &Arc<Self>, size: u64, limit: u64) {
-        if reserved_at(size).min(limit) > size + size / 16
+        // A limit below the size was lowered since, and tells nothing.
+        let end = if size > limit { reserved_at(size) } else { reserved_at(size).min(limit) };
+        if end > size + size / 16
             && let Ok(handle) = self.handle()
         {
             handle.unreserve();

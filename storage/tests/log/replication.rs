@@ -147,6 +147,7 @@ fn a_crash_at_any_call_leaves_a_truncation_whole_or_undone() {
 
 #[test]
 fn a_truncation_that_a_start_finishes_in_a_shortened_segment_leaves_no_snapshot_of_the_lost_records() {
+    let mut finished_by_a_start = 0;
     for calls in 0..60 {
         let mut node = Node::with_records(4);
         node.flush(FlushDepth::Everything);
@@ -161,7 +162,17 @@ fn a_truncation_that_a_start_finishes_in_a_shortened_segment_leaves_no_snapshot_
         node.restart();
 
         assert_eq!(node.log.end_offset(), end, "after {calls} calls");
+
+        if end == Offset(2) {
+            finished_by_a_start += 1;
+            node.write(1);
+            node.flush(FlushDepth::Records);
+            node.disk.remove_file(&path("ottla.state")).unwrap();
+            node.restart();
+            assert_eq!(node.consume(0), range(0..3), "after {calls} calls");
+        }
     }
+    assert!(finished_by_a_start > 0);
 }
 
 #[test]

@@ -167,8 +167,12 @@ impl Log {
         let has_lost_records = self.end_offset() < snapshot.end();
         replace_snapshot(&self.folder, &Snapshot { cut: None, start, compacted, ..snapshot })?;
         self.durable.synced = self.end_offset();
-        // Others are about to take their places, and the snapshot must not vouch for those.
-        if has_lost_records { self.flush_now() } else { Ok(()) }
+        if has_lost_records {
+            // Others are about to take their places, so that snapshot may not stay, even as the previous one.
+            self.saver.lock().end = None;
+            self.flush_now()?;
+        }
+        Ok(())
     }
 
     fn catch_up_with(&mut self, evidence: &Evidence) -> Result<(), StorageError> {
