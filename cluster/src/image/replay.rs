@@ -14,6 +14,8 @@ use crate::records::{
 /// A record that does not fit the image that it follows.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReplayError {
+    #[error("it gives the cluster another id")]
+    OtherClusterId,
     #[error("it creates topic {0:?}, which exists")]
     TopicExists(String),
     #[error("it names topic {0}, which does not exist")]
@@ -72,6 +74,9 @@ impl Image {
 
     fn replay_record(&mut self, record: &Record, delta: &mut Delta) -> Result<(), ReplayError> {
         match record {
+            Record::ClusterId(id) if !self.cluster_id.is_empty() && **id != *self.cluster_id => {
+                return Err(ReplayError::OtherClusterId);
+            }
             Record::ClusterId(id) => self.cluster_id = id.as_str().into(),
             Record::FeatureLevel(feature) => self.set_feature(feature)?,
             Record::Registration(registration) => self.register(registration.try_into()?),
@@ -209,4 +214,18 @@ fn follow(partition: &mut Partition, mut next: Partition) {
     next.leader_epoch.0 = partition.leader_epoch.0.saturating_add(begins_epoch.into());
     next.partition_epoch = partition.partition_epoch.saturating_add(1);
     *partition = next;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cluster_keeps_its_first_id() {
+        let mut image = Image::default();
+        let mut name = |id: &str| image.replay_record(&Record::ClusterId(id.into()), &mut Delta::default());
+
+        assert!(name("first").is_ok() && name("first").is_ok());
+        assert!(matches!(name("second"), Err(ReplayError::OtherClusterId)));
+    }
 }
