@@ -6,13 +6,14 @@ set -euo pipefail
 ottla=$(dirname "$(readlink -f "$0")")/ottla
 
 node_id=
+roles=
 for argument in "$@"; do
   case $argument in
     --node-id=?*) node_id=${argument#*=} ;;
-    # Every node has both roles.
-    --process-role=broker,controller | --process-role=controller,broker) ;;
+    --process-role=broker | --process-role=controller) roles=${argument#*=} ;;
+    --process-role=broker,controller | --process-role=controller,broker) roles=broker,controller ;;
     *)
-      echo "Usage: $0 [--node-id=ID] [--process-role=broker,controller]" >&2
+      echo "Usage: $0 [--node-id=ID] [--process-role=broker|controller|broker,controller]" >&2
       exit 1
       ;;
   esac
@@ -43,10 +44,47 @@ has_node_id() {
   return 1
 }
 
+# Prints what a node was started with, as properties of which the last counts.
+settings_of() {
+  local process=/proc/$1 words file='' from_env=false overrides=()
+  mapfile -td '' words <"$process/cmdline"
+  set -- "${words[@]:2}"
+  while (($# > 0)); do
+    case $1 in
+      --override) overrides+=("$2") && shift ;;
+      --override=*) overrides+=("${1#*=}") ;;
+      --from-env) from_env=true ;;
+      --log-file | --ready-file) shift ;;
+      -*) ;;
+      *) [[ ${words[1]} == dev ]] || file=$1 ;;
+    esac
+    shift
+  done
+  if [[ -n $file ]]; then
+    (cd "$process/cwd" && cat "$file")
+  else
+    echo process.roles=broker,controller
+    if $from_env; then cat /mnt/shared/config/server.properties 2>/dev/null; fi
+  fi
+  echo
+  if $from_env; then tr '\0' '\n' <"$process/environ" | sed -n 's/^KAFKA_PROCESS_ROLES=/process.roles=/p'; fi
+  printf '%s\n' "${overrides[@]}"
+}
+
+# As in Kafka, the id takes precedence, and a node with both roles is not chosen by one of them.
+is_chosen() {
+  if [[ -n $node_id ]]; then
+    has_node_id "$1"
+  elif [[ -n $roles ]]; then
+    [[ $(settings_of "$1" | grep -aE '^\s*process\.roles[=:[:space:]]' | tail -n 1 |
+      grep -aoE 'broker|controller' | sort -u | paste -sd ,) == "$roles" ]]
+  fi
+}
+
 nodes=()
 for process in /proc/[0-9]*; do
   pid=${process#/proc/}
-  if is_our_node "$pid" && { [[ -z $node_id ]] || has_node_id "$pid"; }; then
+  if is_our_node "$pid" && is_chosen "$pid"; then
     nodes+=("$pid")
   fi
 done

@@ -75,8 +75,19 @@ fn the_scripts_format_start_and_stop_their_own_node_and_no_other() {
     run(installation.script("kafka-storage.sh").args(format)).succeeds();
 
     let mut foreground = serve(&mut installation.start(&[]));
-    run(&mut installation.stop()).succeeds();
+    for role in ["--process-role=broker", "--process-role=controller"] {
+        run(installation.stop().arg(role)).fails_with(&["No kafka server to stop"]);
+    }
+    run(installation.stop().arg("--process-role=controller,broker")).succeeds();
     assert!(foreground.wait_for_exit().success());
+
+    let overrides =
+        ["process.roles=controller", "listeners=CONTROLLER://127.0.0.1:0", "advertised.listeners="];
+    let overrides = overrides.iter().flat_map(|&setting| ["--override", setting]);
+    let mut controller = serve(installation.script("kafka-server-start.sh").arg(CONFIG).args(overrides));
+    run(installation.stop().arg("--process-role=broker,controller")).fails_with(&["No kafka server to stop"]);
+    run(installation.stop().arg("--process-role=controller")).succeeds();
+    assert!(controller.wait_for_exit().success());
 
     let logs = installation.home.join("elsewhere");
     run(installation.start(&["-daemon"]).env("LOG_DIR", &logs)).succeeds();
@@ -84,7 +95,7 @@ fn the_scripts_format_start_and_stop_their_own_node_and_no_other() {
     wait_until("the daemon to serve", || logged().contains(READY));
     run(installation.stop().arg("--node-id=2")).fails_with(&["No kafka server to stop"]);
     assert!(installation.is_serving());
-    run(installation.stop().arg("--node-id=1")).succeeds();
+    run(installation.stop().args(["--node-id=1", "--process-role=broker"])).succeeds();
 
     assert!(!installation.is_serving());
     assert_mentions(&logged(), &["Stopped"]);
