@@ -119,6 +119,12 @@ def test_the_scripts_the_settings_and_the_manual_come_whole(installation):
         assert names(installation.home / folder) == names(REPOSITORY / folder)
 
 
+def test_the_links_of_the_manual_stay_within_the_archive(installation):
+    for page in installation.home.rglob("*.md"):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page} links to {target}"
+
+
 def test_a_daemon_that_cannot_start_says_why(installation):
     start = installation.run("kafka-server-start", "-daemon", CONFIG, status=1)
 
