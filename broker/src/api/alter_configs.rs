@@ -47,7 +47,7 @@ macro_rules! altering {
                 });
                 let own: Vec<_> = own.collect();
                 if own.len() > 1 {
-                    // If only one were refused here, the controller would take the other untried.
+                    // The controller compares names, so it would take "1" and "01", with their stores untried.
                     let twice = || Cause::invalid(&"Duplicate resource: the request names it more than once.");
                     refused.extend(own.iter().rev().map(|&place| (self.resources.remove(place), twice())));
                 } else if let [own] = own[..] {
