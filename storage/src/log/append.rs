@@ -17,6 +17,9 @@ use crate::segment::{MAX_RELATIVE, Segment};
 /// last batch for damage. The flush that makes such a batch durable syncs this name too.
 pub(super) const GAPS_FILE: &str = "ottla.gaps";
 
+/// Sums of offsets saturate here, so no batch may end at it: its true end could lie beyond.
+const OUT_OF_OFFSETS: Offset = Offset(i64::MAX);
+
 /// Where a batch is in the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Appended {
@@ -113,7 +116,7 @@ impl Log {
         match self.latest_epoch() {
             Some(latest) if epoch < latest => Err(AppendError::StaleLeaderEpoch { epoch, latest }),
             _ if size > limit => Err(AppendError::LargerThanSegment { size, limit }),
-            _ if end + (header.next_offset() - header.base_offset) == Offset(i64::MAX) => {
+            _ if end + (header.next_offset() - header.base_offset) == OUT_OF_OFFSETS => {
                 Err(AppendError::OutOfOffsets(end))
             }
             _ => Ok(()),
@@ -156,7 +159,7 @@ impl Log {
             let header = checked.map_err(|error| bad(error.to_string()))?;
             if headers.is_empty() && header.last_offset() < end {
                 new = &new[header.size()..];
-            } else if header.base_offset < end || header.next_offset() == header.last_offset() {
+            } else if header.base_offset < end || header.next_offset() == OUT_OF_OFFSETS {
                 return Err(bad(format!("offset {} cannot follow {}", header.base_offset, end + -1)));
             } else {
                 end = header.next_offset();
