@@ -70,6 +70,7 @@ impl Segment {
             return Ok(0..0);
         };
         let limit = match self.file.damage_from(first.position) {
+            // The walk refuses a batch that reaches into damage it knows, so another thread has just noted this.
             Some(damage) if damage.bytes.start < first.end() => return Err(self.file.error_for(&damage)),
             Some(damage) => damage.bytes.start.min(walk.limit()),
             None => walk.limit(),
