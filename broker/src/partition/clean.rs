@@ -81,12 +81,21 @@ impl Replica {
             && self.log.first_damage().is_some()
     }
 
+    /// How far the other replicas may count this one as cleaned. What it has lost may hold tombstones and markers, which
+    /// they must keep until it has copied them again.
+    pub(super) fn intact_cleaned(&self) -> Offset {
+        let cleaned = self.log.cleaned_offset();
+        self.log.first_damage().map_or(cleaned, |damage| damage.min(cleaned))
+    }
+
     /// As a leader, raises the offset before which tombstones and markers may go.
     pub(super) fn advance_cleaned_by_all(&mut self) {
         let (own, known) = (self.log.cleaned_offset(), self.log.cleaned_by_all());
         if own > known
             && let Some(leadership) = self.role.leadership()
         {
+            // A sole replica has nobody to copy from, and would keep its tombstones for ever.
+            let own = if leadership.has_followers() { self.intact_cleaned() } else { own };
             self.log.set_cleaned_by_all(leadership.cleaned_by_all(own).max(known));
         }
     }

@@ -72,7 +72,7 @@ impl Partition {
                 position: replica.position(following),
                 saved_start: replica.saved_start,
                 has_unsaved_start: replica.saved_start < replica.log.start_offset(),
-                cleaned: replica.log.cleaned_offset(),
+                cleaned: replica.intact_cleaned(),
                 must_sync: replica.durable_end() < replica.log.end_offset(),
                 // The leader's watermark waits for a follower that keeps up, before any metadata shows it.
                 is_throttled: following.is_throttled && !following.is_in_sync && !replica.has_caught_up,

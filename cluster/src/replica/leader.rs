@@ -147,6 +147,10 @@ impl Leadership {
         live.map(|follower| follower.progress.start).fold(own_start, Offset::min)
     }
 
+    pub fn has_followers(&self) -> bool {
+        !self.followers.is_empty()
+    }
+
     /// How far every assigned replica has compacted, the dead ones too. One that has not said counts as 0.
     pub fn cleaned_by_all(&self, own_cleaned: Offset) -> Offset {
         self.followers.iter().map(|follower| follower.progress.cleaned).fold(own_cleaned, Offset::min)
