@@ -4,7 +4,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::CreateTopicsRequest;
 
 use super::replicated::{once_leader, partition_on, wait_for_in_sync};
-use crate::client::{creatable, outcome};
+use crate::client::{Client, api_versions_request, creatable, outcome};
 use crate::fixture::{
     CLUSTER_ID, Cluster, Node, Process, Signal, ottla, skip_on_kafka, wait_for, wait_until,
 };
@@ -49,6 +49,20 @@ fn a_broker_takes_admin_requests_while_a_majority_of_dedicated_controllers_runs(
 
     cluster[first].signal(Signal::CONT);
     create(&cluster[4], "with-a-majority-again");
+}
+
+/// This is how a later release can learn which levels a controller on standby can run.
+#[test]
+fn every_controller_tells_the_feature_levels_that_it_supports() {
+    skip_on_kafka!("Kafka's controllers register their levels");
+    let cluster = Cluster::with_roles(&["controller", "controller", "controller", "broker"], &[]);
+    let of_broker = cluster[4].client().call(&api_versions_request()).supported_features;
+    assert!(!of_broker.is_empty());
+
+    for id in 1..=3 {
+        let mut controller = Client::connect(cluster[id].controller_address()).unwrap();
+        assert_eq!(controller.call(&api_versions_request()).supported_features, of_broker);
+    }
 }
 
 #[test]
