@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use ottla_cluster::settings::DeliveryRules;
@@ -20,6 +21,8 @@ pub(super) struct Group {
     pub opening: tokio::sync::Mutex<()>,
     /// Wakes the keeper.
     pub disturbed: Notify,
+    /// Written under the lock of the node's sessions, so that the keeper can tell without it.
+    pub has_sessions: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -33,7 +36,13 @@ struct State {
 
 impl Group {
     pub(super) fn new(id: Arc<str>) -> Arc<Self> {
-        Arc::new(Self { id, opening: Default::default(), disturbed: Notify::new(), state: Mutex::default() })
+        Arc::new(Self {
+            id,
+            opening: Default::default(),
+            disturbed: Notify::new(),
+            has_sessions: AtomicBool::new(false),
+            state: Mutex::default(),
+        })
     }
 
     pub(super) fn rules(&self, node: &Node) -> DeliveryRules {

@@ -89,6 +89,7 @@ impl Sessions {
             Some(earlier) => earlier.has_ended.store(true, Ordering::Release),
             None => *count += 1,
         }
+        members.group.has_sessions.store(true, Ordering::Release);
         let mut tied = peer.share_sessions.0.lock();
         tied.retain(|(_, session)| !session.has_ended());
         tied.push((node.clone(), session.clone()));
@@ -108,15 +109,19 @@ impl Sessions {
 
     fn remove(&self, session: &Arc<Session>) {
         let Registry { groups, count } = &mut *self.0.lock();
-        let Some(Members { sessions, .. }) = groups.get_mut(&session.group.id) else { return };
+        let Some(Members { group, sessions }) = groups.get_mut(&session.group.id) else { return };
         if sessions.get(&session.member).is_some_and(|current| Arc::ptr_eq(current, session)) {
             sessions.remove(&session.member);
+            group.has_sessions.store(!sessions.is_empty(), Ordering::Release);
             *count -= 1;
         }
     }
 
     /// Forgets a group, if it has neither sessions nor work.
     pub(super) fn retire(&self, group: &Group) -> bool {
+        if group.has_sessions.load(Ordering::Acquire) {
+            return false;
+        }
         let groups = &mut self.0.lock().groups;
         let is_unused = groups.get(&group.id).is_some_and(|members| members.sessions.is_empty());
         is_unused && group.is_idle() && groups.remove(&group.id).is_some()
