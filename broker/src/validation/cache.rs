@@ -3,10 +3,11 @@
 //! Only schemas that exist are kept, so unknown ids crowd out nothing. A schema counts as not registered only by an
 //! answer given after the batch came, so it works as soon as it is registered.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use arc_swap::ArcSwap;
+use imbl::OrdMap;
 use ottla_registry::framing::SchemaId;
 use ottla_registry::schema::{Format, Schema, SchemaError};
 use ottla_registry::subjects::Resolved;
@@ -31,21 +32,29 @@ const MAX_QUESTIONS: usize = 16;
 const MAX_BYTES: usize = 8 << 20;
 const MIN_BYTES_OF_A_SCHEMA: usize = 1 << 10;
 
+/// With the time from which each counts as recent. Use renews that, so it also orders them for eviction.
+type Remembered = OrdMap<SchemaId, (Instant, Arc<Registered>)>;
+
 pub(crate) struct Cache {
     state: Mutex<State>,
+    /// The state's schemas as of its last change, which batches read without a lock.
+    published: ArcSwap<Remembered>,
     questions: Semaphore,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { state: Mutex::default(), questions: Semaphore::new(MAX_QUESTIONS) }
+        Self {
+            state: Mutex::default(),
+            published: ArcSwap::default(),
+            questions: Semaphore::new(MAX_QUESTIONS),
+        }
     }
 }
 
 #[derive(Default)]
 struct State {
-    /// With the time from which each counts as recent. Use renews that, so it also orders them for eviction.
-    schemas: BTreeMap<SchemaId, (Instant, Arc<Registered>)>,
+    schemas: Remembered,
     bytes: usize,
     paused_until: Option<Instant>,
 }
@@ -93,9 +102,16 @@ impl Registered {
 
 impl Cache {
     pub(super) fn recent(&self, id: SchemaId, now: Instant) -> Option<Answer> {
-        let state = self.state.lock();
-        let (_, registered) = state.schemas.get(&id).filter(|(since, _)| now < *since + RECENT)?;
+        let schemas = self.published.load();
+        let (_, registered) = schemas.get(&id).filter(|(since, _)| now < *since + RECENT)?;
         Some(Answer { registered: Some(registered.clone()), is_current: false })
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        let outcome = change(&mut state);
+        self.published.store(Arc::new(state.schemas.clone()));
+        outcome
     }
 }
 
@@ -112,7 +128,9 @@ impl State {
     }
 
     fn prolong(&mut self, id: SchemaId, now: Instant) {
-        self.schemas.entry(id).and_modify(|(since, _)| *since = now);
+        if let Some((since, _)) = self.schemas.get_mut(&id) {
+            *since = now;
+        }
     }
 
     fn store(&mut self, id: SchemaId, registered: Option<Arc<Registered>>, now: Instant) {
@@ -139,7 +157,7 @@ impl State {
 
 /// Asks the registry, but makes do with what is remembered if that is slow or down.
 pub(super) async fn get(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<str>> {
-    let claimed = node.schema_cache.state.lock().claim(id, clock::instant());
+    let claimed = node.schema_cache.change(|state| state.claim(id, clock::instant()));
     let Some((remembered, is_due)) = claimed else { return ask(node, id).await };
     if is_due {
         let asker = node.clone();
@@ -147,7 +165,7 @@ pub(super) async fn get(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<st
         if let Some(Ok(answer)) = clock::before(clock::instant() + RENEWAL_PATIENCE, renewal).await {
             return Ok(answer);
         }
-        node.schema_cache.state.lock().prolong(id, clock::instant());
+        node.schema_cache.change(|state| state.prolong(id, clock::instant()));
     }
     Ok(Answer { registered: Some(remembered), is_current: false })
 }
@@ -158,7 +176,7 @@ pub(super) async fn ask(node: &Arc<Node>, id: SchemaId) -> Result<Answer, Arc<st
         Some(source) => Some(Arc::new(parse(node, id, source).await)),
         None => None,
     };
-    node.schema_cache.state.lock().store(id, registered.clone(), clock::instant());
+    node.schema_cache.change(|state| state.store(id, registered.clone(), clock::instant()));
     Ok(Answer { registered, is_current: true })
 }
 
@@ -216,6 +234,16 @@ mod tests {
 
         assert!(state.schemas.keys().copied().eq([0, 3, 4].map(SchemaId::Id)));
         assert_eq!(state.bytes, MAX_BYTES);
+    }
+
+    #[test]
+    fn a_recent_schema_is_found_while_the_state_is_locked() {
+        let (cache, now, id) = (Cache::default(), clock::instant(), SchemaId::Id(1));
+        cache.change(|state| state.store(id, schema_of(1), now));
+        let _locked = cache.state.lock();
+
+        assert!(cache.recent(id, now).is_some());
+        assert!(cache.recent(id, now + RECENT).is_none());
     }
 
     #[test]
