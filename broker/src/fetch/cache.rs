@@ -10,6 +10,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use arc_swap::ArcSwapOption;
 use kafka_protocol::ResponseError;
 use ottla_cluster::acl::Principal;
 use parking_lot::Mutex;
@@ -26,10 +27,13 @@ const STALE_AFTER: Duration = Duration::from_secs(120);
 const MAX_BYTES: usize = 256 << 20;
 /// Sessions are spread over this many locks by their ids, so that fetches seldom meet.
 const SHARDS: usize = 64;
+/// Keeps the fetches of surplus consumers off the locks, and still lets them sweep all shards within a second.
+const SWEEP_PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct SessionCache {
     shards: [Mutex<BTreeMap<i32, Slot>>; SHARDS],
     next_to_sweep: AtomicUsize,
+    last_sweep: ArcSwapOption<Instant>,
     places: Arc<Budget>,
     bytes: Arc<Budget>,
     warnings: LogThrottle<1, 60_000>,
@@ -78,6 +82,7 @@ impl Default for SessionCache {
         Self {
             shards: std::array::from_fn(|_| Mutex::default()),
             next_to_sweep: 0.into(),
+            last_sweep: ArcSwapOption::empty(),
             places: Budget::new(0),
             bytes: Budget::new(MAX_BYTES),
             warnings: LogThrottle::default(),
@@ -146,11 +151,15 @@ impl SessionCache {
 
     /// Where there is no room, the stale sessions of one shard make way. A consumer asks again with each fetch.
     fn take(&self, budget: &Arc<Budget>, amount: usize, now: Instant) -> Option<Share> {
-        let share = budget.try_take(amount).or_else(|| {
-            let shard = &self.shards[self.next_to_sweep.fetch_add(1, Relaxed) % SHARDS];
-            shard.lock().retain(|_, slot| now < slot.last_used + STALE_AFTER);
-            budget.try_take(amount)
-        });
+        let share = budget.try_take(amount);
+        if share.is_some() || self.last_sweep.load().as_deref().is_some_and(|&last| now < last + SWEEP_PAUSE)
+        {
+            return share;
+        }
+        self.last_sweep.store(Some(Arc::new(now)));
+        let shard = &self.shards[self.next_to_sweep.fetch_add(1, Relaxed) % SHARDS];
+        shard.lock().retain(|_, slot| now < slot.last_used + STALE_AFTER);
+        let share = budget.try_take(amount);
         if share.is_none() {
             self.warnings.warn(format_args!(
                 "A consumer gets no fetch session, and sends larger requests. There are {} sessions, which \
