@@ -245,6 +245,7 @@ fn open(
         login_memory: RequestMemory::new(LOGIN_MEMORY_BYTES),
         reply_budget: ReplyBudget::new(machine.descriptor_tenths(1)),
         inflating: Turns::new(machine.cores),
+        looking_up: Turns::new(machine.cores),
         searching: Turns::new(machine.cores),
         schema_cache: Default::default(),
         client_warnings: Default::default(),

@@ -89,6 +89,8 @@ pub(crate) struct Node {
     pub reply_budget: Arc<ReplyBudget>,
     /// Bounds the decompressions and checks that run off the network threads, and so the memory for their windows.
     pub inflating: Turns,
+    /// Bounds the look-ups by time. They inflate too, but also wait for the disk, which must not hold up produces.
+    pub looking_up: Turns,
     /// Bounds the searches by pattern and for a group's lag, apart from the work that produces wait for.
     pub searching: Turns,
     pub schema_cache: validation::Cache,

@@ -52,7 +52,7 @@ impl Partition {
         reads_committed: bool,
         expected: LeaderEpoch,
     ) -> Result<Option<Found>, ResponseError> {
-        let turn = node.inflating.take().await;
+        let turn = node.looking_up.take().await;
         let max_inflated_bytes = node.view().settings.max_inflated_bytes;
         let (plan, has_settled) = self.inspect(|replica| {
             let has_settled = replica.role.lead(expected)?.has_settled(replica.high_watermark);
