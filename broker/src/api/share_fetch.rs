@@ -151,7 +151,7 @@ async fn fetch(
         appetite.deadline = clock::instant();
     }
     if !allowed.is_empty() && appetite.max_records > 0 && appetite.max_bytes > 0 {
-        outcomes.extend(queues::gather(call.node, session, &allowed, appetite).await);
+        outcomes.extend(queues::gather(call.node, session, &allowed, appetite, &call.peer.fetch_timer).await);
     }
     let deliveries = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok());
     quota::charge_fetch(call, || deliveries.map(|delivery| delivery.batches.len()).sum());

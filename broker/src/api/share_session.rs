@@ -114,7 +114,9 @@ impl Pending {
         let mut outcomes = Vec::new();
         for (id, taken) in self.0 {
             let failure = match taken {
-                Ok(Some(ticket)) => ticket.wait(deadline).await.err().map(Failure::from),
+                Ok(Some(ticket)) => {
+                    ticket.wait(&call.peer.fetch_timer, deadline).await.err().map(Failure::from)
+                }
                 other => other.err(),
             };
             outcomes.push((id, failure));

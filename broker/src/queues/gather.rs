@@ -16,7 +16,7 @@ use super::queue::{Queue, Ticket};
 use super::{RETRY_PAUSE, Session, open, scan};
 use crate::node::Node;
 use crate::partition::{Interest, Watcher};
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 /// Less costs as much to read.
 const MIN_READ_BYTES: u64 = 16 << 10;
@@ -49,6 +49,7 @@ pub(crate) async fn gather(
     session: &Session,
     ids: &[PartitionId],
     mut appetite: Appetite,
+    timer: &Timer,
 ) -> Outcomes {
     appetite.max_bytes = appetite.max_bytes.min(MAX_REPLY_BYTES).min(node.reply_budget.room_to_copy());
     let rules = session.group.rules(node);
@@ -62,10 +63,10 @@ pub(crate) async fn gather(
             break;
         }
         tokio::task::yield_now().await;
-        clock::before(next_round, watcher.changed()).await;
+        timer.before(next_round, watcher.changed()).await;
         watcher.take_marks();
     }
-    fetch.commit().await
+    fetch.commit(timer).await
 }
 
 struct Fetch<'a> {
@@ -172,10 +173,10 @@ impl Fetch<'_> {
         Ok(())
     }
 
-    async fn commit(mut self) -> Outcomes {
+    async fn commit(mut self, timer: &Timer) -> Outcomes {
         let deadline = clock::instant() + self.node.view().settings.queues.write_timeout;
         for (_, ticket, _) in &self.acquired {
-            _ = ticket.wait(deadline).await;
+            _ = ticket.wait(timer, deadline).await;
         }
         let saved = self.acquired.extract_if(.., |(_, ticket, _)| ticket.is_saved());
         self.outcomes.extend(saved.map(|(queue, _, delivery)| (queue.partition.name.id, Ok(delivery))));

@@ -13,7 +13,7 @@ use super::queue::Queue;
 use super::state::{MAX_ENTRIES_AT_ONCE, act};
 use super::{RETRY_PAUSE, dead_letters};
 use crate::node::Node;
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 /// Ends once the group has no session on this node, and nothing left to do.
 pub(super) async fn keep(node: Arc<Node>, group: Arc<Group>) {
@@ -26,6 +26,7 @@ pub(super) async fn keep(node: Arc<Node>, group: Arc<Group>) {
 }
 
 async fn work(node: &Arc<Node>, group: &Arc<Group>) {
+    let timer = Timer::default();
     loop {
         expire_locks(node, group);
         for queues in group.take_unsaved().chunks(MAX_ENTRIES_AT_ONCE) {
@@ -40,7 +41,7 @@ async fn work(node: &Arc<Node>, group: &Arc<Group>) {
         tokio::select! {
             biased;
             () = group.disturbed.notified() => {}
-            () = clock::sleep_until(group.alarm()) => {}
+            () = timer.sleep_until(group.alarm()) => {}
         }
     }
 }

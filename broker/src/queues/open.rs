@@ -14,7 +14,7 @@ use super::queue::Queue;
 use super::state::{MAX_ENTRIES_AT_ONCE, act, is_share_group};
 use crate::node::Node;
 use crate::partition::{Lookup, Partition};
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 type Led = (Arc<Partition>, LeaderEpoch);
 
@@ -66,7 +66,7 @@ async fn open_missing(node: &Arc<Node>, group: &Group, ids: &[PartitionId]) -> R
     // Once a member has been answered, the place where the group starts is settled.
     let deadline = clock::instant() + node.view().settings.queues.write_timeout;
     for ticket in tickets {
-        ticket.wait(deadline).await?;
+        ticket.wait(&Timer::default(), deadline).await?;
     }
     Ok(())
 }

@@ -11,7 +11,8 @@ use ottla_protocol::{LeaderEpoch, Offset};
 use parking_lot::Mutex;
 
 use crate::partition::{Interest, Interests, Partition};
-use crate::world::{Watch, clock};
+use crate::world::Watch;
+use crate::world::clock::Timer;
 
 pub(super) struct Queue {
     pub partition: Arc<Partition>,
@@ -151,9 +152,10 @@ impl Queue {
 
 impl Ticket {
     /// After an error the changes may yet take effect.
-    pub(crate) async fn wait(&self, deadline: Instant) -> Result<(), ResponseError> {
+    pub(crate) async fn wait(&self, timer: &Timer, deadline: Instant) -> Result<(), ResponseError> {
         let is_over = |progress: &Progress| progress.saved_revision >= self.revision || progress.is_closed;
-        clock::before(deadline, self.queue.progress.until(is_over))
+        timer
+            .before(deadline, self.queue.progress.until(is_over))
             .await
             .ok_or(ResponseError::RequestTimedOut)?;
         self.is_saved().then_some(()).ok_or(ResponseError::NotLeaderOrFollower)

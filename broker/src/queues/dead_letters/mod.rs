@@ -19,7 +19,7 @@ use super::RETRY_PAUSE;
 use super::group::Group;
 use super::queue::Queue;
 use crate::node::Node;
-use crate::world::clock;
+use crate::world::clock::{self, Timer};
 
 const MAX_LETTERS_AT_ONCE: usize = 1000;
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(5);
@@ -81,7 +81,7 @@ async fn send(
     doomed: &[Doomed],
 ) -> Result<usize, Obstacle> {
     let view = node.view_owned();
-    queue.ticket().wait(clock::instant() + view.settings.queues.write_timeout).await?;
+    queue.ticket().wait(&Timer::default(), clock::instant() + view.settings.queues.write_timeout).await?;
     let own = view.image.group_settings(&group.id);
     let settings = view.image.layers(&node.settings).dead_letter_settings(own);
     let Some(settings) = settings.filter(|settings| settings.covers(&queue.partition.name.topic)) else {
