@@ -250,17 +250,47 @@ fn deleting_the_topic_wakes_a_waiting_fetch_with_an_error() {
 }
 
 #[test]
-fn a_request_behind_a_waiting_fetch_is_answered_after_it() {
+fn a_fetch_without_records_makes_way_for_a_request_that_comes_while_it_waits() {
+    let mut consumer = Node::shared().client();
+    let partition = consumer.new_partition(&[]);
+    let polling = consumer.send(&long_poll(&[(&partition, 0)]));
+    assert!(consumer.is_kept_waiting());
+
+    let listing = consumer.send(&list_offsets_request(&partition, LATEST));
+
+    assert_eq!(consumer.receive(polling).batches(), Ok(vec![]));
+    assert_eq!(only(only(consumer.receive(listing).topics).partitions).offset, 0);
+}
+
+#[test]
+fn of_fetches_that_come_together_every_second_one_waits() {
     let (mut producer, mut consumer) = (Node::shared().client(), Node::shared().client());
     let partition = producer.new_partition(&[]);
+    let [(frame_1, first), (frame_2, second), (frame_3, _third)] =
+        [(); 3].map(|()| consumer.frame(BY_NAME, &long_poll(&[(&partition, 0)])));
 
-    let polling = consumer.send(&long_poll(&[(&partition, 0)]));
-    let listing = consumer.send(&list_offsets_request(&partition, LATEST));
+    consumer.send_bytes(&[frame_1, frame_2, frame_3].concat());
+
+    assert_eq!(consumer.receive(first).batches(), Ok(vec![]));
     assert!(consumer.is_kept_waiting());
     producer.write(&partition, &["a"]);
+    assert_eq!(consumer.receive(second).values(), ["a"]);
+}
 
-    assert_eq!(consumer.receive(polling).values(), ["a"]);
-    assert_eq!(only(only(consumer.receive(listing).topics).partitions).offset, 1);
+#[test]
+fn a_request_behind_a_fetch_that_gathers_min_bytes_is_answered_after_it() {
+    let (mut producer, mut consumer) = (Node::shared().client(), Node::shared().client());
+    let partition = producer.new_partition(&[]);
+    let batch_bytes = Batch::of(&["a"]).encode().len() as i32;
+    producer.write(&partition, &["a"]);
+
+    let polling = consumer.send(&long_poll(&[(&partition, 0)]).with_min_bytes(2 * batch_bytes));
+    let listing = consumer.send(&list_offsets_request(&partition, LATEST));
+    assert!(consumer.is_kept_waiting());
+    producer.write(&partition, &["b"]);
+
+    assert_eq!(consumer.receive(polling).values(), ["a", "b"]);
+    assert_eq!(only(only(consumer.receive(listing).topics).partitions).offset, 2);
 }
 
 #[test]

@@ -143,6 +143,7 @@ async fn serve_requests(
                 clock::instant()
             });
             let to = ReplyTo { correlation_id: header.correlation_id, version: header.version, arrived };
+            link.note_backlog(frames.holds_more());
             let call = Call { node, peer, link, api_key: header.api_key, to };
             let rest_until =
                 quota::metered(&call, frame.len(), pin!(api::serve(&call, header, frame, replies))).await?;

@@ -79,6 +79,11 @@ impl Frames {
         Ok(None)
     }
 
+    /// Whether the start of another frame has been read.
+    pub(super) fn holds_more(&self) -> bool {
+        !self.buffer.is_empty()
+    }
+
     /// Reads more, after `next` has found no frame, and tells whether any came. Dropping the future loses nothing.
     pub(super) async fn read(&mut self) -> Result<bool, Hangup> {
         let Some(frame) = &mut self.large else {

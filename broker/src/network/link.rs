@@ -23,6 +23,7 @@ pub(crate) struct Link {
     is_dismissed: AtomicBool,
     has_request: AtomicBool,
     is_established: AtomicBool,
+    has_backlog: AtomicBool,
 }
 
 impl Link {
@@ -30,8 +31,8 @@ impl Link {
         // Clients take an orderly end before their first answer for a lack of TLS or SASL, and give up. After a reset
         // they try again, so that is what a stop or a crash must look like until then.
         outgoing.reset_on_close(true);
-        let [moved, is_dismissed, has_request, is_established] = Default::default();
-        Self { outgoing, moved, is_dismissed, has_request, is_established }
+        let [moved, is_dismissed, has_request, is_established, has_backlog] = Default::default();
+        Self { outgoing, moved, is_dismissed, has_request, is_established, has_backlog }
     }
 
     /// For the TLS handshake, which comes before the first reply.
@@ -42,6 +43,18 @@ impl Link {
     /// The client has got beyond asking for versions, so the next reply is its first answer.
     pub(super) fn note_request(&self) {
         self.has_request.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether more was read with the request that is about to be served.
+    pub(super) fn note_backlog(&self, has_backlog: bool) {
+        self.has_backlog.store(has_backlog, Ordering::Relaxed);
+    }
+
+    /// Ends once another request stands behind the one that is being served.
+    pub(crate) async fn next_request(&self) {
+        if !self.has_backlog.load(Ordering::Relaxed) {
+            self.outgoing.spoke().await;
+        }
     }
 
     /// From now on the connection ends in order, after all that was sent.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::SocketAddr;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use ottla_cluster::acl::{Asker, Principal};
@@ -32,6 +33,8 @@ pub(crate) struct Peer {
     pub meter: Meter,
     /// For its fetches, which wait one at a time.
     pub fetch_timer: Timer,
+    /// Its latest fetch ended its wait for the sake of the next request.
+    pub fetch_made_way: AtomicBool,
     pub share_sessions: Tether,
     pub gaps: Gaps,
     /// The user to whom another broker gives this connection, from its next request on.
@@ -50,6 +53,7 @@ impl Peer {
             lifeline_of: OnceLock::new(),
             meter: Meter::default(),
             fetch_timer: Timer::default(),
+            fetch_made_way: AtomicBool::new(false),
             share_sessions: Tether::default(),
             gaps: Gaps::default(),
             successor: OnceLock::new(),

@@ -149,6 +149,14 @@ impl Sender {
         }
     }
 
+    /// Ends when the peer's socket has brought more bytes.
+    pub(super) async fn spoke(&self) {
+        match self {
+            Self::Plain(socket) | Self::Tls(socket, _) => socket.spoke().await,
+            Self::InProcess(_) => std::future::pending().await,
+        }
+    }
+
     async fn copy_from(&self, mut source: impl AsyncRead + Unpin) -> io::Result<()> {
         let mut buffer = BytesMut::with_capacity(CHUNK_BYTES);
         while source.read_buf(&mut buffer).await? > 0 {

@@ -154,6 +154,13 @@ impl Outgoing {
         }
     }
 
+    /// Ends when the peer has sent something that is still to be read.
+    pub(crate) async fn spoke(&self) {
+        if !matches!(self.stream().peek(&mut [0]).await, Ok(1)) {
+            std::future::pending().await
+        }
+    }
+
     /// Ends when the peer has closed its side, whatever it left to be read. Only Linux tells that.
     pub(crate) async fn ended(&self) {
         // Urgent data is never watched for, so of this interest only the peer's close is left.

@@ -1,5 +1,7 @@
 //! A consumer's Fetch, with its session and its quota.
 
+use std::sync::atomic::Ordering;
+
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use ottla_cluster::acl::Operation;
@@ -87,6 +89,9 @@ fn open_session(request: FetchRequest, call: &Call<'_>) -> Result<Resumed, Respo
 }
 
 /// The session's news, once that meets the limits.
+///
+/// A fetch that has found no records makes way for a request behind it, such as the one by which Java's consumer closes.
+/// Two in a row never do, or consumers that share a connection would spin.
 async fn wait_for_bytes(
     session: &mut Session,
     call: &Call<'_>,
@@ -97,13 +102,23 @@ async fn wait_for_bytes(
     if call.node.settings.authorizer.is_some() {
         session.review_as_of(call.node.view().image.index());
     }
+    let may_make_way = !call.peer.fetch_made_way.swap(false, Ordering::Relaxed);
+    let mut is_in_the_way = false;
     loop {
         let sightings = session.survey(&call.node.view(), Reader::Consumer(consumer, &may_read));
         if limits.are_met(&sightings, session) {
             return sightings;
         }
+        if is_in_the_way && sightings.iter().all(|sighting| sighting.unread.is_none()) {
+            call.peer.fetch_made_way.store(true, Ordering::Relaxed);
+            return sightings;
+        }
         // A plan that waited may point at a segment that has gone meanwhile, so each wake-up plans anew.
         drop(sightings);
-        call.peer.fetch_timer.before(limits.deadline, session.changed()).await;
+        tokio::select! {
+            biased;
+            _ = call.peer.fetch_timer.before(limits.deadline, session.changed()) => {}
+            () = call.link.next_request(), if may_make_way && !is_in_the_way => is_in_the_way = true,
+        }
     }
 }

@@ -127,6 +127,17 @@ impl Outgoing {
         }
     }
 
+    pub(crate) async fn spoke(&self) {
+        match self {
+            Self::Real(outgoing) => outgoing.spoke().await,
+            Self::Simulated(socket) => {
+                if poll_fn(|context| socket.poll_readable(context)).await.is_err() {
+                    std::future::pending().await
+                }
+            }
+        }
+    }
+
     pub(crate) async fn closed(&self) {
         match self {
             Self::Real(outgoing) => outgoing.closed().await,
