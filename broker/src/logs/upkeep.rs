@@ -15,8 +15,10 @@ use crate::node::{Node, NodeError};
 use crate::partition::{Assignment, Partition, flush_together};
 use crate::world::{clock, tasks};
 
-/// A checkpoint lists every partition, so a busy directory writes one no more often than this.
+/// A busy directory writes checkpoints no more often than this.
 const MIN_CHECKPOINT_PAUSE: Duration = Duration::from_millis(500);
+/// A checkpoint lists every partition, so the pause grows with them, and its share of the time does not.
+const CHECKPOINT_PAUSE_PER_PARTITION: Duration = Duration::from_micros(200);
 /// Reading less than this after a crash is cheaper than the fsyncs that would save it.
 const WORTH_FLUSHING_BYTES: u64 = 1 << 20;
 
@@ -25,13 +27,14 @@ pub(crate) async fn keep(node: Arc<Node>, directory: Arc<Directory>) {
     let upkeep = Upkeep { node: &node, directory: &directory };
     let start = clock::instant();
     let (mut retained, mut expired, mut flushed, mut checkpointed) = (start, start, start, start);
+    let mut checkpoint_pause = MIN_CHECKPOINT_PAUSE;
     directory.request_purge();
     loop {
         let view = node.view_owned();
         let settings = &view.settings;
         let after = |last: Instant, interval: Duration| clock::sleep_until(last.checked_add(interval));
         let checkpoint_wanted = async {
-            after(checkpointed, MIN_CHECKPOINT_PAUSE).await;
+            after(checkpointed, checkpoint_pause).await;
             directory.checkpoint_wanted.notified().await;
         };
         tokio::select! {
@@ -41,7 +44,7 @@ pub(crate) async fn keep(node: Arc<Node>, directory: Arc<Directory>) {
             () = directory.purge_wanted.notified() => upkeep.purge().await,
             () = checkpoint_wanted => {
                 _ = write_checkpoints(&node, &directory).await;
-                checkpointed = clock::instant();
+                (checkpointed, checkpoint_pause) = (clock::instant(), upkeep.checkpoint_pause());
             }
             () = after(retained, settings.retention_check_interval) => {
                 upkeep.apply_retention().await;
@@ -68,6 +71,11 @@ struct Upkeep<'a> {
 impl Upkeep<'_> {
     fn partitions(&self) -> Vec<Arc<Partition>> {
         self.node.view().partitions_in(self.directory).cloned().collect()
+    }
+
+    fn checkpoint_pause(&self) -> Duration {
+        let partitions = self.node.view().partitions_in(self.directory).count();
+        MIN_CHECKPOINT_PAUSE.max(CHECKPOINT_PAUSE_PER_PARTITION * partitions.try_into().unwrap_or(u32::MAX))
     }
 
     async fn purge(&self) {

@@ -98,6 +98,7 @@ impl Queue {
         // While a follower stalls, every retry of a producer that timed out would leave an entry.
         if self.0.len() == self.0.capacity() {
             self.0.retain(|(_, waiting)| !waiting.is_closed());
+            self.0.reserve(self.0.len());
         }
         let (sender, receiver) = oneshot::channel();
         self.0.insert(self.count_up_to(offset), (offset, sender));
@@ -129,6 +130,8 @@ impl Interests {
         // An idle partition would otherwise collect an entry from every fetch that timed out.
         if self.0.len() == self.0.capacity() {
             self.0.retain(|interest| interest.strong_count() > 0);
+            // Or the next sweep could be one entry away.
+            self.0.reserve(self.0.len());
         }
         self.0.push(Arc::downgrade(interest));
     }
