@@ -113,8 +113,6 @@ impl Partition {
 
     async fn flush_while_due(self: Arc<Self>) {
         while let Ok(Some(depth)) = self.inspect(|replica| Ok::<_, ResponseError>(replica.take_due_flush())) {
-            // The produces that have arrived already append first, and share this flush.
-            tokio::task::yield_now().await;
             if self.flush_in_turn(depth).await.is_err() {
                 clock::sleep(RETRY_PAUSE).await;
             } else if depth == FlushDepth::Everything {
