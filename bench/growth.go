@@ -47,16 +47,24 @@ func growing(name, title string, add addition) workload {
 	}
 }
 
+// costOfAdding counts a clean stop too. Otherwise the smaller run could leave all its syncing undone.
 func (t trial) costOfAdding(ctx context.Context, add addition, times int) (cpuSeconds, megabytes float64, err error) {
 	err = withCluster(ctx, t, func(ctx context.Context, c *cluster) error {
 		if err := c.start(ctx); err != nil {
 			return err
 		}
-		spent, err := c.costOf(func() error { return add(ctx, c, t.plan.scale, times) })
-		if err == nil {
-			cpuSeconds = spent.cpu.Seconds()
-			megabytes, err = c.megabytes(anonymous)
+		before, err := c.cpuTime()
+		if err != nil {
+			return err
 		}
+		if err := add(ctx, c, t.plan.scale, times); err != nil {
+			return err
+		}
+		if megabytes, err = c.megabytes(anonymous); err != nil {
+			return err
+		}
+		err = c.nodes[0].stop()
+		cpuSeconds = (c.nodes[0].lifetimeCPU - before).Seconds()
 		return err
 	})
 	return cpuSeconds, megabytes, err

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 type node struct {
@@ -27,6 +28,8 @@ type node struct {
 	kill func()
 	// stop is kill by SIGTERM.
 	stop func() error
+	// lifetimeCPU is known once the process is gone.
+	lifetimeCPU time.Duration
 }
 
 func newNode(id int, b broker, parent, address, controllerAddress string, output *os.File) (*node, error) {
@@ -101,6 +104,7 @@ func (n *node) start(ctx context.Context, died func(error)) error {
 	go func() {
 		defer close(gone)
 		_ = cmd.Wait() // ProcessState tells how it ended.
+		n.lifetimeCPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 		if ctx.Err() == nil && !isStopping.Load() {
 			died(fmt.Errorf("node %d ended by itself (%v)", n.id, cmd.ProcessState))
 		}
