@@ -84,7 +84,7 @@ struct Replica {
 
 impl Partition {
     pub(crate) fn new(name: LogName, directory: Arc<Directory>, log: Log, settings: &TopicSettings) -> Self {
-        let checkpointed = directory.logs.high_watermark(name.id).unwrap_or_default();
+        let checkpointed = directory.logs.high_watermark(&log).unwrap_or_default();
         let replica = Replica {
             high_watermark: checkpointed
                 .max(log.cleaned_offset())

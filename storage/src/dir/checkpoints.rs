@@ -31,7 +31,8 @@ pub(super) struct Checkpoints {
     recovery_points: Table<4>,
     /// Truncations and start, for the logs that do not start at 0.
     starts: Table<2>,
-    high_watermarks: Table<1>,
+    /// Truncations and high watermark.
+    high_watermarks: Table<2>,
 }
 
 impl Checkpoints {
@@ -51,8 +52,7 @@ impl Checkpoints {
         let moved = logs.iter().filter(|log| log.start.0 > 0);
         self.starts.write(directory, moved.map(|log| (log.id, [log.truncations, log.start.0])).collect())?;
         self.recovery_points.write(directory, logs.iter().map(recovery_point).collect())?;
-        self.high_watermarks
-            .write(directory, logs.iter().map(|log| (log.id, [log.high_watermark.0])).collect())
+        self.high_watermarks.write(directory, logs.iter().map(high_watermark_row).collect())
     }
 
     pub(super) fn forget(&mut self, directory: &Directory, id: PartitionId) -> Result<(), StorageError> {
@@ -61,20 +61,17 @@ impl Checkpoints {
         self.starts.remove(directory, id)
     }
 
-    pub(super) fn begin_at(
-        &mut self,
-        directory: &Directory,
-        id: PartitionId,
-        high_watermark: Offset,
-    ) -> Result<(), StorageError> {
-        self.forget(directory, id)?;
+    pub(super) fn begin_at(&mut self, directory: &Directory, log: &Checkpoint) -> Result<(), StorageError> {
+        self.forget(directory, log.id)?;
         let mut rows = self.high_watermarks.rows.clone();
-        rows.insert(id, [high_watermark.0]);
+        rows.extend([high_watermark_row(log)]);
         self.high_watermarks.write(directory, rows)
     }
 
-    pub(super) fn high_watermark(&self, id: PartitionId) -> Option<Offset> {
-        self.high_watermarks.rows.get(&id).map(|&[offset]| Offset(offset))
+    /// One from before the last truncation is ignored, since uncommitted records may lie below it now.
+    pub(super) fn high_watermark(&self, id: PartitionId, truncations: i64) -> Option<Offset> {
+        let &[at, offset] = self.high_watermarks.rows.get(&id)?;
+        (at >= truncations).then_some(Offset(offset))
     }
 
     /// A crash may come between two files, so a line from before the other's last truncation is ignored.
@@ -93,6 +90,10 @@ impl Checkpoints {
         }
         evidence
     }
+}
+
+fn high_watermark_row(log: &Checkpoint) -> (PartitionId, [i64; 2]) {
+    (log.id, [log.truncations, log.high_watermark.0])
 }
 
 type Rows<const N: usize> = BTreeMap<PartitionId, [i64; N]>;

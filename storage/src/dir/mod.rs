@@ -117,8 +117,9 @@ impl LogDir {
     }
 
     /// As last checkpointed. After a crash it may lie outside the log.
-    pub fn high_watermark(&self, id: PartitionId) -> Option<Offset> {
-        self.checkpoints.lock().high_watermark(id)
+    pub fn high_watermark(&self, log: &Log) -> Option<Offset> {
+        let Checkpoint { id, truncations, .. } = log.checkpoint(Offset(0));
+        self.checkpoints.lock().high_watermark(id, truncations)
     }
 
     /// Renames a folder so that it is kept but no longer listed, and returns its new path.

@@ -6,9 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ottla_protocol::Offset;
-
-use super::{LogDir, StoredLog, parse_folder_name, partition_metadata};
+use super::{Checkpoint, LogDir, StoredLog, parse_folder_name, partition_metadata};
 use crate::error::{cannot, if_present};
 use crate::files::Directory;
 use crate::{LogName, StorageError};
@@ -119,7 +117,7 @@ impl LogDir {
     }
 
     /// Durably replaces what the checkpoints know of a log from an earlier stay. Its snapshot has the rest.
-    pub(crate) fn expect_log(&self, name: &LogName, high_watermark: Offset) -> Result<(), StorageError> {
-        self.checkpoints.lock().begin_at(&self.directory, name.id, high_watermark)
+    pub(crate) fn expect_log(&self, log: &Checkpoint) -> Result<(), StorageError> {
+        self.checkpoints.lock().begin_at(&self.directory, log)
     }
 }

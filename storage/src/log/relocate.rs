@@ -82,7 +82,7 @@ impl Log {
         self.flush_now().map_err(MoveError::Source)?;
         future.complete(&self.plan_copy(), &self.folder)?;
         let name = self.folder.name.clone();
-        target.expect_log(&name, high_watermark).map_err(MoveError::Target)?;
+        target.expect_log(&self.checkpoint(high_watermark)).map_err(MoveError::Target)?;
         future.arrival.declare_whole().map_err(MoveError::Target)?;
         self.folder.delete().and_then(|()| self.folder.directory().sync()).map_err(MoveError::Undecided)?;
         let moved = future.arrival.promote().and_then(|()| target.open_log(&name, self.config, now));

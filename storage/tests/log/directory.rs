@@ -34,12 +34,24 @@ fn the_marker_of_a_clean_stop_serves_one_start() {
     assert_eq!(node.dir.clean_stop_epoch(), None);
     node.stop();
     node.cut_power();
-    assert_eq!(
-        (node.dir.clean_stop_epoch(), node.dir.high_watermark(name(0).id)),
-        (Some(7), Some(Offset(3)))
-    );
+    assert_eq!((node.dir.clean_stop_epoch(), node.dir.high_watermark(&node.log)), (Some(7), Some(Offset(3))));
     node.cut_power();
     assert_eq!(node.dir.clean_stop_epoch(), None);
+}
+
+#[test]
+fn a_high_watermark_from_before_a_truncation_does_not_commit_the_records_that_came_after() {
+    let mut node = Node::with_records(5);
+    node.checkpoint();
+    node.log.truncate_to(Offset(2)).unwrap();
+    node.write(3);
+
+    node.restart();
+    assert_eq!((node.log.end_offset(), node.dir.high_watermark(&node.log)), (Offset(5), None));
+
+    node.checkpoint();
+    node.restart();
+    assert_eq!(node.dir.high_watermark(&node.log), Some(Offset(5)));
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn assert_whole(mut node: Node) {
     assert_eq!((node.log.start_offset(), node.consume(START)), (Offset(START), range(START..LAST + 1)));
     assert_eq!(node.log.synced_offset(), Offset(LAST + 1));
     assert_eq!(node.log.end_of_epoch(LeaderEpoch(3)), Some((LeaderEpoch(0), Offset(LAST))));
-    assert_eq!(node.dir.high_watermark(name(0).id), Some(HIGH_WATERMARK));
+    assert_eq!(node.dir.high_watermark(&node.log), Some(HIGH_WATERMARK));
     node.append(sequenced(9, 0, 0)).unwrap();
     assert_eq!(node.log.end_offset(), Offset(LAST + 1), "the producer's batch is known for a duplicate");
     assert!(!reports().contains("Rebuilding"));
