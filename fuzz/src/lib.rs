@@ -12,6 +12,7 @@ pub const TARGETS: &[Target] = &[
     batch::TARGET,
     segments::TARGET,
     metadata_log::TARGET,
+    properties::TARGET,
     settings::TARGET,
     jaas::TARGET,
     scram::TARGET,

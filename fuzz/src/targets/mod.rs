@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod jaas;
 pub(crate) mod metadata_log;
+pub(crate) mod properties;
 pub(crate) mod request;
 pub(crate) mod schema;
 pub(crate) mod scram;

@@ -1,7 +1,6 @@
 //! Settings text. The input is a properties file, whose lines are also tried as changes at run time.
 //!
-//! Properties that are written back read the same. Whatever passes the checks can be typed and described, and what is
-//! said of a mistake is safe to print.
+//! Whatever passes the checks can be typed and described, and what is said of a mistake is safe to print.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -9,6 +8,7 @@ use std::sync::LazyLock;
 use ottla_cluster::settings::properties::{self, Property};
 use ottla_cluster::settings::{Described, Layers, NodeSettings, Operation, Overrides, Scope, alter};
 
+use super::properties::SYNTAX;
 use crate::Target;
 
 pub(crate) const TARGET: Target = Target { name: "settings", seeds, check };
@@ -25,19 +25,9 @@ fn check(input: &[u8]) {
         Err(error) => assert_printable(&error.to_string()),
     }
     let Ok(read) = properties::parse(input) else { return };
-    let written: String =
-        read.iter().map(|it| format!("{}={}\n", escape(&it.key), escape(&it.value))).collect();
-    let pairs =
-        |all: &[Property]| all.iter().map(|it| (it.key.clone(), it.value.clone())).collect::<Vec<_>>();
-    assert_eq!(pairs(&properties::parse(written.as_bytes()).unwrap()), pairs(&read));
-
     let scopes = [Scope::Cluster, Scope::Broker, Scope::Topic, Scope::Group];
     let [cluster, broker, topic, group] = scopes.map(|scope| accepted(scope, &read));
     use_all(Layers { node: &DEFAULTS, cluster: &cluster, broker: &broker }, &topic, &group);
-}
-
-fn escape(text: &str) -> String {
-    text.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect()
 }
 
 #[track_caller]
@@ -73,11 +63,7 @@ fn describe(layers: Layers<'_>, topic: &Overrides, group: &Overrides) -> Vec<Des
 fn seeds() -> Vec<Vec<u8>> {
     const FILE: &str = "process.roles=broker,controller\nnode.id=1\ncontroller.listener.names=CONTROLLER\n\
         listeners=PLAINTEXT://:9092,CONTROLLER://[::1]:9093\n";
-    const SYNTAX: &str = "# a comment\r\nbroker.rack : caf\\u00e9\\ud83d\\ude00\n\
-        controller.quorum.voters 1@[::1]:9093,\\\n  2@b:9093\nlistener.name.controller.ssl.key.password=secret\n";
     let all = describe(Layers { node: &DEFAULTS, cluster: &NONE, broker: &NONE }, &NONE, &NONE);
     let files = all.into_iter().map(|it| format!("{FILE}{}={}\n", it.name, it.value.unwrap_or_default()));
-    let whole = format!("{FILE}{SYNTAX}");
-    let wide = [0xFEFF].into_iter().chain(whole.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    files.map(String::into_bytes).chain([whole.into_bytes(), wide]).collect()
+    files.chain([format!("{FILE}{SYNTAX}")]).map(String::into_bytes).collect()
 }
