@@ -171,6 +171,8 @@ fn health_fails_while_a_broker_is_down_and_its_replicas_can_be_drained() {
     run(address, "cluster drain 3 --yes").exits(0, &[]);
     wait_for_in_sync(&cluster[1], &copied, &[1, 2]);
     cluster[3].launch();
+    // An empty broker's absence is no symptom, so health would not wait for broker 1 to hear of it.
+    wait_until("broker 3 to be up", || column(&cluster[1], "is_up") == json!([true, true, true]));
     run(address, "cluster health --wait 2m").exits(0, &["BROKERS UP 1, 2, 3"]);
 }
 
