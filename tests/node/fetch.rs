@@ -4,7 +4,7 @@ use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::FetchRequest;
 
 use crate::client::*;
-use crate::fixture::Node;
+use crate::fixture::{Node, skip_on_kafka};
 
 /// The last version that names a topic rather than giving its id.
 const BY_NAME: i16 = 12;
@@ -251,6 +251,7 @@ fn deleting_the_topic_wakes_a_waiting_fetch_with_an_error() {
 
 #[test]
 fn a_fetch_without_records_makes_way_for_a_request_that_comes_while_it_waits() {
+    skip_on_kafka!("Kafka reads no request until the one before it is answered");
     let mut consumer = Node::shared().client();
     let partition = consumer.new_partition(&[]);
     let polling = consumer.send(&long_poll(&[(&partition, 0)]));
@@ -264,6 +265,7 @@ fn a_fetch_without_records_makes_way_for_a_request_that_comes_while_it_waits() {
 
 #[test]
 fn of_fetches_that_come_together_every_second_one_waits() {
+    skip_on_kafka!("Kafka reads no request until the one before it is answered");
     let (mut producer, mut consumer) = (Node::shared().client(), Node::shared().client());
     let partition = producer.new_partition(&[]);
     let [(frame_1, first), (frame_2, second), (frame_3, _third)] =

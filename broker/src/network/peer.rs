@@ -31,7 +31,7 @@ pub(crate) struct Peer {
     /// The node that keeps this connection open for as long as it runs.
     pub lifeline_of: OnceLock<NodeId>,
     pub meter: Meter,
-    /// For its fetches, which wait one at a time.
+    /// For the waits of its fetches and share requests, which come one at a time.
     pub fetch_timer: Timer,
     /// Its latest fetch ended its wait for the sake of the next request.
     pub fetch_made_way: AtomicBool,
