@@ -18,8 +18,6 @@ use crate::world::{clock, tasks};
 const MAX_UNRECOVERED_BYTES: u64 = 128 << 20;
 /// After a failure that may pass, such as a full disk. A failed fsync takes the directory offline instead.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-/// How often a flush lets the thread's other tasks go first, so that a steady stream of produces cannot put it off.
-const MAX_JOINING_TURNS: usize = 4;
 
 pub(super) struct Flushing {
     /// `flush.messages`
@@ -115,22 +113,12 @@ impl Partition {
 
     async fn flush_while_due(self: Arc<Self>) {
         while let Ok(Some(depth)) = self.inspect(|replica| Ok::<_, ResponseError>(replica.take_due_flush())) {
-            self.let_produces_join().await;
+            // The produces that have arrived already append first, and share this flush.
+            tokio::task::yield_now().await;
             if self.flush_in_turn(depth).await.is_err() {
                 clock::sleep(RETRY_PAUSE).await;
             } else if depth == FlushDepth::Everything {
                 self.directory().request_checkpoint();
-            }
-        }
-    }
-
-    /// The produces that have arrived already append first, and share the flush. None is waited for.
-    async fn let_produces_join(&self) {
-        for _ in 0..MAX_JOINING_TURNS {
-            let size_bytes = self.size_bytes();
-            tokio::task::yield_now().await;
-            if self.size_bytes() == size_bytes {
-                return;
             }
         }
     }
