@@ -174,6 +174,9 @@ pub struct LogEnd {
     pub start_offset: i64,
     #[prost(bool, tag = "7")]
     pub is_damaged: bool,
+    /// How far this replica knows its log to be committed.
+    #[prost(int64, tag = "8")]
+    pub high_watermark: i64,
 }
 
 /// Names the replicas in a failed log directory. They stay offline until the broker registers again.

@@ -274,6 +274,8 @@ pub(crate) struct PartitionState {
     pub removing: Vec<i32>,
     #[prost(int32, repeated, tag = "10")]
     pub offline: Vec<i32>,
+    #[prost(int32, repeated, tag = "11")]
+    pub stragglers: Vec<i32>,
 }
 
 /// Replaces all of a topic's own settings.

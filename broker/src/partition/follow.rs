@@ -27,6 +27,7 @@ pub(crate) struct Holding {
     pub start: Offset,
     /// The epoch of the last record, and the offset after it.
     pub last: EpochEnd,
+    pub high_watermark: Offset,
     pub is_damaged: bool,
 }
 
@@ -224,6 +225,7 @@ impl Partition {
             Ok(Holding {
                 start: replica.log.rightful_start(),
                 last: EpochEnd { epoch: replica.epoch_before(end), end },
+                high_watermark: replica.high_watermark.min(end),
                 is_damaged: replica.log.first_damage().is_some(),
             })
         })

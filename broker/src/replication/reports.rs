@@ -48,6 +48,7 @@ fn log_ends(view: &View) -> Vec<LogEnd> {
             end_offset: holding.last.end.0,
             start_offset: holding.start.0,
             is_damaged: holding.is_damaged,
+            high_watermark: holding.high_watermark.0,
         })
     };
     view.awaited.iter().filter_map(log_end).collect()

@@ -46,6 +46,7 @@ impl Draft<'_> {
         for outside in [&mut next.eligible, &mut next.last_known] {
             outside.retain(|node| !is_enough && !in_sync.contains(node));
         }
+        next.stragglers.retain(|node| next.last_known.contains(node));
         next.leader.take_if(|leader| !in_sync.contains(leader));
         next.in_sync = in_sync;
     }
@@ -59,9 +60,11 @@ impl Draft<'_> {
     /// A last known replica on a new or damaged disk may have nothing at all. Then even one that lagged has
     /// more, so a recovery must hear them all.
     pub(super) fn doubt_disk(&mut self, node: NodeId) {
-        let Partition { replicas, in_sync, eligible, last_known, .. } = &mut self.next;
+        let Partition { replicas, in_sync, eligible, last_known, stragglers, .. } = &mut self.next;
         if last_known.contains(&node) {
-            last_known.extend(without(replicas, &[&in_sync[..], eligible, last_known].concat()));
+            let others = without(replicas, &[&in_sync[..], eligible, last_known].concat());
+            last_known.extend(&others);
+            stragglers.extend(others);
         }
     }
 

@@ -2,6 +2,9 @@
 //!
 //! Each last known replica held them all before its crash. If any still does, so does the longest log, by
 //! epoch and then by offset. So the election waits until all of them have told where their logs end.
+//!
+//! That does not hold for a replica that had dropped out before. A new leader commits the records of earlier epochs
+//! without writing one of its own, so a deposed leader's uncommitted records can have a later epoch than any committed.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -24,7 +27,15 @@ struct Report {
     start: Offset,
     last_epoch: LeaderEpoch,
     end: Offset,
+    high_watermark: Offset,
     is_damaged: bool,
+}
+
+impl Report {
+    /// Whether a later epoch may have taken the place of committed records that the other log holds.
+    fn may_have_replaced(&self, other: &Self) -> bool {
+        self.last_epoch > other.last_epoch && self.high_watermark < other.end
+    }
 }
 
 impl LogEnds {
@@ -55,6 +66,7 @@ impl Controller {
                     start: Offset(log.start_offset),
                     last_epoch: LeaderEpoch(log.last_epoch),
                     end: Offset(log.end_offset),
+                    high_watermark: Offset(log.high_watermark),
                     is_damaged: log.is_damaged,
                 };
                 self.log_ends.0.entry(id).or_default().insert(node, report);
@@ -85,14 +97,30 @@ impl Draft<'_> {
     pub(super) fn longest_log(&self, among: impl Iterator<Item = NodeId>) -> Option<NodeId> {
         // An emptied log has no last epoch, but its start shows that a log which ends before it is stale.
         let start = self.next.replicas.iter().filter_map(|&node| Some(self.report(node)?.start)).max();
-        let rank = |log: &Report| (Some(log.end) >= start, log.last_epoch, log.end, !log.is_damaged);
+        let best_known = self.best_known_log();
+        let rank = |node, log: &Report| {
+            let is_suspect =
+                !self.held_everything(node) && best_known.is_some_and(|known| log.may_have_replaced(known));
+            (Some(log.end) >= start, !is_suspect, log.last_epoch, log.end, !log.is_damaged)
+        };
         among.min_by_key(|&node| {
             Reverse((
-                self.report(node).map(rank),
+                self.report(node).map(|log| rank(node, log)),
                 self.is_available(node),
                 self.next.last_known.contains(&node),
             ))
         })
+    }
+
+    /// If any replica that held every committed record still does, so does this log.
+    fn best_known_log(&self) -> Option<&Report> {
+        let known = self.next.replicas.iter().filter(|&&node| self.held_everything(node));
+        let logs = known.filter_map(|&node| self.report(node));
+        logs.filter(|log| !log.is_damaged && log.start < log.end).max_by_key(|log| (log.last_epoch, log.end))
+    }
+
+    fn held_everything(&self, node: NodeId) -> bool {
+        self.next.last_known.contains(&node) && !self.next.stragglers.contains(&node)
     }
 
     /// Any other replica that is running is heard too. It has more than a last known one whose disk is new.

@@ -16,6 +16,8 @@ pub struct Partition {
     pub eligible: Vec<NodeId>,
     /// Were eligible until a crash, a failed disk or damage, which may have cost them part of their log.
     pub last_known: Vec<NodeId>,
+    /// Those among the last known that were not eligible, and are awaited only because another's disk is in doubt.
+    pub stragglers: Vec<NodeId>,
     /// Brought in by the reassignment under way. They go if it is cancelled.
     pub adding: Vec<NodeId>,
     /// These go when the reassignment under way completes.
@@ -54,6 +56,7 @@ impl From<&PartitionState> for Partition {
             in_sync: nodes(&state.in_sync),
             eligible: nodes(&state.eligible),
             last_known: nodes(&state.last_known),
+            stragglers: nodes(&state.stragglers),
             adding: nodes(&state.adding),
             removing: nodes(&state.removing),
             offline: nodes(&state.offline),
@@ -72,6 +75,7 @@ impl From<&Partition> for PartitionState {
             in_sync: ids(&partition.in_sync),
             eligible: ids(&partition.eligible),
             last_known: ids(&partition.last_known),
+            stragglers: ids(&partition.stragglers),
             adding: ids(&partition.adding),
             removing: ids(&partition.removing),
             offline: ids(&partition.offline),

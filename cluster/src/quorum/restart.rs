@@ -73,6 +73,7 @@ fn await_longest_log(partition: &mut PartitionState) {
     partition.leader = None;
     partition.in_sync.clear();
     partition.eligible.clear();
+    partition.stragglers.clear();
     partition.last_known.clone_from(&partition.replicas);
     partition.leader_epoch = partition.leader_epoch.saturating_add(LEADER_EPOCH_LEAP);
     partition.partition_epoch = partition.partition_epoch.saturating_add(PARTITION_EPOCH_LEAP);

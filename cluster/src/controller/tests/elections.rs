@@ -89,6 +89,34 @@ fn after_every_replica_has_crashed_the_longest_log_leads_once_all_have_answered(
     assert_snapshot!(story.transcript);
 }
 
+/// The leader after all have crashed, when broker 1, which had left the in-sync set, has records of a later epoch than 2.
+fn leader_beside_a_later_epoch(high_watermark: i64, is_disk_of_3_new: bool) -> i32 {
+    let mut story = all_down();
+    story.start("1 is back", story.after_crash(1));
+    story.start("2 is back", story.after_crash(2));
+    let mut third = story.after_crash(3);
+    if is_disk_of_3_new {
+        third.log_dirs = vec![Uuid::from_u128(33).into()];
+    }
+    story.start("3 is back", third);
+    let mut later = story.log_end(1, 1, 120);
+    later.ends[0].high_watermark = high_watermark;
+    story.quietly(later);
+    story.quietly(story.log_end(2, 0, 100));
+    story.quietly(story.log_end(3, -1, 0));
+    story.partition().leader.unwrap().0
+}
+
+#[test]
+fn a_deposed_leaders_later_epoch_does_not_beat_records_that_its_successor_may_have_committed() {
+    assert_eq!([false, true].map(|is_new| leader_beside_a_later_epoch(99, is_new)), [2, 2]);
+}
+
+#[test]
+fn a_replica_that_lagged_wins_with_a_later_epoch_if_it_is_committed_as_far_as_the_others_reach() {
+    assert_eq!([false, true].map(|is_new| leader_beside_a_later_epoch(100, is_new)), [1, 1]);
+}
+
 #[test]
 fn an_emptied_log_beats_one_that_ends_before_its_start() {
     let mut story = all_down();

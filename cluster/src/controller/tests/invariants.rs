@@ -162,6 +162,7 @@ impl History {
             assert!(set.iter().all(|node| replicas.contains(node)), "{partition:?}");
         }
         assert!(!standing.is_empty(), "{partition:?}");
+        assert!(partition.stragglers.iter().all(|node| last_known.contains(node)), "{partition:?}");
         assert!(leader.map_or(in_sync.is_empty(), |leader| in_sync.contains(&leader)), "{partition:?}");
         assert!(in_sync.iter().all(|node| !self.story.is_fenced(node.0) && !offline.contains(node)));
     }
