@@ -1,5 +1,7 @@
 //! What a broker asks of the controller on its own behalf, and the answers. Those defined here may be repeated harmlessly.
 
+use std::collections::BTreeMap;
+
 use kafka_protocol::ResponseError;
 use ottla_protocol::{PartitionId, TopicId};
 use prost::Message;
@@ -156,7 +158,7 @@ pub struct ReportLogEnds {
     pub ends: Vec<LogEnd>,
 }
 
-#[derive(Clone, Copy, PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub struct LogEnd {
     #[prost(message, required, tag = "1")]
     pub topic: Id,
@@ -174,9 +176,9 @@ pub struct LogEnd {
     pub start_offset: i64,
     #[prost(bool, tag = "7")]
     pub is_damaged: bool,
-    /// How far this replica knows its log to be committed.
-    #[prost(int64, tag = "8")]
-    pub high_watermark: i64,
+    /// From its high watermark on: each offset where the leader epoch changes, with the epoch from there.
+    #[prost(btree_map = "int64, int32", tag = "8")]
+    pub uncommitted_epochs: BTreeMap<i64, i32>,
 }
 
 /// Names the replicas in a failed log directory. They stay offline until the broker registers again.

@@ -11,6 +11,9 @@ use ottla_storage::{FoundIds, Log, StorageError};
 use super::{Following, Partition, Replica, Role, Source, Watermarks};
 use crate::world::tasks;
 
+/// Bounds a report of the log's end. An election takes the records before these epochs for committed.
+const MAX_TOLD_EPOCHS: usize = 16;
+
 /// What a fetcher needs to know of a replica before it asks for more.
 pub(crate) struct Stance {
     pub position: Position,
@@ -27,7 +30,8 @@ pub(crate) struct Holding {
     pub start: Offset,
     /// The epoch of the last record, and the offset after it.
     pub last: EpochEnd,
-    pub high_watermark: Offset,
+    /// The latest epochs beyond the high watermark, each with its first offset there.
+    pub uncommitted: Vec<(LeaderEpoch, Offset)>,
     pub is_damaged: bool,
 }
 
@@ -222,10 +226,11 @@ impl Partition {
     pub(crate) fn holding(&self) -> Result<Holding, ResponseError> {
         self.inspect(|replica| {
             let end = replica.log.intact_end();
+            let uncommitted = replica.log.epochs_within(replica.high_watermark..end);
             Ok(Holding {
                 start: replica.log.rightful_start(),
                 last: EpochEnd { epoch: replica.epoch_before(end), end },
-                high_watermark: replica.high_watermark.min(end),
+                uncommitted: uncommitted.take(MAX_TOLD_EPOCHS).collect(),
                 is_damaged: replica.log.first_damage().is_some(),
             })
         })

@@ -17,7 +17,7 @@ use crate::node::Node;
 use crate::world::clock;
 
 const REPEAT_AFTER: Duration = Duration::from_secs(1);
-/// About 100 KB.
+/// About 100 KB, and at most four times that.
 const MAX_REPORTED: usize = 2_000;
 
 pub(super) async fn send_log_ends(node: Arc<Node>) {
@@ -48,7 +48,7 @@ fn log_ends(view: &View) -> Vec<LogEnd> {
             end_offset: holding.last.end.0,
             start_offset: holding.start.0,
             is_damaged: holding.is_damaged,
-            high_watermark: holding.high_watermark.0,
+            uncommitted_epochs: holding.uncommitted.iter().map(|(epoch, start)| (start.0, epoch.0)).collect(),
         })
     };
     view.awaited.iter().filter_map(log_end).collect()

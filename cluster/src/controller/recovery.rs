@@ -27,14 +27,15 @@ struct Report {
     start: Offset,
     last_epoch: LeaderEpoch,
     end: Offset,
-    high_watermark: Offset,
+    uncommitted_epochs: BTreeMap<i64, i32>,
     is_damaged: bool,
 }
 
 impl Report {
-    /// Whether a later epoch may have taken the place of committed records that the other log holds.
+    /// Whether it would win by a later epoch, though it lacks the other log's last record, which may be committed.
     fn may_have_replaced(&self, other: &Self) -> bool {
-        self.last_epoch > other.last_epoch && self.high_watermark < other.end
+        let there = self.uncommitted_epochs.range(..other.end.0).next_back();
+        self.last_epoch > other.last_epoch && there.is_some_and(|(_, &epoch)| epoch != other.last_epoch.0)
     }
 }
 
@@ -66,7 +67,7 @@ impl Controller {
                     start: Offset(log.start_offset),
                     last_epoch: LeaderEpoch(log.last_epoch),
                     end: Offset(log.end_offset),
-                    high_watermark: Offset(log.high_watermark),
+                    uncommitted_epochs: log.uncommitted_epochs.clone(),
                     is_damaged: log.is_damaged,
                 };
                 self.log_ends.0.entry(id).or_default().insert(node, report);
@@ -94,10 +95,10 @@ impl Draft<'_> {
     }
 
     /// Among equals an undamaged log is better, then one that can lead now, one in sync lately, and the first.
-    pub(super) fn longest_log(&self, among: impl Iterator<Item = NodeId>) -> Option<NodeId> {
+    pub(super) fn longest_log(&self, among: impl Iterator<Item = NodeId> + Clone) -> Option<NodeId> {
         // An emptied log has no last epoch, but its start shows that a log which ends before it is stale.
         let start = self.next.replicas.iter().filter_map(|&node| Some(self.report(node)?.start)).max();
-        let best_known = self.best_known_log();
+        let best_known = self.best_known_log(among.clone()).filter(|log| Some(log.end) >= start);
         let rank = |node, log: &Report| {
             let is_suspect =
                 !self.held_everything(node) && best_known.is_some_and(|known| log.may_have_replaced(known));
@@ -113,9 +114,8 @@ impl Draft<'_> {
     }
 
     /// If any replica that held every committed record still does, so does this log.
-    fn best_known_log(&self) -> Option<&Report> {
-        let known = self.next.replicas.iter().filter(|&&node| self.held_everything(node));
-        let logs = known.filter_map(|&node| self.report(node));
+    fn best_known_log(&self, among: impl Iterator<Item = NodeId>) -> Option<&Report> {
+        let logs = among.filter(|&node| self.held_everything(node)).filter_map(|node| self.report(node));
         logs.filter(|log| !log.is_damaged && log.start < log.end).max_by_key(|log| (log.last_epoch, log.end))
     }
 

@@ -18,6 +18,7 @@ mod transactions;
 mod truncate;
 mod window;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ottla_protocol::{LeaderEpoch, Offset, Timestamp};
@@ -160,6 +161,18 @@ impl Log {
 
     pub fn epoch_at(&self, offset: Offset) -> Option<LeaderEpoch> {
         self.epochs.epoch_at(offset)
+    }
+
+    /// The epochs of the records at some offsets, each with the first of those offsets that it has, the latest first.
+    pub fn epochs_within(&self, offsets: Range<Offset>) -> impl Iterator<Item = (LeaderEpoch, Offset)> {
+        let mut end = offsets.end;
+        self.epochs.entries().iter().rev().filter_map(move |entry| {
+            let start = entry.start.max(offsets.start);
+            (start < end).then(|| {
+                end = start;
+                (entry.epoch, start)
+            })
+        })
     }
 
     /// As OffsetForLeaderEpoch answers: the latest epoch up to `epoch`, and the offset where it ends.

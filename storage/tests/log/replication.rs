@@ -268,3 +268,20 @@ fn damage_that_the_logs_start_has_passed_needs_no_copy() {
     node.log.advance_start(Offset(20));
     assert_eq!(node.log.first_damage(), None);
 }
+
+#[test]
+fn the_epochs_within_some_offsets_come_latest_first_and_without_those_that_have_no_record_there() {
+    let mut node = Node::with_records(3);
+    for epoch in [2, 5] {
+        node.log.begin_epoch(LeaderEpoch(epoch));
+        node.write(3);
+    }
+    node.log.begin_epoch(LeaderEpoch(7));
+    let within = |from, to| -> Vec<_> {
+        node.log.epochs_within(Offset(from)..Offset(to)).map(|(epoch, start)| (epoch.0, start.0)).collect()
+    };
+
+    assert_eq!(within(4, 9), [(5, 6), (2, 4)]);
+    assert_eq!(within(3, 6), [(2, 3)]);
+    assert_eq!(within(9, 9), []);
+}

@@ -89,8 +89,8 @@ fn after_every_replica_has_crashed_the_longest_log_leads_once_all_have_answered(
     assert_snapshot!(story.transcript);
 }
 
-/// The leader after all have crashed, when broker 1, which had left the in-sync set, has records of a later epoch than 2.
-fn leader_beside_a_later_epoch(high_watermark: i64, is_disk_of_3_new: bool) -> i32 {
+/// All have crashed. Broker 1, which had left the in-sync set, has 120 records and 2 has 100, the last of epoch 1.
+fn beside_a_later_epoch(uncommitted_epochs: &[(i64, i32)], is_disk_of_3_new: bool) -> Story {
     let mut story = all_down();
     story.start("1 is back", story.after_crash(1));
     story.start("2 is back", story.after_crash(2));
@@ -99,22 +99,40 @@ fn leader_beside_a_later_epoch(high_watermark: i64, is_disk_of_3_new: bool) -> i
         third.log_dirs = vec![Uuid::from_u128(33).into()];
     }
     story.start("3 is back", third);
-    let mut later = story.log_end(1, 1, 120);
-    later.ends[0].high_watermark = high_watermark;
+    let mut later = story.log_end(1, 2, 120);
+    later.ends[0].uncommitted_epochs = uncommitted_epochs.iter().copied().collect();
     story.quietly(later);
-    story.quietly(story.log_end(2, 0, 100));
-    story.quietly(story.log_end(3, -1, 0));
-    story.partition().leader.unwrap().0
+    story.quietly(story.log_end(2, 1, 100));
+    story
+}
+
+fn leaders_beside_a_later_epoch(uncommitted_epochs: &[(i64, i32)]) -> [i32; 2] {
+    [false, true].map(|is_disk_of_3_new| {
+        let mut story = beside_a_later_epoch(uncommitted_epochs, is_disk_of_3_new);
+        story.quietly(story.log_end(3, -1, 0));
+        story.partition().leader.unwrap().0
+    })
 }
 
 #[test]
 fn a_deposed_leaders_later_epoch_does_not_beat_records_that_its_successor_may_have_committed() {
-    assert_eq!([false, true].map(|is_new| leader_beside_a_later_epoch(99, is_new)), [2, 2]);
+    assert_eq!(leaders_beside_a_later_epoch(&[(90, 1), (99, 2)]), [2, 2]);
+    assert_eq!(leaders_beside_a_later_epoch(&[(70, 0), (110, 2)]), [2, 2]);
 }
 
 #[test]
-fn a_replica_that_lagged_wins_with_a_later_epoch_if_it_is_committed_as_far_as_the_others_reach() {
-    assert_eq!([false, true].map(|is_new| leader_beside_a_later_epoch(100, is_new)), [1, 1]);
+fn a_replica_that_lagged_wins_with_a_later_epoch_if_it_goes_on_from_the_others() {
+    assert_eq!(leaders_beside_a_later_epoch(&[(0, 0), (50, 1), (100, 2)]), [1, 1]);
+    assert_eq!(leaders_beside_a_later_epoch(&[(100, 2)]), [1, 1]);
+}
+
+#[test]
+fn a_log_that_cannot_be_elected_does_not_count_against_a_later_epoch() {
+    let mut story = beside_a_later_epoch(&[(99, 2)], true);
+    story.wait(9, &[1, 3]);
+    story.quietly(story.log_end(3, -1, 0));
+    assert_eq!(story.quietly(election(UNCLEAN)).error_code, 0);
+    assert_eq!(story.partition().leader.unwrap().0, 1);
 }
 
 #[test]
